@@ -1,0 +1,27 @@
+"""Replica-exchange Monte Carlo over MPI.
+
+The public names load on first use, so that `import mpt` starts neither numba nor MPI.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from mpt.errors import InputError, RunError
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Model": "mpt.models.user",
+    "cei_ladder": "mpt.ladders",
+    "load": "mpt.analysis",
+    "run": "mpt.driver",
+}
+__all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "load", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "chains":
+        return import_module("mpt.chains")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'mpt' has no attribute {name!r}")

@@ -1,0 +1,5 @@
+import sys
+
+from mpt.cli import main
+
+sys.exit(main())

@@ -1,0 +1,74 @@
+"""What every table of the input shares: frozen fields, and errors that name the key."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from mpt.errors import InputError, suggestion
+
+
+class Table(msgspec.Struct, frozen=True):
+    """A table of the input. Rules that span keys go in `__post_init__`, which raises `InputError`."""
+
+
+T = TypeVar("T", bound=Table)
+
+
+def convert(values: Mapping[str, Any], table: type[T], name: str) -> T:
+    """Build `table` from the values under `[name]`. Keys and fixed choices may be in any letter case."""
+    fields = {field.name: field for field in msgspec.structs.fields(table)}
+    converted = {}
+    for key, value in lower_keys(values, f"{name}.").items():
+        if key not in fields:
+            raise InputError(f"unknown key {name}.{key}; {suggestion(key, fields)}")
+        converted[key] = convert_value(value, fields[key].type, f"{name}.{key}")
+    for key, field in fields.items():
+        if field.required and key not in converted:
+            raise InputError(f"{name}.{key} is required")
+    return table(**converted)
+
+
+def lower_keys(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    lowered = {}
+    for key, value in values.items():
+        if str(key).lower() in lowered:
+            raise InputError(f"{prefix}{key} is given twice")
+        lowered[str(key).lower()] = value
+    return lowered
+
+
+def convert_value(value: Any, kind: Any, key: str) -> Any:
+    info = inspect.type_info(kind)
+    options = info.types if isinstance(info, inspect.UnionType) else (info,)
+    choices = [choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values]
+    if isinstance(info, inspect.AnyType):
+        return value
+    value = _plain(value, key)
+    if isinstance(value, str) and value.lower() in choices:
+        value = value.lower()
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        if choices and isinstance(value, str):
+            raise InputError(f"{key} = {value!r} is unknown; {suggestion(value, map(str, choices))}") from None
+        reason = str(error).replace(" | null", "").replace("`", "").replace("$", key)
+        raise InputError(f"{key} = {value!r}: {reason[0].lower()}{reason[1:]}") from None
+
+
+def _plain(value: Any, key: str) -> Any:
+    """Accept numpy values, paths, and 1e6 for a whole number; refuse NaN and infinity everywhere."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if hasattr(value, "__fspath__"):
+        return value.__fspath__()
+    if isinstance(value, list | tuple):
+        return [_plain(item, key) for item in value]
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise InputError(f"{key} must be finite, not {value}")
+        if value.is_integer() and abs(value) < 2**63:
+            return int(value)
+    return value

@@ -1,0 +1,1 @@
+"""Ranks and messages. The only package that touches MPI."""
