@@ -1,0 +1,195 @@
+"""Rows of cells from delimited text, and numbers from cells, as people and spreadsheets save them.
+
+The separator may be a tab, a semicolon, a comma, a bar or white space, and the decimal mark a point
+or a comma. What the rows mean, and which of them are titles or headers, is the caller's business.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from mpt.arrays import Floats
+from mpt.errors import InputError
+from mpt.text import read_text
+
+_SEPARATORS = ("\t", ";", ",", "|", " ")  # In order of preference; a space stands for any white space.
+_SAMPLE_LINES = 200
+_SAMPLE_WIDTH = 1000
+_MAX_LINES_IN_CELL = 5
+
+_HASH = r"#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)"  # A spreadsheet's error value starts no comment.
+_COMMENT = re.compile(rf'\s*"?(?:{_HASH}|%|@|//|```|sep=)')
+_END_COMMENT = re.compile(rf"\s{_HASH}")
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_NUMBER_LIKE = re.compile(r"[-+−]?[.,]?\d[\d.,\xa0\u202f]*(?:[eEdD][-+−]?\d+)?")
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:(?![{mark}])[.,]\d*)?") for mark in ".,"
+}
+_PLAIN = str.maketrans("−–dD", "--ee", "\xa0\u202f\u2009'")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A file's rows without the empty ones. Cells are stripped, and a row ends at its last filled cell."""
+
+    path: Path
+    separator: str
+    cells: list[list[str]]
+    lines: list[int]  # Where each row stands in the file, from 1.
+    comments: list[tuple[int, str]]  # Whole-line comments, with their line and their leading mark.
+
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    def number(self, cell: str) -> float | None:
+        """The cell's value, which may be NaN or infinite; None if it holds none, or an ambiguous one."""
+        cell = cell.translate(_PLAIN)
+        if "," in cell or "." in cell:
+            marks = self._decimal_marks
+            for mark, other in (".,", ",."):
+                if marks != {mark} and _GROUPED[mark].fullmatch(cell):
+                    if other in cell or marks == {other} or cell.count(mark) > 1:
+                        cell = cell.replace(mark, "")
+                        break
+                    if marks or mark == ",":
+                        return None
+        try:
+            return float(cell.replace(",", "."))
+        except ValueError:
+            return None
+
+    def numbers(self, cells: Sequence[str], rows: Sequence[int]) -> Floats:
+        """The finite values of many cells, where `cells[i]` comes from row `rows[i]`; or an error."""
+        try:
+            if "," in self._decimal_marks:
+                if "." in "".join(cells) or "." in self._decimal_marks:
+                    raise ValueError
+                values = np.array([float(cell.replace(",", ".")) for cell in cells])
+            else:
+                values = np.fromiter(map(float, cells), np.float64, len(cells))
+        except ValueError:
+            values = np.array([self.number(cell) for cell in cells], np.float64)
+        bad = np.flatnonzero(~np.isfinite(values))
+        if bad.size:
+            raise self.error(rows[bad[0]], _complaint(cells[bad[0]]))
+        return values
+
+    def column(self, index: int, rows: Sequence[int]) -> Floats:
+        """The finite values in one column of the given rows; or an error."""
+        cells = self.cells
+        return self.numbers([cells[row][index] if index < len(cells[row]) else "" for row in rows], rows)
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks that some cell uses where they cannot be grouping thousands."""
+        text = "\n".join(chain.from_iterable(self.cells))
+        if "," not in text:
+            return {"."}
+        marks = set()
+        for mark, other in (".,", ",."):
+            thousands = rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+            decimal = rf"(?:\d[\d{other}\xa0\u202f]*)?[{mark}]\d+(?:[eE][-+]?\d+)?$"
+            if mark in text and re.search(rf"^[-+−]?(?!{thousands}){decimal}", text, re.MULTILINE):
+                marks.add(mark)
+        # Spreadsheets write semicolons exactly where the comma is the decimal mark.
+        return marks or ({","} if self.separator == ";" else set())
+
+
+def read_rows(path: Path, max_bytes: int) -> Rows:
+    return split_rows(read_text(path, max_bytes), path)
+
+
+def split_rows(text: str, path: Path) -> Rows:
+    """Split text whose lines end in plain newlines. `path` is for messages."""
+    lines = text.split("\n")
+    comments = []
+    if any(mark in text for mark in ("#", "%", "@", "//", "```", "sep=")):
+        for index, line in enumerate(lines):
+            if _COMMENT.match(line):
+                comments.append((index + 1, line.strip()))
+                lines[index] = ""
+            elif "#" in line and _NUMBER_LIKE.match(line.lstrip()) and '"' not in line:
+                lines[index] = _END_COMMENT.split(line, maxsplit=1)[0]
+    separator = _find_separator(lines)
+    if '"' in text:
+        cells = list(_split_quoted(lines, separator, path))
+    elif separator == " ":
+        cells = [line.split() for line in lines]
+    else:
+        cells = [_split(line, separator) for line in lines]
+    numbers = [number for number, row in enumerate(cells, 1) if row]
+    return Rows(path, separator, [row for row in cells if row], numbers, comments)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    """A line without the separator is split at white space, as a typed first line may need."""
+    return _tidy(line.split(separator)) if separator in line else line.split()
+
+
+def _tidy(cells: list[str]) -> list[str]:
+    cells = list(map(str.strip, cells))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _words(line: str) -> list[str]:
+    return _tidy([quoted or bare for quoted, bare in _WORD.findall(line)])
+
+
+def _split_quoted(lines: list[str], separator: str, path: Path) -> Iterator[list[str]]:
+    """One row for each line; the further lines of a cell that spans several give empty rows."""
+    if separator == " ":
+        yield from map(_words, lines)
+        return
+    # The extra line shows a quote that is still open at the end.
+    reader = csv.reader((f"{line}\n" for line in [*lines, ""]), delimiter=separator, skipinitialspace=True)
+    while (start := reader.line_num) < len(lines):
+        try:
+            row = next(reader)
+        except csv.Error as error:
+            raise InputError(f"{path}, line {start + 1}: {error}") from None
+        if reader.line_num > min(start + _MAX_LINES_IN_CELL, len(lines)):
+            raise InputError(f"{path}, line {start + 1}: a quotation mark is not closed")
+        yield _words(lines[start]) if len(row) == 1 else _tidy(row)
+        yield from ([] for _ in range(reader.line_num - start - 1))
+
+
+def _find_separator(lines: list[str]) -> str:
+    """Each sampled line votes for the separator that leaves most of its digits in whole numbers."""
+    filled = [line for line in lines if line]
+    votes: Counter[str] = Counter()
+    for line in filled[:: -(len(filled) // _SAMPLE_LINES + 1)]:
+        scores = {mark: _score(line[:_SAMPLE_WIDTH], mark) for mark in _SEPARATORS if mark in line}
+        if "\t" in scores:
+            scores[" "] = _score(line[:_SAMPLE_WIDTH], " ")
+        if any(scores.values()):
+            votes[max(scores, key=scores.__getitem__)] += 1
+    return max(_SEPARATORS, key=votes.__getitem__) if votes else " "
+
+
+def _score(line: str, separator: str) -> float:
+    cells = _words(line) if separator == " " else _tidy(next(csv.reader([line], delimiter=separator)))
+    numbers = [cell for cell in cells if _NUMBER_LIKE.fullmatch(cell.strip('"'))]
+    if len(cells) < 2:
+        return 0
+    digits = sum(map(str.isdigit, "".join(numbers)))
+    # White space also cuts numbers out of notes, so it counts in full only on a line of numbers.
+    return digits / 2 if separator == " " and len(numbers) < len(cells) else digits
+
+
+def _complaint(cell: str) -> str:
+    if not cell:
+        return "a number is missing"
+    if any(pattern.fullmatch(cell) for pattern in _GROUPED.values()):
+        return (
+            f"{cell!r} may have a decimal mark or a thousands mark; write every number with a decimal point"
+        )
+    return f"{cell[:40]!r} is not a finite number"
