@@ -1,0 +1,128 @@
+"""The `[model]` table."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from mpt.config.table import Table, convert, lower_keys
+from mpt.errors import InputError, suggestion
+
+MAX_SITES = 2**28
+MAX_AXES = 8
+MAX_SAMPLES = 10**6
+MAX_ATOMS = 10_000
+
+Seed = Annotated[int, Meta(ge=0)]
+_AXES = {"chain": 1, "square": 2, "triangular": 2, "honeycomb": 2, "cubic": 3}
+
+
+class IsingSpec(Table):
+    kind: Literal["ising"] = "ising"
+    lattice: Literal["chain", "square", "triangular", "honeycomb", "cubic", "hypercubic"] | None = None
+    size: int | tuple[int, ...] | None = None
+    coupling: float | Literal["bimodal", "gaussian"] | None = None
+    negative_share: Annotated[float, Meta(ge=0, le=1)] | None = None
+    field: float = 0.0
+    graph: Any = None  # a path, or from Python a matrix
+    sign: Literal[1, -1] | None = None
+    samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 1
+    disorder_seed: Seed | None = None
+    start: Literal["ordered", "random"] | None = None
+    kernel: Literal["auto", "general"] = "auto"
+
+    def __post_init__(self) -> None:
+        if self.graph is None:
+            self._check_lattice()
+        else:
+            self._check_graph()
+        if self.negative_share is not None and self.coupling != "bimodal":
+            raise InputError("model.negative_share needs model.coupling = 'bimodal'")
+        if self.samples > 1 and not self.disordered:
+            raise InputError("model.samples needs disorder: model.coupling = 'bimodal' or 'gaussian'")
+
+    def _check_graph(self) -> None:
+        for key in "lattice", "size", "coupling":
+            if getattr(self, key) is not None:
+                raise InputError(f"model.graph replaces model.{key}; give one or the other")
+        if self.sign is None:
+            raise InputError(
+                "model.sign is required with a graph: H = sign * (sum w_ij s_i s_j + sum w_ii s_i), "
+                "so 1 for max-cut and dimod, and -1 where positive weights are ferromagnetic"
+            )
+
+    def _check_lattice(self) -> None:
+        if self.sign is not None:
+            raise InputError("model.sign needs model.graph; on a lattice give model.coupling a sign")
+        if self.lattice is None or self.size is None:
+            raise InputError(
+                f"model.{'size' if self.lattice else 'lattice'} is required, or else model.graph"
+            )
+        if self.lattice == "hypercubic":
+            if isinstance(self.size, int) or not 1 <= len(self.size) <= MAX_AXES:
+                raise InputError(
+                    f"model.size needs a length for each of 1 to {MAX_AXES} axes, as in [6, 6, 6, 6]"
+                )
+        elif len(self.lengths) != _AXES[self.lattice]:
+            raise InputError(f"model.size needs {_AXES[self.lattice]} length(s) for a {self.lattice} lattice")
+        if min(self.lengths) < 2:
+            raise InputError(f"model.size must be at least 2, not {min(self.lengths)}")
+        if self.sites > MAX_SITES:
+            raise InputError(f"model.size gives {self.sites:,} sites; the limit is {MAX_SITES:,}")
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        """A lattice's unit cells along each axis."""
+        assert self.lattice and self.size is not None
+        return (self.size,) * _AXES[self.lattice] if isinstance(self.size, int) else self.size
+
+    @property
+    def sites(self) -> int:
+        """A lattice's sites."""
+        return math.prod(self.lengths) * (2 if self.lattice == "honeycomb" else 1)
+
+    @property
+    def disordered(self) -> bool:
+        return isinstance(self.coupling, str)
+
+    def resolved(self, seed: int) -> "IsingSpec":
+        """With the defaults that depend on other keys filled in."""
+        spec = self
+        if spec.graph is None and spec.coupling is None:
+            spec = replace(spec, coupling=1.0)
+        if spec.coupling == "bimodal" and spec.negative_share is None:
+            spec = replace(spec, negative_share=0.5)
+        if spec.disordered and spec.disorder_seed is None:
+            spec = replace(spec, disorder_seed=seed)
+        return spec
+
+
+class LennardJonesSpec(Table):
+    atoms: Annotated[int, Meta(ge=2, le=MAX_ATOMS)]
+    radius: Annotated[float, Meta(gt=0)]
+    kind: Literal["lennard-jones"] = "lennard-jones"
+
+
+class UserSpec(Table):
+    kind: Any  # "file.py:ClassName", or from Python an instance of `mpt.Model`
+    parameters: dict[str, Any]
+
+
+ModelSpec = IsingSpec | LennardJonesSpec | UserSpec
+_BUILT_IN: dict[str, type[IsingSpec | LennardJonesSpec]] = {
+    "ising": IsingSpec,
+    "lennard-jones": LennardJonesSpec,
+}
+
+
+def convert_model(values: Mapping[str, Any]) -> ModelSpec:
+    kind = lower_keys(values, "model.").get("kind", "ising")
+    if isinstance(kind, str) and kind.lower() in _BUILT_IN:
+        return convert(values, _BUILT_IN[kind.lower()], "model")
+    if isinstance(kind, str) and ":" not in kind:
+        raise InputError(
+            f"model.kind = {kind!r} is unknown; {suggestion(kind, [*_BUILT_IN, 'file.py:ClassName'])}"
+        )
+    return UserSpec(kind, {key: value for key, value in values.items() if key.lower() != "kind"})

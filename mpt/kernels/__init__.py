@@ -1,0 +1,1 @@
+"""Building blocks for compiled code: vector words, random streams, the compile cache. No physics."""

@@ -1,0 +1,66 @@
+"""Compiled code, kept between runs.
+
+numba's own cache misses edits to callees in other files, and raises if it can write nowhere. So the
+folder here is named after the processor and the sources. Compiled code may call only code in its own
+folder and in `mpt/kernels`: those are the sources hashed.
+"""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding
+import numba
+import platformdirs
+
+Compiled = Callable[..., Any]
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("MPT_CACHE_DIR") or platformdirs.user_cache_dir("mpt"))
+
+
+def inline(function: Callable[..., Any]) -> Compiled:
+    """Compile `function` into each of its compiled callers. Python cannot call it."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return numba.njit(function, error_model="numpy", **options)
+
+
+def jit(function: Callable[..., Any], sources: Path | None = None) -> Compiled:
+    """Compile `function` for Python to call, and cache it. `sources` defaults to the function's folder.
+
+    Call it with one signature only: numba numbers a function's cache files without a lock.
+    """
+    compiled = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True)
+    folder = _folder(sources or Path(inspect.getfile(function)).parent)
+    if folder:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+    return compiled
+
+
+@cache
+def _folder(sources: Path) -> Path | None:
+    """Where code built from `sources` is kept, or None if that can't be written."""
+    target = (
+        numba.__version__,
+        numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name(),
+        numba.config.CPU_FEATURES,
+        llvmlite.binding.get_host_cpu_features().flatten(),
+    )
+    digest = hashlib.sha256(repr(target).encode())
+    for path in sorted([*Path(__file__).parent.glob("*.py"), *sources.glob("*.py")]):
+        digest.update(path.read_bytes())
+    folder = cache_root() / f"{sources.name}-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

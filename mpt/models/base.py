@@ -1,0 +1,128 @@
+"""What the round loop needs from a model. Authors of models subclass `mpt.Model`, which builds on this."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from mpt.arrays import Array, Floats, Ints, Words
+
+if TYPE_CHECKING:
+    from numpy.random import SeedSequence
+
+    from mpt.kernels.step import Step
+    from mpt.ladders import Thermo
+
+Arrays = dict[str, Array]
+Shapes = dict[str, tuple[int, ...]]
+
+
+class System(msgspec.Struct, frozen=True):
+    """All that a run file says of its model, so that analysis never needs the model itself."""
+
+    sites: int
+    # What a measurement gives after the energy, in order. A number has the shape ().
+    observables: Shapes
+    # What comparing two copies gives, and the number of bins for the overlap's distribution.
+    overlaps: Shapes = {}
+    overlap_bins: int = 0
+    # The whole system's, added to the measured heat capacity for display only.
+    kinetic_heat_capacity: float = 0.0
+    # Numbers that formulas need, such as a lattice's `length`.
+    constants: dict[str, float] = {}
+    # A hash of what the input only points to: a graph's edges, a model's source.
+    fingerprint: str = ""
+
+
+def width(shapes: Shapes) -> int:
+    """The number of columns that these observables fill."""
+    return sum(math.prod(shape) for shape in shapes.values())
+
+
+@dataclass(frozen=True)
+class Replicas:
+    """One rank's replicas of one sample. The round loop and the batch share these arrays."""
+
+    seeds: list[SeedSequence]  # per replica
+    disorder: Arrays
+    betas: Floats  # per rung
+    rungs: Ints  # per replica; the loop changes them between calls
+    values: Floats  # a row per replica: the energy, the observables, then `compared_words` of raw bits
+    step_sizes: Floats  # per rung; the loop tunes them in the warm-up
+    accepted: Ints  # per rung; a batch with step sizes adds its accepted moves
+    compared: bool  # whether there are other copies to compare with
+    single_moves: bool  # whether the loop calls `Batch.move` in place of `Batch.sweep`
+
+
+class Batch(ABC):
+    """Moves and measures one rank's replicas.
+
+    A replica's path may depend only on its own seed and rungs: not on which replicas share its batch,
+    nor on how its sweeps are split over calls.
+    """
+
+    sweep: Step  # (count): sweep each replica `count` times at its rung
+    measure: Step  # (everything): write each replica's energy to `values`, and if `everything` the rest
+    keep: Step  # (replica): remember this replica's configuration, for `kept`
+    # (rung): one textbook move on a random site in each replica not at `rung` or `rung + 1`,
+    # with its energy in `values` kept up to date. Only for models that have `single_moves`.
+    move: Step
+
+    @abstractmethod
+    def configuration(self, replica: int) -> Arrays:
+        """A copy of the replica's configuration, as users will see it."""
+
+    @abstractmethod
+    def kept(self) -> Arrays:
+        """A copy of the configuration that `keep` last saw."""
+
+    @abstractmethod
+    def state(self, replica: int) -> Arrays:
+        """All that `restore` needs to go on bit for bit, in any batch: configuration and random streams."""
+
+    @abstractmethod
+    def restore(self, replica: int, state: Arrays) -> None: ...
+
+
+class BatchModel(ABC):
+    """A model that moves many replicas in one call. Making one is cheap: the work starts in `batch`."""
+
+    step_size: float | None = None  # where tuning starts, for a model whose moves have a size
+    max_step_size = math.inf
+    single_moves = False
+    compared_words = 0  # the 64-bit words of a configuration that `compare` needs; 0 if it has no overlaps
+
+    @abstractmethod
+    def system(self) -> System: ...
+
+    @abstractmethod
+    def batch(self, replicas: Replicas) -> Batch:
+        """These replicas in their initial states."""
+
+    @abstractmethod
+    def memory(self, replicas: int) -> int:
+        """About the most bytes that a batch of this many replicas needs."""
+
+    @abstractmethod
+    def state_bytes(self) -> int:
+        """About the size of one replica's state."""
+
+    def disorder(self, sample: int) -> Arrays:
+        """One sample's random couplings."""
+        return {}
+
+    def definition(self) -> Arrays:
+        """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""
+        return {}
+
+    def exact(self) -> Thermo | None:
+        """The exact thermodynamics, where known."""
+        return None
+
+    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints]:
+        """The overlaps of pairs of configurations, a row for each pair, and the bin of each."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Ising models on lattices and graphs."""

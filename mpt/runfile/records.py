@@ -1,0 +1,89 @@
+"""What a run file holds, as plain arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mpt.arrays import Array, Floats, Ints
+from mpt.config import Input
+from mpt.models.base import Arrays, System
+
+# The first columns of a tally. The observables follow, flattened, in the order that `System` gives.
+COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES = range(4)
+
+
+@dataclass(frozen=True)
+class Header:
+    """All but the results."""
+
+    input: Input  # resolved: with every default, the seed, and the text
+    system: System
+    definition: Arrays  # see `BatchModel.definition`
+    temperatures: Floats | None  # None while the pilot runs
+    log_weights: Floats | None  # for simulated tempering
+    pilots: list[Any]  # the ladder's history, as `mpt.ladders.PilotResult`s
+    versions: dict[str, str]
+    identity: str  # drawn at the first start; ties side files to their run file
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums of every measurement after the warm-up, over all copies or walkers.
+
+    Energies are the whole system's, less the rung's `centre`. Block b holds the measured rounds from
+    b * length to (b + 1) * length, so the last one in use may be partly filled, and later ones are zero.
+    """
+
+    centre: Floats  # (rung,)
+    block_rounds: int  # a power of two
+    sums: Floats  # (rung, block, column)
+    histogram_rounds: int  # a power of two, and a multiple of `block_rounds`
+    histogram: Floats  # (rung, block, bin, column)
+    bin_width: Floats  # (rung,); a power of two
+    first_bin: Floats  # (rung,); bin i starts at the uncentred energy (first_bin + i) * bin_width
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """Counts since the warm-up, over all copies. Pair k is rungs k and k + 1.
+
+    A replica is rising if the last end of the ladder that it touched is the cold one, and falling if
+    it is the hot one. In simulated tempering a replica is a walker.
+    """
+
+    attempts: Ints  # (pair,)
+    accepts: Ints  # (pair,)
+    rising: Ints  # (rung,); rounds spent here by rising replicas
+    falling: Ints  # (rung,)
+    transits: Ints  # (2,); from the cold end to the hot end, and the other way
+    trip_lengths: Ints  # (64,); entry i counts the round trips that took from 2**i to under 2**(i+1) rounds
+    round_trips: Ints  # (replica,)
+    trip_rounds: Ints  # (replica,); the total length of those trips
+    lowest_rung: Ints  # (replica,)
+    highest_rung: Ints  # (replica,)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The results for one draw of the disorder. A model without disorder has one sample."""
+
+    index: int
+    sweeps: int  # done, with the warm-up
+    rounds: int  # measured
+    finished: bool
+    measurements: Tally
+    # With several copies, each is compared with the next: `System.overlaps`, by the pair's summed energy.
+    overlaps: Tally | None
+    # (rung, histogram block, bin). With d of N sites different, q = 1 - 2d/N is in bin d * bins // (N + 1).
+    overlap_counts: Floats | None
+    exchange: Exchange
+    # The thinned series. Replica r of copy c is row c * rungs + r; point i is measured round i * stride.
+    stride: int
+    paths: Array  # (replica, point); the rung
+    energies: Floats  # (replica, point)
+    lowest_energy: float  # infinite before the first round ends
+    lowest_sweep: int  # counted with the warm-up
+    lowest_state: Arrays
+    snapshots: Arrays  # each (rung, snapshot, ...); empty unless the input asks for them
+    snapshot_rounds: Ints  # (rung, snapshot); the measured round of each, or -1 where there is none
+    step_sizes: Floats | None  # (rung,)
+    disorder: Arrays

@@ -1,0 +1,27 @@
+"""The table of every random stream, and the seed of each."""
+
+from enum import IntEnum
+
+from numpy.random import SeedSequence
+
+
+class Purpose(IntEnum):
+    """Run files depend on these numbers: add new ones, and change none."""
+
+    REPLICA = 1  # keyed by phase, sites, sample, copy, replica; its children are the next two
+    EXCHANGE = 2  # keyed by phase, sites, sample, copy
+    DISORDER = 3  # keyed by sites, sample; from the disorder's own seed
+
+
+class ReplicaPart(IntEnum):
+    START = 0
+    MOVES = 1
+
+
+def seed_for(seed: int, purpose: Purpose, *key: int) -> SeedSequence:
+    """The seed of one stream. Phase 0 is the run itself, and pilots count from 1."""
+    return SeedSequence(seed, spawn_key=(purpose, *key))
+
+
+def part_of(replica: SeedSequence, part: ReplicaPart) -> SeedSequence:
+    return SeedSequence(replica.entropy, spawn_key=(*replica.spawn_key, part))
