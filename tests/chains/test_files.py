@@ -1,0 +1,115 @@
+import io
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.io import mmwrite
+
+from mpt import chains
+from mpt.errors import InputError
+
+MATRIX = np.array([[0.5, 0.5, 0], [0.125, 0.625, 0.25], [0, 0.75, 0.25]])
+TEXT = "0.5 0.5 0\n0.125 0.625 0.25\n0 0.75 0.25\n"
+CSV = TEXT.replace(" ", ",")
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+
+
+def saved(write, matrix):
+    file = io.BytesIO()
+    write(file, matrix)
+    return file.getvalue()
+
+
+def named(corner, names):
+    rows = [",".join(names), *CSV.split()]
+    return "\n".join(f"{name},{row}" for name, row in zip([corner, *names], rows, strict=True))
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("matrix")
+
+    def read(content, suffix=".txt"):
+        path = folder / f"p{suffix}"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return chains.read_chain(path).matrix.toarray()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT,
+        CSV,
+        TEXT.replace(" ", "\t").replace("\n", "\r\n\r\n"),
+        TEXT.replace(" ", ";").replace(".", ","),
+        TEXT.encode("utf-16"),
+        "Weather model 2\n# rows are today\n" + TEXT,
+        "sun,cloud,rain\n" + CSV,
+        "0,1,2\n" + CSV,
+        named("", ["sun", "cloud", "rain"]),
+        named("from", ["sun", "cloud", "rain"]),
+        named("", "012"),
+        named("state", "123"),
+        "1/2 1/2 0\n1/8 5/8 0.25\n0 3/4 1/4",
+        str(MATRIX),
+        str(MATRIX.tolist()),
+        saved(np.savetxt, MATRIX),
+        saved(mmwrite, MATRIX),
+        saved(mmwrite, sparse.coo_array(MATRIX)),
+        saved(mmwrite, sparse.coo_array(MATRIX)).replace(b"\n", b"\r\n").lower().strip(),
+    ],
+)
+def test_every_form_gives_the_same_matrix(read, content):
+    assert (read(content) == MATRIX).all()
+
+
+def test_npy(read):
+    assert (read(saved(np.save, np.asfortranarray(MATRIX.astype(">f4"))), ".npy") == MATRIX).all()
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix", "message"),
+    [
+        ("", ".txt", "no rows of numbers"),
+        ("0.5 0.5\n\n0.2 0.3 0.5\n", ".txt", "line 3: the number of entries is 3"),
+        ("0.5 x\n0.5 0.5\n", ".txt", "line 1: 'x' is not a finite number"),
+        ("1 0\n1/0 1\n", ".txt", "line 2: '1/0'"),
+        ("0.5 0.5\n0.5 0.4\n", ".txt", "row 2 .* sums to 0.9"),
+        (BANNER + "999999999999 999999999999 1\n1 1 1\n", ".mtx", "limit"),
+        (BANNER + "2 2 999999999999\n1 1 1\n", ".mtx", "limit"),
+        (BANNER + "2 2 2\n1 1 1\n3 3 1\n", ".mtx", "[Ll]ine 4"),
+        (saved(np.save, np.array([[None]])), ".npy", "not a .npy file of numbers"),
+        (saved(np.save, MATRIX)[:-8], ".npy", "not a .npy file of numbers"),
+        (saved(np.save, MATRIX + 0j), ".npy", "real numbers"),
+    ],
+)
+def test_refusals_name_the_file(read, content, suffix, message):
+    with pytest.raises(InputError, match=rf"p\{suffix}.*{message}"):
+        read(content, suffix)
+
+
+@st.composite
+def damaged_files(draw):
+    samples = [b"", TEXT.encode(), named("", "abc").encode(), saved(np.save, MATRIX)]
+    samples += [saved(mmwrite, form(m)) for form in (np.array, sparse.coo_array) for m in (MATRIX, np.eye(2))]
+    data = draw(st.sampled_from(samples))
+    suffix = ".npy" if b"NUMPY" in data else draw(st.sampled_from([".txt", ".txt", ".txt", ".npy"]))
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.integers(0, len(data)))
+        piece = draw(st.binary() | st.text('0123 \n,;.-/e[]"\0', max_size=3).map(str.encode))
+        data = data[:at] + piece + data[at + draw(st.integers(0, 3)) :]
+    return data, suffix
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=500)
+@given(file=damaged_files())
+def test_any_bytes_give_a_chain_or_a_refusal(read, file):
+    with suppress(InputError):
+        matrix = read(*file)
+        assert matrix.min() >= 0
+        assert matrix.sum(axis=1) == pytest.approx(np.ones(matrix.shape[1]))
