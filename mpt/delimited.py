@@ -19,6 +19,8 @@ from mpt.arrays import Floats
 from mpt.errors import InputError
 from mpt.text import read_text
 
+Cells = tuple[str, ...]  # Not lists: a million of those keep the garbage collector busy.
+
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # In order of preference; a space stands for any white space.
 _SAMPLE_LINES = 200
 _SAMPLE_WIDTH = 1000
@@ -41,7 +43,7 @@ class Rows:
 
     path: Path
     separator: str
-    cells: list[list[str]]
+    cells: list[Cells]
     lines: list[int]  # Where each row stands in the file, from 1.
     comments: list[tuple[int, str]]  # Whole-line comments, with their line and their leading mark.
 
@@ -121,30 +123,30 @@ def split_rows(text: str, path: Path) -> Rows:
     if '"' in text:
         cells = list(_split_quoted(lines, separator, path))
     elif separator == " ":
-        cells = [line.split() for line in lines]
+        cells = [tuple(line.split()) for line in lines]
     else:
         cells = [_split(line, separator) for line in lines]
     numbers = [number for number, row in enumerate(cells, 1) if row]
     return Rows(path, separator, [row for row in cells if row], numbers, comments)
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _split(line: str, separator: str) -> Cells:
     """A line without the separator is split at white space, as a typed first line may need."""
-    return _tidy(line.split(separator)) if separator in line else line.split()
+    return _tidy(line.split(separator)) if separator in line else tuple(line.split())
 
 
-def _tidy(cells: list[str]) -> list[str]:
+def _tidy(cells: list[str]) -> Cells:
     cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
-    return cells
+    return tuple(cells)
 
 
-def _words(line: str) -> list[str]:
+def _words(line: str) -> Cells:
     return _tidy([quoted or bare for quoted, bare in _WORD.findall(line)])
 
 
-def _split_quoted(lines: list[str], separator: str, path: Path) -> Iterator[list[str]]:
+def _split_quoted(lines: list[str], separator: str, path: Path) -> Iterator[Cells]:
     """One row for each line; the further lines of a cell that spans several give empty rows."""
     if separator == " ":
         yield from map(_words, lines)
@@ -159,7 +161,7 @@ def _split_quoted(lines: list[str], separator: str, path: Path) -> Iterator[list
         if reader.line_num > min(start + _MAX_LINES_IN_CELL, len(lines)):
             raise InputError(f"{path}, line {start + 1}: a quotation mark is not closed")
         yield _words(lines[start]) if len(row) == 1 else _tidy(row)
-        yield from ([] for _ in range(reader.line_num - start - 1))
+        yield from (() for _ in range(reader.line_num - start - 1))
 
 
 def _find_separator(lines: list[str]) -> str:

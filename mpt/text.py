@@ -1,12 +1,13 @@
 """Users' text files."""
 
+import math
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from mpt.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # The first that fits.
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -18,7 +19,9 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MiB")
-    text = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if text is None:
+    # No threshold: the library would take a file of numbers and punctuation for garbage.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if text is None or "\0" in str(text):
         raise InputError(f"{path}: not a text file")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,207 @@
+"""From the `[ladder]` table to a ladder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpt.arrays import Floats
+from mpt.config.ladder import LadderSpec
+from mpt.errors import InputError
+from mpt.ladders import pilot
+from mpt.ladders.acceptance import log_acceptance
+from mpt.ladders.curve import Curve, from_function
+from mpt.ladders.exact import Thermo
+from mpt.ladders.pilot import PilotRequest, PilotResult, Pilots
+from mpt.ladders.spacing import count_by_acceptance, count_by_entropy, place, rounded
+
+_BOTTLENECK = 0.1  # A lower acceptance earns a warning.
+_HEALTHY = 0.25
+_NO_SCALE = "needs the whole system's heat capacity: give the table's units and scale"
+
+
+@dataclass(frozen=True)
+class LadderSystem:
+    """What a ladder needs to know of a model. `pilot_sites` differs from `sites` under `pilot_size`."""
+
+    sites: int
+    exact: Thermo | None
+    onsager: Thermo | None
+    pilot_sites: int
+
+
+@dataclass(frozen=True)
+class Ladder:
+    temperatures: Floats
+    log_weights: Floats | None  # -ln Z up to a constant, for simulated tempering.
+    predicted_acceptance: Floats | None
+    entropy_steps: Floats | None
+    warnings: list[str]
+    source: str  # "exact", "onsager", "pilot", "table", or "none".
+    curve: Curve | None = None
+    scaled: bool = True  # Whether the curve and the entropy steps are the whole system's, in units of k_B.
+
+
+def plan_ladder(
+    spec: LadderSpec, system: LadderSystem, history: Sequence[PilotResult], *, weights: bool
+) -> Ladder | PilotRequest:
+    """The ladder, or else the next pilot to run and append to `history`. Pure and deterministic."""
+    procedure = _plan(spec, system, weights)
+    try:
+        request = next(procedure)
+        for result in history:
+            request = procedure.send(result)
+    except StopIteration as stop:
+        ladder: Ladder = stop.value
+        return ladder
+    return request
+
+
+def table_ladder(spec: LadderSpec) -> Ladder:
+    """The ladder for a table of heat capacities, with no model behind it."""
+    from mpt.ladders.table import table_curve
+
+    if spec.method == "feedback":
+        raise InputError("the feedback method runs pilots, so it needs an input with a model")
+    curve, scaled, warnings = table_curve(spec, sites=None)
+    temperatures = finish(choose(spec, curve, scaled))
+    return _describe(spec, temperatures, None, "table", curve, curve if scaled else None, warnings, scaled)
+
+
+def choose(spec: LadderSpec, curve: Curve | None, scaled: bool) -> Floats:
+    """Count the rungs and place them."""
+    if spec.temperatures is not None:
+        return np.sort(spec.temperatures)
+    if spec.method in ("balanced", "feedback") and not scaled:
+        raise InputError(f"the {spec.method} method {_NO_SCALE}")
+    t_min, t_max = spec.limits
+    if spec.count != "auto":
+        count = spec.count
+    elif curve is None or not scaled:
+        raise InputError(f"choosing the number of rungs {_NO_SCALE}, or give a count")
+    elif spec.acceptance is None:
+        count = count_by_entropy(spec.method, curve, t_min, t_max)
+    else:
+        count = count_by_acceptance(spec.method, curve, t_min, t_max, spec.acceptance)
+    return place(spec.method, curve, t_min, t_max, count)
+
+
+def finish(temperatures: Floats) -> Floats:
+    temperatures = rounded(temperatures)
+    repeats = np.flatnonzero(~(np.diff(temperatures) > 0))
+    if repeats.size:
+        raise InputError(
+            f"{len(temperatures)} rungs are too many for this range: "
+            f"two fall on T = {temperatures[repeats[0]]:.10g}"
+        )
+    return temperatures
+
+
+def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladder]:
+    t_min, t_max = spec.limits
+    if t_min == t_max:
+        return Ladder(rounded(np.array([t_min])), np.zeros(1) if weights else None, None, None, [], "none")
+    if t_max < t_min * (1 + 1e-6):
+        raise InputError(
+            f"the ladder's ends, {t_min:.10g} and {t_max:.10g}, must differ by over one part in a million"
+        )
+
+    def tabulate(thermo: Thermo | None) -> Curve | None:
+        return from_function(thermo.heat_capacity, t_min, t_max, least_entropy=1) if thermo else None
+
+    warnings: list[str] = []
+    source, scaled = _source(spec, system), True
+    bound = spec.pilot_sweeps or pilot.default_sweeps(system.pilot_sites)
+    curve = exact = tabulate(system.exact)
+    if source == "onsager":
+        curve = tabulate(system.onsager)
+    elif source == "pilot":
+        result = yield from pilot.measure_heat_capacity(t_min, t_max, bound, warnings)
+        curve = result.curve().scaled(system.sites / result.sites)
+    elif source == "table":
+        from mpt.ladders.table import table_curve
+
+        curve, scaled, warnings = table_curve(spec, system.sites)
+
+    temperatures = choose(spec, curve, scaled)
+    if spec.method == "feedback" and curve:
+        temperatures = yield from pilot.feed_back(temperatures, curve, bound, warnings)
+    temperatures = finish(temperatures)
+
+    log_weights = None
+    if weights and system.exact:
+        log_weights = _weights(system.exact.log_z(temperatures))
+    elif weights:
+        bound = spec.pilot_sweeps or pilot.default_sweeps(system.sites)
+        log_weights = _weights((yield from pilot.measure_log_z(temperatures, curve, bound, warnings)))
+    judge = exact or (curve if scaled else None)
+    return _describe(spec, temperatures, log_weights, source, curve, judge, warnings, scaled)
+
+
+def _source(spec: LadderSpec, system: LadderSystem) -> str:
+    if spec.source == "exact" and system.exact is None:
+        raise InputError(
+            'ladder.heat_capacity = "exact" is known only for the chain, and for the unfrustrated square '
+            'lattice in zero field, with one coupling; use "pilot"'
+        )
+    if spec.source == "onsager" and system.onsager is None:
+        raise InputError(
+            'ladder.heat_capacity = "onsager" is for the square lattice in zero field, with one coupling; '
+            'use "pilot"'
+        )
+    if spec.source:
+        return spec.source
+    if system.exact:
+        return "exact"
+    fixed = spec.temperatures is not None or (spec.method in ("geometric", "linear") and spec.count != "auto")
+    return "none" if fixed else "pilot"
+
+
+def _weights(log_z: Floats) -> Floats:
+    """-ln Z from the coldest rung's, without the digits that depend on the processor."""
+    decimals = max(10 - len(str(int(np.abs(log_z).max()))), 1)
+    return np.array([round(float(weight), decimals) for weight in log_z[0] - log_z])
+
+
+def _describe(
+    spec: LadderSpec,
+    temperatures: Floats,
+    log_weights: Floats | None,
+    source: str,
+    curve: Curve | None,
+    judge: Curve | None,
+    warnings: list[str],
+    scaled: bool,
+) -> Ladder:
+    """Add the predictions. `curve` placed the rungs; `judge` is the best knowledge of the system itself."""
+    steps = np.diff(curve.entropy(temperatures)) if curve else None
+    acceptance = None
+    if judge:
+        acceptance = np.exp(log_acceptance(judge, temperatures))
+        # A rate that the user asked for is no surprise.
+        if acceptance.min() < _BOTTLENECK and spec.acceptance is None:
+            warnings = [*warnings, _bottleneck(judge, temperatures)]
+    return Ladder(temperatures, log_weights, acceptance, steps, warnings, source, curve, scaled)
+
+
+def _bottleneck(curve: Curve, temperatures: Floats) -> str:
+    logs, count = log_acceptance(curve, temperatures), len(temperatures)
+    pair = int(logs.argmin())
+    name = {0: "the coldest pair", count - 2: "the hottest pair"}.get(pair, "the pair")
+    if count == 2:
+        name = "the pair"
+    balanced = place("balanced", curve, temperatures[0], temperatures[-1], count)
+    best = np.exp(log_acceptance(curve, balanced).min())
+    if best >= _BOTTLENECK:
+        cure = f'method = "balanced" would give every pair {best:.2f} with the same {count} rungs'
+    else:
+        # A Gaussian pair at this distance swaps at the healthy rate.
+        needed = max(int(curve.thermodynamic_length()[-1] / 1.627) + 2, count + 1)
+        cure = (
+            f'about {needed} rungs with method = "balanced" would give every pair {_HEALTHY}; '
+            "a narrower range needs fewer"
+        )
+    return (
+        f"bottleneck at {name}, T = {temperatures[pair]:.5g} and {temperatures[pair + 1]:.5g}: "
+        f"predicted acceptance {np.exp(logs[pair]):.2g}; {cure}"
+    )

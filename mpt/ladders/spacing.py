@@ -1,0 +1,98 @@
+"""Where the rungs go, and how many there are."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+
+import numpy as np
+
+from mpt.arrays import Floats
+from mpt.config.ladder import MAX_RUNGS
+from mpt.errors import InputError
+from mpt.ladders.acceptance import log_acceptance
+from mpt.ladders.curve import Curve, running_sum
+
+FROZEN_ENTROPY = 1e-9  # With less than this between its ends, every swap in a ladder is accepted.
+_BALANCING_STEPS = 60
+
+
+def rounded(temperatures: Floats) -> Floats:
+    """Ten significant digits: further ones depend on the processor's vector instructions."""
+    return np.array([float(f"{temperature:.10g}") for temperature in temperatures])
+
+
+def place(method: str, curve: Curve | None, t_min: float, t_max: float, count: int) -> Floats:
+    """The ladder of one rule. `feedback` starts from the balanced one."""
+    if method == "linear":
+        temperatures = np.linspace(t_min, t_max, count)
+    elif method == "geometric" or curve is None or curve.total_entropy < FROZEN_ENTROPY:
+        temperatures = np.geomspace(t_min, t_max, count)
+    elif method == "cei":
+        low, high = curve.entropy([t_min, t_max])
+        temperatures = curve.temperature_at(np.linspace(low, high, count))
+    else:
+        temperatures = _balanced(curve, t_min, t_max, count)
+    temperatures[[0, -1]] = t_min, t_max
+    return temperatures
+
+
+def equalise(positions: Floats, costs: Floats, count: int) -> Floats:
+    """`count` positions with equal cost between them, given the cost of each interval of `positions`."""
+    total = running_sum(costs)
+    return np.interp(np.linspace(0, total[-1], count), total, positions)
+
+
+def length_scale(curve: Curve) -> Floats:
+    """A strictly rising coordinate of the curve's edges, in which swap acceptance is nearly uniform."""
+    length = curve.thermodynamic_length()
+    span = (curve.edges - curve.edges[0]) / (curve.edges[-1] - curve.edges[0])
+    return length + 1e-6 * (length[-1] + 1e-9) * span
+
+
+def _balanced(curve: Curve, t_min: float, t_max: float, count: int) -> Floats:
+    """Equal predicted rejection at every pair."""
+    scale = length_scale(curve)
+    low, high = np.interp(np.log([t_min, t_max]), curve.edges, scale)
+    positions = np.linspace(low, high, count)
+    for _ in range(_BALANCING_STEPS):
+        temperatures = np.exp(np.interp(positions, scale, curve.edges))
+        # This function of the acceptance is nearly proportional to a pair's distance, small or large.
+        costs = np.sqrt(0.2 - log_acceptance(curve, temperatures)) - np.sqrt(0.2) + 1e-12
+        if np.ptp(costs) < 1e-6 * costs.mean():
+            break
+        positions += 0.7 * (equalise(positions, costs, count) - positions)
+    return temperatures
+
+
+def count_by_entropy(method: str, curve: Curve, t_min: float, t_max: float) -> int:
+    """Eq. (4) of Sabo et al.: no entropy step exceeds √C, taken at the end of the step with the larger C."""
+
+    def enough(count: int) -> bool:
+        temperatures = place(method, curve, t_min, t_max, count)
+        spread = np.sqrt(curve.heat_capacity(temperatures))
+        allowed = np.maximum(spread[:-1], spread[1:]) + FROZEN_ENTROPY
+        return bool(np.all(np.diff(curve.entropy(temperatures)) <= allowed))
+
+    return _smallest(enough, 'count = "auto"')
+
+
+def count_by_acceptance(method: str, curve: Curve, t_min: float, t_max: float, acceptance: float) -> int:
+    """The fewest rungs with which every pair reaches the acceptance."""
+
+    def enough(count: int) -> bool:
+        return bool(
+            log_acceptance(curve, place(method, curve, t_min, t_max, count)).min() >= np.log(acceptance)
+        )
+
+    return _smallest(enough, f"an acceptance of {acceptance:g}")
+
+
+def _smallest(enough: Callable[[int], bool], goal: str) -> int:
+    count = 2
+    while not enough(count):
+        if count >= MAX_RUNGS:
+            raise InputError(
+                f"{goal} needs more than the limit of {MAX_RUNGS} rungs; "
+                "narrow the range of temperatures, or give a count"
+            )
+        count *= 2
+    return bisect_left(range(count), True, lo=count // 2 + 1, key=enough)
