@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from numpy.random import SeedSequence
 
     from mpt.kernels.step import Step
-    from mpt.ladders import Thermo
 
 Arrays = dict[str, Array]
 Shapes = dict[str, tuple[int, ...]]
@@ -94,7 +94,6 @@ class BatchModel(ABC):
     step_size: float | None = None  # where tuning starts, for a model whose moves have a size
     max_step_size = math.inf
     single_moves = False
-    compared_words = 0  # the 64-bit words of a configuration that `compare` needs; 0 if it has no overlaps
 
     @abstractmethod
     def system(self) -> System: ...
@@ -119,9 +118,13 @@ class BatchModel(ABC):
         """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""
         return {}
 
-    def exact(self) -> Thermo | None:
-        """The exact thermodynamics, where known."""
-        return None
+    def blame(self) -> AbstractContextManager[None]:
+        """Surrounds every call into a batch, so that a model can put its exceptions into its own words."""
+        return nullcontext()
+
+    def compared_words(self) -> int:
+        """The 64-bit words of a configuration that `compare` needs, for a model with overlaps."""
+        raise NotImplementedError
 
     def compare(self, first: Words, second: Words) -> tuple[Floats, Ints]:
         """The overlaps of pairs of configurations, a row for each pair, and the bin of each."""

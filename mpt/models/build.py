@@ -1,0 +1,19 @@
+"""From the `[model]` table to a model."""
+
+from mpt.config import IsingSpec, LennardJonesSpec, ModelSpec
+from mpt.models.base import BatchModel
+
+
+def build_model(spec: ModelSpec) -> BatchModel:
+    # Each import waits for its turn, because every rank pays for it.
+    if isinstance(spec, IsingSpec):
+        from mpt.models.ising.model import GraphIsing, LatticeIsing
+
+        return LatticeIsing(spec) if spec.graph is None else GraphIsing(spec)
+    if isinstance(spec, LennardJonesSpec):
+        from mpt.models.lennard_jones import LennardJones
+
+        return LennardJones(spec)
+    from mpt.models.user import load_model
+
+    return load_model(spec)

@@ -1,0 +1,221 @@
+"""Metropolis over neighbour lists, for any graph and couplings, with vector lanes across 16 replicas.
+
+A move is decided from 16 random bits and a rough exponential whenever those leave no doubt. Otherwise,
+once in 5,000 moves, it draws 53 more bits and compares in double precision. So every decision is the
+one that double precision would make.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mpt.arrays import Array, Floats, Ints, Words
+from mpt.kernels.cache import inline
+from mpt.kernels.random import draw, to_uniform, xoshiro
+from mpt.kernels.step import Step
+from mpt.kernels.vector import Vector, convert, from_bits, lane, load, scratch, select, splat, store, to_bits
+from mpt.models.base import Replicas
+from mpt.models.ising.kernel import (
+    ACCEPTANCE_SCALE,
+    COSINE,
+    ENERGY,
+    MAGNETIZATION,
+    ORDER,
+    SINE,
+    Kernel,
+    aligned_zeros,
+)
+from mpt.models.ising.network import Couplings, Network
+
+LANES = 16
+LEVELS = 2**16
+MAX_COST = 20.0  # past this the rough exponential stays at its last value, far under one level
+DOUBT = 6.0  # in levels; the rough exponential is off by under 4.5, and the unseen bits add 1
+
+_F, _U = np.float32, np.uint64
+
+
+class GeneralKernel(Kernel):
+    streams = 2  # one for the first 16 bits of each move, one for the rest
+
+    def __init__(
+        self, network: Network, count: int, couplings: Couplings, stagger: Array | None, waves: Array | None
+    ) -> None:
+        """`stagger` holds a bit for each site, and `waves` a cosine and sine."""
+        sites, groups = len(network.order), -(-count // LANES)
+        self.words, self.position = -(-sites // 64), network.position
+        self._couplings = couplings
+        self._spins = aligned_zeros((groups, 64 * self.words), np.uint16)  # a bit for each lane
+        self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
+        self._spare_streams = np.zeros((groups * LANES, 4), np.uint64)
+        self.totals = np.zeros((count, 5))
+        signs = np.zeros(sites, np.uint16) if stagger is None else stagger[network.order] * np.uint16(0xFFFF)
+        table = np.zeros((0, 2)) if waves is None else waves[network.order].astype(float)
+        self.count = Step(_count, self._spins, couplings, signs, table, self.totals)
+
+    def sweeper(self, replicas: Replicas) -> Step:
+        streams = (self._streams, self._spare_streams)
+        return Step(_sweep, self._spins, self._couplings, *streams, replicas.betas, replicas.rungs)
+
+    def mover(self, replicas: Replicas) -> Step:
+        """The step for `Batch.move`."""
+        ladder = (replicas.betas, replicas.rungs, replicas.values)
+        return Step(_move, self._spins, self._couplings, self._spare_streams, *ladder)
+
+    def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
+        return Step(_copy, self._spins, rows.reshape(-1).view(np.uint32), 2 * first, 2 * stride, outward)
+
+    def stream_states(self, replica: int) -> list[Words]:
+        return [self._streams[replica // LANES, :, replica % LANES], self._spare_streams[replica]]
+
+
+@inline
+def rough_exp(cost: Any) -> Any:
+    """About exp(-cost), for costs from 0 to `MAX_COST`: the 16th power of a cubic."""
+    x = cost * _F(1 / 16)
+    root = _F(1) - x * (_F(1) - x * (_F(1 / 2) - x * _F(1 / 6)))
+    root *= root
+    root *= root
+    root *= root
+    return root * root
+
+
+@inline
+def _accepts_exactly(level: float, cost: float, scale: float, streams: Words, replica: int) -> bool:
+    return level + to_uniform(draw(streams, replica)) < LEVELS * scale * math.exp(-max(cost, 0.0))
+
+
+@inline
+def _add_down(field: float, spins: Array, couplings: Couplings, first: int, last: int) -> Vector:
+    """The local field in each lane, from its value with these neighbours up."""
+    fields = splat(field, LANES)
+    for entry in range(first, last):
+        down = from_bits(spins[couplings.neighbours[entry]])
+        fields = select(down, fields + couplings.changes[entry], fields)
+    return fields
+
+
+@inline
+def _sweep(
+    count: int,
+    all_spins: Array,
+    couplings: Couplings,
+    streams: Words,
+    spare: Words,
+    betas: Floats,
+    rungs: Ints,
+) -> None:
+    slots = scratch(np.float64, LANES)
+    for group in range(len(all_spins)):
+        spins, stream, first = all_spins[group], streams[group], group * LANES
+        used = np.uint16((1 << min(LANES, len(rungs) - first)) - 1)
+        for index in range(LANES):
+            slots[index] = 2 * betas[rungs[min(first + index, len(rungs) - 1)]]
+        factors = load(slots, 0, LANES)
+        state = (load(stream, 0, 16), load(stream, 16, 16), load(stream, 32, 16), load(stream, 48, 16))
+        random = state[0]
+        for _ in range(count):
+            for site in range(_U(len(couplings.later))):
+                if site & _U(3) == 0:
+                    random, state = xoshiro(state)
+                levels = convert(convert(random, np.uint32) & (LEVELS - 1), np.float32)
+                random >>= 16
+                ends = couplings.starts[site], couplings.starts[site + _U(1)]
+                fields = _add_down(couplings.all_up[site], spins, couplings, *ends) * factors
+                own, rough = spins[site], convert(fields, np.float32)
+                cost = select(from_bits(own), 0 - rough, rough)
+                cost = select(cost > 0, cost, 0)
+                room = (
+                    rough_exp(select(cost < MAX_COST, cost, MAX_COST)) * (LEVELS * ACCEPTANCE_SCALE) - levels
+                )
+                flips = to_bits(room > DOUBT)
+                doubts = (to_bits(room > -DOUBT) ^ flips) & used
+                if doubts:
+                    flips |= _decide(doubts, own, levels, fields, spare, first)
+                spins[site] = own ^ flips
+        for index in range(4):
+            store(stream, LANES * index, state[index])
+
+
+@inline
+def _decide(doubts: Any, own: Any, levels: Vector, fields: Vector, spare: Words, first: int) -> Any:
+    flips = 0
+    for index in range(LANES):
+        if doubts >> index & 1:
+            cost = lane(fields, index) * (1 - 2 * (own >> index & 1))
+            if _accepts_exactly(lane(levels, index), cost, ACCEPTANCE_SCALE, spare, first + index):
+                flips |= 1 << index
+    return np.uint16(flips)
+
+
+@inline
+def _move(
+    skipped: int,
+    all_spins: Array,
+    couplings: Couplings,
+    streams: Words,
+    betas: Floats,
+    rungs: Ints,
+    values: Floats,
+) -> None:
+    """Sites come in random order here, so the acceptance is the textbook's, unscaled."""
+    for replica in range(_U(len(rungs))):
+        spins, bit = all_spins[replica >> _U(4)], replica & _U(15)
+        rung = _U(rungs[replica])
+        if rung - _U(skipped) < _U(2):
+            continue
+        random = draw(streams, replica)
+        site, level = (random & _U(2**32 - 1)) * _U(len(couplings.later)) >> _U(32), _F(random >> _U(48))
+        field = couplings.all_up[site]
+        for entry in range(couplings.starts[site], couplings.starts[site + _U(1)]):
+            field += couplings.changes[entry] * np.int64(
+                _U(spins[couplings.neighbours[entry]]) >> bit & _U(1)
+            )
+        change = field * (2 - 4 * np.int64(_U(spins[site]) >> bit & _U(1)))
+        room = rough_exp(_F(min(max(betas[rung] * change, 0.0), MAX_COST))) * _F(LEVELS) - level
+        accepted = room > 0
+        if abs(room) <= DOUBT:
+            accepted = _accepts_exactly(level, betas[rung] * change, 1.0, streams, replica)
+        spins[site] ^= _U(accepted) << bit
+        values[replica, 0] += accepted * change
+
+
+@inline
+def _count(
+    everything: int, all_spins: Array, couplings: Couplings, stagger: Array, waves: Floats, totals: Floats
+) -> None:
+    sites = len(couplings.later)
+    for group in range(len(all_spins)):
+        spins = all_spins[group]
+        energy = cosine = sine = splat(0.0, LANES)
+        down = disordered = splat(np.int32(0), LANES)
+        for site in range(_U(sites)):
+            ends = couplings.starts[site], couplings.later[site]
+            fields = _add_down(couplings.earlier_up[site], spins, couplings, *ends)
+            own, against = from_bits(spins[site]), from_bits(np.uint16(spins[site] ^ stagger[site]))
+            energy += select(own, fields, 0 - fields)
+            down = select(own, down + 1, down)
+            disordered = select(against, disordered + 1, disordered)
+            if everything and len(waves):
+                cosine = select(against, cosine + waves[site, 0], cosine)
+                sine = select(against, sine + waves[site, 1], sine)
+        for index in range(min(LANES, len(totals) - group * LANES)):
+            row = totals[group * LANES + index]
+            row[ENERGY] = lane(energy, index)
+            row[MAGNETIZATION], row[ORDER] = (
+                sites - 2 * lane(down, index),
+                sites - 2 * lane(disordered, index),
+            )
+            row[COSINE], row[SINE] = -2 * lane(cosine, index), -2 * lane(sine, index)
+
+
+@inline
+def _copy(replica: int, all_spins: Array, rows: Array, first: int, stride: int, outward: bool) -> None:
+    spins, bit = all_spins[replica // LANES], 1 << replica % LANES
+    for part in range(len(spins) // 32):
+        lanes, at = load(spins, 32 * part, 32), _U(first + replica * stride + part)
+        if outward:
+            rows[at] = to_bits((lanes & bit) != 0)
+        else:
+            store(spins, 32 * part, select(from_bits(rows[at]), lanes | bit, lanes & ~bit))

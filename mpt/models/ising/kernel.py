@@ -1,0 +1,55 @@
+"""What the two Metropolis kernels have in common. In both, a set bit is a spin of -1."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from mpt.arrays import Array, Floats, Words
+from mpt.kernels.step import Step
+from mpt.models.base import Replicas
+
+# In a fixed order of sites, moves that are always made can trap a chain in a cycle. Scaling every
+# acceptance keeps detailed balance and breaks the cycles, for any couplings and fields.
+ACCEPTANCE_SCALE = 7 / 8
+
+# The columns of `Kernel.totals`. ORDER is the staggered sum, or the plain one where nothing is staggered,
+# and the last two are its Fourier components times `WAVE_SCALE`.
+ENERGY, MAGNETIZATION, ORDER, COSINE, SINE = range(5)
+
+
+class Kernel(ABC):
+    """The spins and streams of some replicas. One replica's spins go in and out as a row of words."""
+
+    words: int  # in a row
+    position: Array  # each site's bit in a row
+    streams: int  # per replica
+    totals: Floats  # a row per replica
+    count: Step  # (everything): fill in `totals`; the Fourier components only if `everything`
+
+    @abstractmethod
+    def sweeper(self, replicas: Replicas) -> Step:
+        """The step that sweeps."""
+
+    @abstractmethod
+    def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
+        """The step that copies a replica's row to, or from, `rows.flat[first + replica * stride :]`."""
+
+    @abstractmethod
+    def stream_states(self, replica: int) -> list[Words]:
+        """Views of the four words of each of the replica's streams."""
+
+    def to_row(self, bits: Array) -> Words:
+        placed = np.zeros(64 * self.words, np.uint8)
+        placed[self.position] = bits
+        return np.packbits(placed, bitorder="little").view(np.uint64)
+
+    def to_bits(self, row: Words) -> Array:
+        return np.unpackbits(row.view(np.uint8), bitorder="little")[self.position]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
+    """Zeros that start on a cache line, so that no whole vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)

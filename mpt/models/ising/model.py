@@ -1,0 +1,225 @@
+"""Ising models as the round loop sees them: which kernel, which start, which observables.
+
+The kernels are imported where they are used, so that choosing a ladder never loads numba.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from abc import abstractmethod
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mpt.arrays import Array, Floats, Ints, Words
+from mpt.config import IsingSpec
+from mpt.models.base import Arrays, Batch, BatchModel, Replicas, System
+from mpt.models.ising.graph import graph_from_matrix, read_graph
+from mpt.models.ising.lattice import Lattice
+from mpt.models.ising.observables import Observed
+from mpt.seeds import Purpose, seed_for
+
+if TYPE_CHECKING:
+    from mpt.models.ising.batch import Comparer
+    from mpt.models.ising.kernel import Kernel
+    from mpt.models.ising.layout import Layout
+    from mpt.models.ising.network import Network
+
+_MAX_OVERLAP_BINS = 129
+
+
+class Ising(BatchModel):
+    single_moves = True
+
+    def __init__(self, spec: IsingSpec, shape: tuple[int, ...], bonds: int, observed: Observed) -> None:
+        self.spec, self.shape, self.bonds, self.observed = spec, shape, bonds, observed
+        self.sites = int(np.prod(shape))
+        self._overlap_bins = min(self.sites + 1, _MAX_OVERLAP_BINS)
+        self._compared = Observed(observed.signed, staggered=False, waves=spec.lattice is not None)
+
+    @abstractmethod
+    def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
+        """A kernel for these replicas; without them, for the plain ferromagnet on the same bonds."""
+
+    @abstractmethod
+    def _ground_state(self) -> Array | None:
+        """A bit for each site, set where the spin is down; None if the model is frustrated."""
+
+    def _system(self, constants: dict[str, float], fingerprint: str = "") -> System:
+        return System(
+            self.sites,
+            observables=dict.fromkeys(self.observed.names(), ()),
+            overlaps=dict.fromkeys(self._compared.overlap_names(), ()),
+            overlap_bins=self._overlap_bins,
+            constants={"bonds": self.bonds} | constants,
+            fingerprint=fingerprint,
+        )
+
+    def batch(self, replicas: Replicas) -> Batch:
+        from mpt.models.ising.batch import IsingBatch
+
+        ordered = None if self.spec.start == "random" else self._ground_state()
+        if ordered is None and self.spec.start == "ordered":
+            ordered = np.full(self.sites, self.spec.field < 0, np.uint8)
+
+        def start(source: np.random.BitGenerator) -> Array:
+            if ordered is None:
+                return np.unpackbits(source.random_raw(-(-self.sites // 64)).view(np.uint8), count=self.sites)
+            # Without a field the two ground states are equally likely, and overlaps can tell.
+            return ordered if self.observed.signed else ordered ^ np.uint8(source.random_raw() & 1)
+
+        return IsingBatch(
+            self._kernel(len(replicas.seeds), replicas), replicas, self.observed, self.shape, start
+        )
+
+    def compared_words(self) -> int:
+        return self._comparer.words
+
+    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints]:
+        return self._comparer(first, second, self._overlap_bins)
+
+    @cached_property
+    def _comparer(self) -> Comparer:
+        from mpt.models.ising.batch import Comparer
+
+        return Comparer(self._kernel(Comparer.LANES, None), self._compared, self.bonds)
+
+    def memory(self, replicas: int) -> int:
+        return 40 * self.sites + 140 * self.bonds + (replicas + 16) * self.sites // 4
+
+    def state_bytes(self) -> int:
+        return self.sites // 8 + 256
+
+
+class LatticeIsing(Ising):
+    def __init__(self, spec: IsingSpec) -> None:
+        assert spec.lattice
+        self.lattice = Lattice(spec.lattice, spec.lengths)
+        uniform = 0.0 if isinstance(spec.coupling, str) else spec.coupling or 0.0
+        staggered = uniform < 0 and self.lattice.bipartite
+        ferromagnet = uniform > 0 or (spec.coupling == "bimodal" and (spec.negative_share or 0.0) < 0.5)
+        observed = Observed(spec.field != 0, staggered, waves=staggered or (ferromagnet and not spec.field))
+        super().__init__(spec, self.lattice.shape, self.lattice.bonds, observed)
+        self._packed = spec.kernel == "auto" and spec.coupling != "gaussian"
+
+    def system(self) -> System:
+        constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number}
+        return self._system(
+            constants | ({"gaussian_variance": 1.0} if self.spec.coupling == "gaussian" else {})
+        )
+
+    def disorder(self, sample: int) -> Arrays:
+        if not self.spec.disordered:
+            return {}
+        assert self.spec.disorder_seed is not None
+        random = np.random.default_rng(
+            seed_for(self.spec.disorder_seed, Purpose.DISORDER, self.sites, sample)
+        )
+        if self.spec.coupling == "gaussian":
+            return {"couplings": random.standard_normal(self.bonds)}
+        assert self.spec.negative_share is not None
+        return {"couplings": 1 - 2 * (random.random(self.bonds) < self.spec.negative_share).view(np.int8)}
+
+    def memory(self, replicas: int) -> int:
+        if not self._packed:
+            return super().memory(replicas)
+        return 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
+
+    def _ground_state(self) -> Array | None:
+        coupling, field = self.spec.coupling, self.spec.field
+        if not isinstance(coupling, float):
+            return None
+        if coupling >= 0 or abs(field) >= self.lattice.degree * -coupling:
+            return np.full(self.sites, field < 0, np.uint8)
+        return self.lattice.sublattice() if self.lattice.bipartite else None
+
+    def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
+        observed, field = (self.observed, self.spec.field) if replicas else (self._compared, 0.0)
+        coupling = replicas.disorder.get("couplings", self.spec.coupling) if replicas else 1.0
+        assert isinstance(coupling, float | np.ndarray)
+        if self._packed and not (replicas and replicas.single_moves):
+            from mpt.models.ising.packed import PackedKernel
+
+            return PackedKernel(self._layout, count, coupling, field, observed.staggered, observed.waves)
+        from mpt.models.ising.general import GeneralKernel
+
+        stagger = self.lattice.sublattice() if observed.staggered else None
+        waves = self.lattice.wave()[self.lattice.plane(np.arange(self.sites))] if observed.waves else None
+        return GeneralKernel(self._network, count, self._network.couplings(coupling, field), stagger, waves)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        from mpt.models.ising.layout import Layout
+
+        return Layout(self.lattice)
+
+    @cached_property
+    def _network(self) -> Network:
+        from mpt.models.ising.network import Network
+
+        return Network(self.sites, self.lattice.edges())
+
+
+class GraphIsing(Ising):
+    def __init__(self, spec: IsingSpec) -> None:
+        assert spec.sign
+        graph = read_graph(Path(spec.graph)) if isinstance(spec.graph, str) else graph_from_matrix(spec.graph)
+        self.graph = graph
+        self._couplings, self._fields = -spec.sign * graph.weights, spec.field - spec.sign * graph.fields
+        observed = Observed(bool(self._fields.any()), staggered=False, waves=False)
+        super().__init__(spec, (graph.sites,), len(graph.edges), observed)
+
+    def system(self) -> System:
+        assert self.spec.sign
+        digest = hashlib.sha256()
+        for array in self.graph.edges, self.graph.weights, self.graph.fields:
+            digest.update(array.tobytes())
+        cut = {"cut_offset": float(self.graph.weights.sum()) / 2, "cut_scale": -self.spec.sign / 2}
+        return self._system({} if self.observed.signed else cut, digest.hexdigest())
+
+    def definition(self) -> Arrays:
+        graph = self.graph
+        return {
+            "edges": graph.edges,
+            "weights": graph.weights,
+            "fields": graph.fields,
+            "base": np.array(graph.base),
+        }
+
+    def _ground_state(self) -> Array | None:
+        """Join each state of a spin to the states of its neighbours that satisfy their bond.
+
+        Fields are bonds to an extra spin that points up. Frustration joins a spin's two states.
+        """
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        extra = self.sites
+        pinned = np.stack([np.arange(extra), np.full(extra, extra)], 1)
+        edges, weights = np.vstack([self.graph.edges, pinned]), np.r_[self._couplings, self._fields]
+        first, second = (2 * edges[weights != 0]).T
+        second = second + (weights[weights != 0] < 0)
+        joined = np.ones(2 * len(first)), (np.r_[first, first ^ 1], np.r_[second, second ^ 1])
+        labels = connected_components(coo_array(joined, shape=(2 * extra + 2,) * 2), directed=False)[1]
+        up, down = labels.reshape(-1, 2).T
+        if (up == down).any():
+            return None
+        bits = (down < up).astype(np.uint8)
+        return bits[:extra] ^ bits[extra]
+
+    def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
+        from mpt.models.ising.general import GeneralKernel
+
+        network = self._network
+        couplings = (
+            network.couplings(self._couplings, self._fields) if replicas else network.couplings(1.0, 0.0)
+        )
+        return GeneralKernel(network, count, couplings, None, None)
+
+    @cached_property
+    def _network(self) -> Network:
+        from mpt.models.ising.network import Network
+
+        return Network(self.sites, self.graph.edges)

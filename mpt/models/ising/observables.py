@@ -1,0 +1,31 @@
+"""The names of what an Ising model measures, in the order of their columns."""
+
+from typing import NamedTuple
+
+
+class Observed(NamedTuple):
+    """Which of the optional observables apply."""
+
+    signed: bool
+    staggered: bool
+    waves: bool
+
+    def names(self) -> list[str]:
+        return [
+            *["magnetization"] * self.signed,
+            "abs_magnetization",
+            "magnetization_squared",
+            "magnetization_fourth",
+            *[f"staggered_magnetization{power}" for power in ("", "_squared", "_fourth")] * self.staggered,
+            *["structure_factor"] * self.waves,
+        ]
+
+    def overlap_names(self) -> list[str]:
+        return [
+            "link_overlap",
+            *["overlap"] * self.signed,
+            "abs_overlap",
+            "overlap_squared",
+            "overlap_fourth",
+            *["overlap_structure_factor"] * self.waves,
+        ]

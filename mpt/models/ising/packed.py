@@ -1,0 +1,293 @@
+"""Metropolis on bit-packed lattices whose couplings have one magnitude: 512 spins at a time.
+
+Bitwise logic sorts a span's sites into classes by the cost of a flip. Each site then compares a random
+number of its own with its class's 64-bit threshold. The leading bits are compared for all sites at once,
+a bit-plane at a time; the one site in 256 that ties on those draws a whole word for the rest.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mpt.arrays import Array, Floats, Ints, Words
+from mpt.kernels.cache import inline
+from mpt.kernels.random import xoshiro
+from mpt.kernels.step import Step
+from mpt.kernels.vector import (
+    Vector,
+    from_bits,
+    funnel,
+    lane_sum,
+    load,
+    popcount,
+    scratch,
+    select,
+    splat,
+    store,
+    to_bits,
+)
+from mpt.models.base import Replicas
+from mpt.models.ising.kernel import (
+    ACCEPTANCE_SCALE,
+    COSINE,
+    ENERGY,
+    MAGNETIZATION,
+    ORDER,
+    SINE,
+    Kernel,
+    aligned_zeros,
+)
+from mpt.models.ising.layout import LANES, MARGIN, Layout, Terms, Waves
+
+_U = np.uint64
+_ONES = _U(2**64 - 1)
+_PLANES = 8
+_DOWNHILL_PLANES = 3  # ACCEPTANCE_SCALE is 0.111 in binary
+_MAX_CLASSES = 17
+_CLASS_WORDS = _MAX_CLASSES * LANES
+_PLANE_WORDS = (_PLANES + 1) * _CLASS_WORDS
+
+
+class _Spins(NamedTuple):
+    words: Words  # (group, lane): word w of the group's replica r is lane (MARGIN + w) * group + r
+    span: int
+    group: int
+    terms: Terms
+    negative: Words  # the mask of negative bonds for each term, or one for all
+    negative_stride: int
+
+
+class _Classes(NamedTuple):
+    """Class n is the sites with n opposing neighbours whose flip is uphill.
+
+    At zero field a neighbour opposes the site's own spin. In a field it opposes a spin of +1, and
+    the flip is uphill for one value of the spin only.
+    """
+
+    relative: np.uint64  # all ones at zero field
+    uphill_if_up: tuple[np.uint64, ...]  # all ones or zero; as a tuple, its length is known when compiling
+    thresholds: Words  # (rung, class)
+
+
+class PackedKernel(Kernel):
+    def __init__(
+        self, layout: Layout, count: int, coupling: float | Array, field: float, staggered: bool, waves: bool
+    ) -> None:
+        """`coupling` is one number, or +1 or -1 for each bond."""
+        self.words, self.position, self.streams = layout.words, layout.position, layout.span
+        self._layout, self._field = layout, field
+        groups = -(-count // layout.group)
+        if isinstance(coupling, np.ndarray):
+            self._strength, negative, stride = 1.0, layout.negative_bonds(coupling), LANES
+        else:
+            self._strength, negative, stride = abs(coupling), np.full((1, LANES), _ONES * (coupling < 0)), 0
+        words = aligned_zeros((groups, (self.words + 2 * MARGIN) * layout.group), np.uint64)
+        self._spins = _Spins(words, layout.span, layout.group, layout.terms, negative, stride)
+        self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
+        self.totals = np.zeros((count, 5))
+        lattice = layout.lattice
+        stagger = layout.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
+        constants = (lattice.sites, lattice.bonds, self._strength, field)
+        self.count = Step(_count, self._spins, stagger.ravel(), constants, waves, layout.waves, self.totals)
+
+    def sweeper(self, replicas: Replicas) -> Step:
+        degree = self._layout.lattice.degree
+        counts = range(degree + 1 if self._field else (degree + 1) // 2)
+        fields = [self._strength * (degree - 2 * opposing) + self._field for opposing in counts]
+        thresholds = [
+            [int(ACCEPTANCE_SCALE * math.exp(-2 * beta * abs(field)) * 2**64) for field in fields]
+            for beta in replicas.betas.tolist()
+        ]
+        classes = _Classes(
+            _U(0) if self._field else _ONES,
+            tuple(_ONES if field >= 0 else _U(0) for field in fields),
+            np.array(thresholds, np.uint64),
+        )
+        return Step(_sweep, self._spins, classes, self._streams, replicas.rungs)
+
+    def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
+        return Step(_copy, self._spins, self.words, rows.reshape(-1), first, stride, outward)
+
+    def stream_states(self, replica: int) -> list[Words]:
+        group, member = divmod(replica, self._layout.group)
+        return list(self._streams[group, :, member :: self._layout.group].T)
+
+
+@inline
+def _opposing(spins: _Spins, words: Words, term: int, reference: Vector) -> Vector:
+    """The sites whose neighbour through this term, times the bond's sign, differs from `reference`."""
+    source = spins.terms.sources[term]
+    low, high = load(words, source >> 6, LANES), load(words, (source >> 6) + spins.group, LANES)
+    neighbours = funnel(high, low, source & 63) ^ load(spins.negative, term * spins.negative_stride, LANES)
+    return (neighbours ^ reference) & load(spins.terms.masks, spins.terms.mask[term], LANES)
+
+
+@inline
+def _sweep(count: int, spins: _Spins, classes: _Classes, streams: Words, rungs: Ints) -> None:
+    planes, members = scratch(np.uint64, _PLANE_WORDS), scratch(np.uint64, _CLASS_WORDS)
+    for group in range(len(spins.words)):
+        _spread_thresholds(classes, rungs, group * spins.group, spins.group, planes)
+        words, stream = spins.words[group], streams[group]
+        state = (load(stream, 0, 8), load(stream, 8, 8), load(stream, 16, 8), load(stream, 24, 8))
+        for _ in range(count):
+            for span in range(len(spins.terms.forward)):
+                at = MARGIN * spins.group + span * LANES
+                own = load(words, at, LANES)
+                uphill = _classify(spins, words, span, own, classes, members)
+                flips, state = _accept(classes, members, uphill, planes, state)
+                store(words, at, own ^ (flips & load(spins.terms.masks, spins.terms.active[span], LANES)))
+        for index in range(4):
+            store(stream, LANES * index, state[index])
+
+
+@inline
+def _spread_thresholds(classes: _Classes, rungs: Ints, first: int, group: int, planes: Words) -> None:
+    """For each class: each leading bit of every lane's threshold as a mask, then the bits that follow."""
+    for index in range(len(classes.uphill_if_up)):
+        at = index * (_PLANES + 1) * LANES
+        for lane in range(LANES):
+            rung = rungs[min(first + (lane & (group - 1)), len(rungs) - 1)]
+            planes[at + lane] = classes.thresholds[rung, index]
+        rest = load(planes, at, LANES)
+        for plane in range(_PLANES):
+            store(planes, at + plane * LANES, 0 - (rest >> 63))
+            rest <<= 1
+        store(planes, at + _PLANES * LANES, rest)
+
+
+@inline
+def _classify(
+    spins: _Spins, words: Words, span: int, own: Vector, classes: _Classes, members: Words
+) -> Vector:
+    """Write each class's sites to `members`, and return them all."""
+    size, none = len(classes.uphill_if_up), splat(_U(0), LANES)
+    # At first entry n holds the sites with more than n opposing neighbours.
+    for index in range(size):
+        store(members, index * LANES, none)
+    for term in range(np.int64(spins.terms.starts[span]), np.int64(spins.terms.starts[span + 1])):
+        opposing, fewer = _opposing(spins, words, term, own & classes.relative), ~none
+        for index in range(size):
+            more = load(members, index * LANES, LANES)
+            store(members, index * LANES, more | (fewer & opposing))
+            fewer = more
+    uphill, at_least = none, ~none
+    for index in range(size):
+        more = load(members, index * LANES, LANES)
+        sites = at_least & ~more & ((own & ~classes.relative) ^ classes.uphill_if_up[index])
+        store(members, index * LANES, sites)
+        uphill, at_least = uphill | sites, more
+    return uphill
+
+
+@inline
+def _accept(classes: _Classes, members: Words, uphill: Vector, planes: Words, state: Any) -> Any:
+    """The sites whose random number is under their threshold, and the streams' next state."""
+    size, none = len(classes.uphill_if_up), splat(_U(0), LANES)
+    under, tied = none, ~none
+    for plane in range(_PLANES):
+        threshold = ~uphill if plane < _DOWNHILL_PLANES else none
+        for index in range(size):
+            bit = load(planes, (index * (_PLANES + 1) + plane) * LANES, LANES)
+            threshold |= load(members, index * LANES, LANES) & bit
+        random, state = xoshiro(state)
+        under |= tied & threshold & ~random
+        tied &= ~(threshold ^ random)
+    tied &= uphill
+    # Settle one tie in each lane at a time. After the first two turns only lanes with a tie left draw,
+    # so that no stream depends on what else shares its vector.
+    for _ in range(2):
+        random, state = xoshiro(state)
+        under, tied = _settle(size, members, planes, random, under, tied)
+    while to_bits(tied != 0):
+        drawing = tied != 0
+        random, (a, b, c, d) = xoshiro(state)
+        state = (
+            select(drawing, a, state[0]),
+            select(drawing, b, state[1]),
+            select(drawing, c, state[2]),
+            select(drawing, d, state[3]),
+        )
+        under, tied = _settle(size, members, planes, random, under, tied)
+    return under, state
+
+
+@inline
+def _settle(size: int, members: Words, planes: Words, random: Vector, under: Vector, tied: Vector) -> Any:
+    site, rest = tied & (0 - tied), splat(_U(0), LANES)
+    for index in range(size):
+        member = (load(members, index * LANES, LANES) & site) != 0
+        rest = select(member, load(planes, (index * (_PLANES + 1) + _PLANES) * LANES, LANES), rest)
+    return select(random < rest, under | site, under), tied ^ site
+
+
+@inline
+def _count(
+    everything: int,
+    spins: _Spins,
+    stagger: Words,
+    constants: Any,
+    has_waves: bool,
+    waves: Waves,
+    totals: Floats,
+) -> None:
+    sites, bonds, strength, field = constants
+    sums, terms = scratch(np.uint64, 24), spins.terms
+    for group in range(len(spins.words)):
+        words = spins.words[group]
+        broken = down = disordered = splat(_U(0), LANES)
+        for span in range(len(terms.forward)):
+            own = load(words, MARGIN * spins.group + span * LANES, LANES)
+            down += popcount(own)
+            disordered += popcount(own ^ load(stagger, span * LANES, LANES))
+            for term in range(np.int64(terms.forward[span]), np.int64(terms.starts[span + 1])):
+                broken += popcount(_opposing(spins, words, term, own))
+        store(sums, 0, broken)
+        store(sums, 8, down)
+        store(sums, 16, disordered)
+        for member in range(min(spins.group, len(totals) - group * spins.group)):
+            bond_sum, spin_sum, order_sum = bonds, sites, sites
+            for word in range(spins.span):
+                lane = word * spins.group + member
+                bond_sum -= 2 * np.int64(sums[lane])
+                spin_sum -= 2 * np.int64(sums[8 + lane])
+                order_sum -= 2 * np.int64(sums[16 + lane])
+            row = totals[group * spins.group + member]
+            row[ENERGY] = -strength * bond_sum - field * spin_sum
+            row[MAGNETIZATION], row[ORDER] = spin_sum, order_sum
+            if everything and has_waves:
+                row[COSINE], row[SINE] = _fourier(words, stagger, spins.group, member, waves)
+
+
+@inline
+def _fourier(words: Words, stagger: Words, group: int, member: int, waves: Waves) -> tuple[int, int]:
+    cosine = sine = 0
+    # Sixteen words at a time cannot overflow 32 bits.
+    for start in range(0, len(waves.pattern), 16):
+        cosines = sines = splat(np.int32(0), 16)
+        for word in range(start, min(start + 16, len(waves.pattern))):
+            lane, pattern = word * group + member, waves.pattern[word]
+            bits = words[_U(MARGIN * group + lane)] ^ stagger[_U(lane)]
+            if waves.flat[pattern]:
+                cosine += np.int64(popcount(bits)) * waves.values[pattern, 0, 0]
+                sine += np.int64(popcount(bits)) * waves.values[pattern, 1, 0]
+                continue
+            for part in range(4):
+                down, at = from_bits(np.uint16(bits >> _U(16 * part))), 128 * pattern + 16 * part
+                cosines = select(down, cosines + load(waves.values, at, 16), cosines)
+                sines = select(down, sines + load(waves.values, at + 64, 16), sines)
+        cosine, sine = cosine + lane_sum(cosines), sine + lane_sum(sines)
+    return -2 * cosine, -2 * sine
+
+
+@inline
+def _copy(
+    replica: int, spins: _Spins, length: int, rows: Words, first: int, stride: int, outward: bool
+) -> None:
+    words, member = spins.words[replica // spins.group], replica % spins.group
+    for word in range(length):
+        inside, outside = _U((MARGIN + word) * spins.group + member), _U(first + replica * stride + word)
+        if outward:
+            rows[outside] = words[inside]
+        else:
+            words[inside] = rows[outside]
