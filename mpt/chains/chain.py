@@ -12,6 +12,7 @@ from mpt.arrays import Floats, Ints
 from mpt.chains.stationary import solve_stationary
 from mpt.errors import InputError
 from mpt.matrices import square_matrix
+from mpt.memory import require_memory
 
 MAX_STATES = 200_000
 MAX_ENTRIES = 4096**2
@@ -38,9 +39,9 @@ class Chain:
 
     def distribution(self, weights: Any, name: str) -> Floats:
         """One weight for each state, normalised."""
-        weights = np.asarray(weights, dtype=float)
-        if weights.shape != (self.states,):
+        if np.shape(weights) != (self.states,) or np.asarray(weights).dtype.kind not in "biufO":
             raise InputError(f"{name} needs one weight for each of the {self.states} states")
+        weights = np.asarray(weights, dtype=float)
         if not np.isfinite(weights).all() or weights.min() < 0 or weights.max() == 0:
             raise InputError(f"the weights of {name} must be finite, not negative and not all zero")
         weights = weights / weights.max()
@@ -141,6 +142,10 @@ def _balanced(forward: Any, backward: Any) -> bool:
 def _stochastic(matrix: Any) -> sparse.csr_array:
     matrix = square_matrix(matrix)
     check_size(matrix.shape[0], matrix.size)
+    states = matrix.shape[0]
+    dense = 14 * 8 * states**2 if states <= DENSE_STATES else 0  # the squares of a mixing time's bisection
+    entries = matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)
+    require_memory(dense + 100 * entries + 1000 * states, f"a chain of {states:,} states")
     matrix = sparse.csr_array(matrix, dtype=float, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

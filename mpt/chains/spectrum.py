@@ -1,5 +1,6 @@
 """Eigenvalues of a transition matrix."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,7 @@ def eigenvalues(matrix: Any) -> Array:
     Past `DENSE_STATES` states, only the leading few.
     """
     chain = as_chain(matrix)
-    if chain.states > DENSE_STATES:
-        values = _leading(chain)
-    elif _reversible(chain):
-        root = np.sqrt(chain.matrix.toarray())
-        values = np.linalg.eigvalsh(root * root.T)  # similar to the matrix, and symmetric
-    else:
-        values = np.linalg.eigvals(chain.matrix.toarray())
-    values = np.real_if_close(values)
+    values: Array = np.real_if_close(_leading(chain) if chain.states > DENSE_STATES else _all(chain))
     return values[np.lexsort((-values.imag, -values.real, -abs(values).round(12)))]
 
 
@@ -43,11 +37,16 @@ def gap_of(chain: Chain, values: Array) -> float:
     return max(0.0, 1 - float(abs(values[1:]).max(initial=0)))
 
 
-def _reversible(chain: Chain) -> bool:
-    try:
-        return chain.irreducible and has_detailed_balance(chain, chain.stationary)
-    except InputError:  # the stationary distribution underflows; the general method does without it
-        return False
+def _all(chain: Chain) -> Array:
+    """From the similar matrix √π P / √π: far better conditioned, and symmetric if P is reversible."""
+    matrix = chain.matrix.toarray()
+    with suppress(InputError):  # π may underflow, and the eigenvalues can do without it.
+        if chain.irreducible:
+            root = np.sqrt(chain.stationary)
+            matrix *= root[:, None] / root
+            if has_detailed_balance(chain, chain.stationary):
+                return np.linalg.eigvalsh(matrix)
+    return np.linalg.eigvals(matrix)
 
 
 def _leading(chain: Chain) -> Array:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mpt.chains import Chain, Summary
 
 _LECTURE = "v-shaped"
-_LISTED = 8
+_LISTED = 6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -116,7 +116,7 @@ def _lines(chain: "Chain", summary: "Summary") -> Iterator[tuple[str, str]]:
     if summary.stationary is not None:
         yield "stationary distribution", _first_few([f"{weight:.6g}" for weight in summary.stationary])
     if summary.eigenvalues is not None:
-        values = [f"{z if z.imag else z.real:.4g}".replace("j", "i") for z in summary.eigenvalues.round(14)]
+        values = [f"{z if z.imag else z.real:.6g}".replace("j", "i") for z in summary.eigenvalues.round(14)]
         yield "eigenvalues", _first_few(values)
     yield "spectral gap", show(summary.spectral_gap)
     if cut := summary.conductance:

@@ -62,9 +62,16 @@ def test_a_large_well_connected_chain():
     assert summary.notes == ["the worst start is found only up to 4096 states"]
 
 
-def test_a_large_slow_chain():
-    chain = chains.tempering(2100)
+@pytest.mark.parametrize("p_copy", [None, 0.5])
+def test_a_large_slow_chain(p_copy):
+    chain = chains.tempering(2100, p_copy=p_copy)
     assert chain.stationary == pytest.approx(chain.target, rel=1e-7)
+
+
+def test_a_large_quick_chain_without_detailed_balance():
+    rng, identity = np.random.default_rng(1), sparse.eye_array(5000, format="csr")
+    rates = sum(sparse.diags_array(rng.random(5000)) @ identity[rng.permutation(5000)] for _ in range(6))
+    assert chains.has_global_balance(sparse.diags_array(1 / rates.sum(axis=1)) @ rates)
 
 
 @pytest.mark.parametrize(

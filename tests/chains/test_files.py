@@ -1,5 +1,6 @@
 import io
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -55,6 +56,7 @@ def read(tmp_path_factory):
         named("from", ["sun", "cloud", "rain"]),
         named("", "012"),
         named("state", "123"),
+        ",rain,sun,cloud\nsun,0,0.5,0.5\ncloud,0.25,0.125,0.625\nrain,0.25,0,0.75",
         "1/2 1/2 0\n1/8 5/8 0.25\n0 3/4 1/4",
         str(MATRIX),
         str(MATRIX.tolist()),
@@ -66,6 +68,13 @@ def read(tmp_path_factory):
 )
 def test_every_form_gives_the_same_matrix(read, content):
     assert (read(content) == MATRIX).all()
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.coo_array])
+def test_symmetric_matrix_market_holds_one_triangle(read, form):
+    matrix = np.array([[0.5, 0.125, 0.375], [0.125, 0.625, 0.25], [0.375, 0.25, 0.375]])
+    content = saved(partial(mmwrite, symmetry="symmetric"), form(matrix))
+    assert (read(content) == matrix).all()
 
 
 def test_npy(read):
@@ -82,7 +91,10 @@ def test_npy(read):
         ("0.5 0.5\n0.5 0.4\n", ".txt", "row 2 .* sums to 0.9"),
         (BANNER + "999999999999 999999999999 1\n1 1 1\n", ".mtx", "limit"),
         (BANNER + "2 2 999999999999\n1 1 1\n", ".mtx", "limit"),
-        (BANNER + "2 2 2\n1 1 1\n3 3 1\n", ".mtx", "[Ll]ine 4"),
+        (BANNER + "2 2 2\n1 1 1\n3 3 1\n", ".mtx", "line 4: no such row"),
+        (BANNER + "2 2 3\n1 1 1\n2 1 0,5\n2 2 0.5\n", ".mtx", "line 4: expected 3 finite numbers"),
+        (BANNER + "2 2 3\n1 1 1\n2 2 1\n", ".mtx", "line 2: 3 entries are due, but 2 follow"),
+        ("%%MatrixMarket matrix array integer symmetric\n1 2\n1\n1\n1\n", ".mtx", "line 2: .* sizes"),
         (saved(np.save, np.array([[None]])), ".npy", "not a .npy file of numbers"),
         (saved(np.save, MATRIX)[:-8], ".npy", "not a .npy file of numbers"),
         (saved(np.save, MATRIX + 0j), ".npy", "real numbers"),

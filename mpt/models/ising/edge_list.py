@@ -9,15 +9,17 @@ import numpy as np
 from mpt.arrays import Floats, Ints
 from mpt.delimited import Rows, split_rows
 from mpt.errors import InputError
+from mpt.memory import require_memory
 from mpt.text import read_text
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 384 * 2**20
 
 _HEAD_LINES = 1000
+_BYTES_PER_LINE = 500
 _BINARY = re.compile(r"vartype\W*binary|^p\W+qubo", re.IGNORECASE)
 _NETWORKX_DATA = re.compile(r"\{(?:'weight': ([^,}\n]+))?\}")
-_WEIGHT_NAME = re.compile(r"w|[wj]_?ij|weights?|couplings?|bias|value", re.IGNORECASE)
+_NAMES = (r"i|u|source|src|from", r"j|v|target|dst|to", r"w|[wj]_?ij|weights?|couplings?|bias|value")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def read_edge_list(path: Path) -> EdgeList:
     text = read_text(path, MAX_BYTES).rstrip()
     if (lines := text.count("\n")) > MAX_ROWS + _HEAD_LINES:
         raise InputError(f"{path}: {lines + 1:,} lines are more than the limit of {MAX_ROWS:,}")
+    require_memory(_BYTES_PER_LINE * lines, f"{path}: reading {lines + 1:,} lines")
     if "{" in text:
         text = _NETWORKX_DATA.sub(r"\1", text)
     edge_list = _parse_long(text, path) or _parse(split_rows(text, path))
@@ -81,7 +84,9 @@ def _parse(rows: Rows) -> EdgeList:
     _refuse_binary(rows.path, rows.comments + titles)
     if first == len(rows.cells):
         raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' with numbered sites")
-    header = _header(rows, first)
+    # A cell under the name of the weights is a weight, even if it is no number.
+    named = len(_names(rows, first)) == 3 and re.fullmatch(_NAMES[2], rows.cells[first - 1][2], re.IGNORECASE)
+    header = None if named else _header(rows, first)
     if header:
         first += 1
         if first + 1 < len(rows.cells) and all(rows.number(cell) is None for cell in rows.cells[first]):
@@ -91,7 +96,7 @@ def _parse(rows: Rows) -> EdgeList:
     return EdgeList(rows.path, header, values, np.array(rows.lines[first:]))
 
 
-def _holds_data(rows: Rows, cells: list[str]) -> bool:
+def _holds_data(rows: Rows, cells: tuple[str, ...]) -> bool:
     """Whether numbers outnumber words, so that a mistyped edge does not pass for a title."""
     return 2 * sum(rows.number(cell) is not None for cell in cells) > sum(map(bool, cells))
 
@@ -120,15 +125,24 @@ def _header(rows: Rows, row: int) -> Header | None:
     return None
 
 
+def _names(rows: Rows, first: int) -> tuple[str, ...]:
+    """The names of the columns, if they stand above this row."""
+    names = rows.cells[first - 1] if first else ()
+    words = all(rows.number(name) is None for name in names)
+    return names if words and len(names) == len(rows.cells[first]) else ()
+
+
 def _columns(rows: Rows, first: int) -> list[int]:
     """Where the two sites and the weight stand."""
     widths = np.fromiter(map(len, rows.cells[first:]), np.int64)
     columns = [k for k in range(widths[0]) if rows.cells[first][k]]
-    names = rows.cells[first - 1] if first else []
-    if len(names) == widths[0] and all(rows.number(name) is None for name in names):
+    if names := _names(rows, first):
         # A column without a name numbers the rows, as in a saved data frame.
-        named = [k for k in columns if names[k]]
-        columns = sorted(named, key=lambda k: bool(_WEIGHT_NAME.fullmatch(names[k])))
+        named = [k for k, name in enumerate(names) if name]
+        i, j, weight = ([k for k in named if re.fullmatch(role, names[k], re.IGNORECASE)] for role in _NAMES)
+        if len(i) == len(j) == len(weight) == 1:
+            return i + j + weight
+        columns = sorted(named, key=weight.__contains__)
     if len(columns) not in (2, 3):
         raise rows.error(first, f"expected 'i j weight' or 'i j', but found {len(columns)} columns")
     for row in np.flatnonzero(widths != widths[0])[:1]:
