@@ -7,8 +7,11 @@ from importlib import import_module
 from typing import Any
 
 from mpt.errors import InputError, RunError
+from mpt.parallel.environment import limit_threads
 
 __version__ = "0.1.0"
+
+limit_threads()
 
 _HOMES = {
     "Model": "mpt.models.user",

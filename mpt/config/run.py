@@ -57,3 +57,7 @@ class RunSpec(Table):
     def replicas(self, rungs: int) -> int:
         """The number of replicas, or walkers, of one sample."""
         return self.walkers or rungs * self.copies
+
+    def ranks_per_sample(self, rungs: int) -> int:
+        """The most ranks that one sample can use."""
+        return 1 if self.single_moves else self.replicas(rungs)

@@ -110,6 +110,10 @@ class BatchModel(ABC):
     def state_bytes(self) -> int:
         """About the size of one replica's state."""
 
+    def configuration_bytes(self) -> int:
+        """About the size of one replica's configuration."""
+        return self.state_bytes()
+
     def disorder(self, sample: int) -> Arrays:
         """One sample's random couplings."""
         return {}

@@ -22,3 +22,16 @@ def launcher_task() -> tuple[int, int] | None:
 def launcher_rank() -> int:
     task = launcher_task()
     return task[0] if task else 0
+
+
+def launched() -> bool:
+    """Whether a launcher started this process. Without one, mpt runs alone and never loads MPI."""
+    others = ("PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE")
+    return launcher_task() is not None or any(name in os.environ for name in others)
+
+
+def limit_threads() -> None:
+    """Under a launcher every core has a rank, so libraries loaded from now on get one thread."""
+    if launched():
+        for library in "OMP", "OPENBLAS", "MKL", "NUMBA":
+            os.environ[f"{library}_NUM_THREADS"] = "1"

@@ -1,11 +1,14 @@
 """What a run file holds, as plain arrays."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+
+import numpy as np
 
 from mpt.arrays import Array, Floats, Ints
-from mpt.config import Input
+from mpt.config import Input, RunSpec
+from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
+from mpt.tempering.state import under
 
 # The first columns of a tally. The observables follow, flattened, in the order that `System` gives.
 COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES = range(4)
@@ -20,7 +23,7 @@ class Header:
     definition: Arrays  # see `BatchModel.definition`
     temperatures: Floats | None  # None while the pilot runs
     log_weights: Floats | None  # for simulated tempering
-    pilots: list[Any]  # the ladder's history, as `mpt.ladders.PilotResult`s
+    pilots: list[PilotResult]  # the ladder's history
     versions: dict[str, str]
     identity: str  # drawn at the first start; ties side files to their run file
 
@@ -87,3 +90,50 @@ class Sample:
     snapshot_rounds: Ints  # (rung, snapshot); the measured round of each, or -1 where there is none
     step_sizes: Floats | None  # (rung,)
     disorder: Arrays
+
+
+def to_sample(index: int, arrays: Arrays, run: RunSpec) -> Sample:
+    """Read the arrays that `Simulation.save` names."""
+    sweeps, replicas = int(arrays["sweeps"]), under("replica", arrays)
+    _, lowest_energy, lowest_sweep, _ = arrays["lowest"]
+    counts = under("exchange", arrays) | replicas
+    no_series = np.zeros((len(replicas["rung"]), 0))
+    points = int((arrays["path"][0] >= 0).sum()) if "path" in arrays else 0
+    # The file has spare slots. Users get the latest that are filled.
+    rounds = arrays.get("rounds_of_snapshots", np.zeros((len(counts["rising"]), 0), np.int64))
+    latest = np.arange(len(rounds))[:, None], np.argsort(rounds, axis=1, kind="stable")[:, run.snapshots :]
+    return Sample(
+        index=index,
+        sweeps=sweeps,
+        rounds=max(sweeps // run.sweeps_per_round - run.warmup_rounds, 0),
+        finished=sweeps >= run.total_sweeps or bool(arrays["reached_target"]),
+        measurements=_tally(under("measured", arrays)),
+        overlaps=_tally(under("overlap", arrays)) if "overlap_sums" in arrays else None,
+        overlap_counts=arrays.get("overlap_distribution"),
+        exchange=Exchange(**{field.name: counts[field.name] for field in fields(Exchange)}),
+        stride=int(arrays["path_stride"]),
+        paths=arrays.get("path", no_series)[:, :points],
+        energies=arrays.get("path_energy", no_series)[:, :points],
+        lowest_energy=float(lowest_energy),
+        lowest_sweep=int(lowest_sweep),
+        lowest_state=under("lowest", arrays) if np.isfinite(lowest_energy) else {},
+        snapshots={name: values[latest] for name, values in under("snapshot", arrays).items()},
+        snapshot_rounds=rounds[latest],
+        step_sizes=arrays.get("step_size"),
+        disorder=under("disorder", arrays),
+    )
+
+
+def _tally(arrays: Arrays) -> Tally:
+    block_rounds, histogram_rounds = (1 << arrays["shifts"]).tolist()
+    sums = arrays["sums"]
+    histogram = arrays.get("histogram", np.zeros((len(sums), 0, 0, sums.shape[2])))
+    return Tally(
+        arrays["centre"],
+        block_rounds,
+        sums,
+        histogram_rounds,
+        histogram,
+        arrays["bin_width"],
+        arrays["first_bin"],
+    )

@@ -92,6 +92,9 @@ class Ising(BatchModel):
     def state_bytes(self) -> int:
         return self.sites // 8 + 256
 
+    def configuration_bytes(self) -> int:
+        return self.sites
+
 
 class LatticeIsing(Ising):
     def __init__(self, spec: IsingSpec) -> None:

@@ -1,0 +1,40 @@
+"""A whole job, from the input to the run file: the ladder, the samples, checkpoints and stopping."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mpt.config import Source
+
+if TYPE_CHECKING:
+    from mpt.analysis import Result
+
+
+def run(
+    source: Source,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Sequence[str] = (),
+    overwrite: bool = False,
+    max_time: float | None = None,
+    model_edit_is_harmless: bool = False,
+) -> Result:
+    """Run a simulation, or continue the one in `output`, and return its analysis.
+
+    `source` is the path of an input, or a dict of the same shape. `output` defaults to the input's stem
+    plus `.h5`, or `run.h5` for a dict. `max_time` is in seconds. Under a launcher, call it on every rank.
+    """
+    from mpt.analysis import load
+    from mpt.driver.job import Options, run_job
+
+    path = None if output is None else Path(output)
+    outcome = run_job(source, Options(path, overrides, overwrite, max_time, model_edit_is_harmless))
+    if outcome.signal in (signal.SIGINT, signal.SIGTERM):
+        signal.raise_signal(
+            outcome.signal
+        )  # the checkpoint is safe, and the signal was meant for the whole script
+    return load(outcome.path)

@@ -1,0 +1,169 @@
+"""One job: start or continue a run, and take it to its end or to a clean stop."""
+
+import logging
+import secrets
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from mpt import __version__
+from mpt.config import Input, Source, load_input
+from mpt.driver.estimate import check_fits
+from mpt.driver.ladder import LadderSearch, draw_seed
+from mpt.driver.pace import Pace, Watcher
+from mpt.driver.resume import check_continues
+from mpt.driver.stopping import Stop, slurm_seconds_left
+from mpt.errors import InputError
+from mpt.ladders import Ladder
+from mpt.models.build import build_model
+from mpt.parallel.team import Team, mpi, world
+from mpt.runfile import Header, RunFile, layout, open_run
+from mpt.runfile.lock import claimed
+
+if TYPE_CHECKING:
+    from mpt.tempering.simulation import Simulation
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    output: Path | None = None
+    overrides: Sequence[str] = ()
+    overwrite: bool = False
+    max_time: float | None = None  # seconds
+    model_edit_is_harmless: bool = False
+    checkpoint_interval: float | None = None  # seconds
+    watch: Watcher | None = None
+
+    def path_for(self, source: Source) -> Path:
+        path = self.output or Path("run.h5" if isinstance(source, Mapping) else f"{Path(source).stem}.h5")
+        return path.resolve() if path.is_symlink() else path  # renaming must replace the file, not the link
+
+
+class Outcome(NamedTuple):
+    path: Path
+    complete: bool
+    signal: int | None  # that this rank received
+
+
+def run_job(source: Source, options: Options) -> Outcome:
+    """Collective. Only the root logs, and `InputError` and `RunError` are raised on every rank."""
+    began, team, stop = time.monotonic(), world(), Stop()
+    with stop.on_signals(), ExitStack() as held, team.together():
+        with team.together():
+            given = load_input(source, options.overrides)
+            path = options.path_for(source)
+            if team.root:
+                held.enter_context(claimed(path))
+        slurm = team.broadcast(slurm_seconds_left() if team.root else None)
+        limits = [
+            None if options.max_time is None else began + options.max_time,
+            slurm and time.monotonic() + slurm,
+        ]
+        stop.deadline = min((limit for limit in limits if limit is not None), default=stop.deadline)
+        job = Job(team, given, path, options, held)
+        complete = job.run(Pace(stop, options.checkpoint_interval))
+    return Outcome(path, complete, stop.signal)
+
+
+class Job:
+    """An input, checked against the file that it may continue. Making one writes nothing."""
+
+    def __init__(self, team: Team, given: Input, path: Path, options: Options, held: ExitStack) -> None:
+        self.team, self.path, self._watch = team, path, options.watch
+        self.stored: RunFile | None = None
+        continues, seed = team.broadcast((path.exists() and not options.overwrite, draw_seed()))
+        with team.together():
+            if continues:
+                self.stored = held.enter_context(_open_existing(path))
+                seed = self.stored.header.input.seed or 0
+            resolved = given.resolved(seed)
+            self.model = build_model(resolved.model)
+            system = self.model.system()
+            if resolved.run.single_moves and not self.model.single_moves:
+                raise InputError("run.protocol = 'sabo2008' needs an Ising model")
+            if self.stored:
+                check_continues(path, self.stored.header, resolved, system, options.model_edit_is_harmless)
+        if given.seed is None and not continues:
+            self.say(f"drew seed = {seed}")
+        identity = team.broadcast(secrets.token_hex(8))
+        fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity)
+        self.header = replace(self.stored.header, input=resolved, system=system) if self.stored else fresh
+        self.search = LadderSearch(team, resolved, self.model, system, self.header.pilots)
+
+    def say(self, message: str, level: int = logging.INFO) -> None:
+        if self.team.root:
+            _log.log(level, "%s", message)
+
+    @property
+    def pending(self) -> list[int]:
+        """The samples that have sweeps left."""
+        samples, sweeps = self.header.input.samples, self.header.input.run.total_sweeps
+        return self.stored.unfinished(samples, sweeps) if self.stored else list(range(samples))
+
+    def run(self, pace: Pace) -> bool:
+        """Whether the run is complete afterwards."""
+        if self.stored and not self.pending and not layout.side_folder(self.path).exists():
+            self.say(f"{self.path} is already complete; raise run.sweeps to extend it")
+            return True
+        if self.stored:
+            self.say(f"continuing {self.path}")
+        before = self.stored.timing["seconds"] if self.stored else 0.0
+        pace.begin(0, before)
+        if self.header.temperatures is None and not self._find_ladder(pace):
+            return False
+        assert self.header.temperatures is not None
+        check_fits(self.team, self.header, self.model, len(self.header.temperatures))
+        pace.begin(self.stored.sweeps_done if self.stored else 0, pace.seconds)
+        from mpt.driver.sampling import Sampling  # loads numba, after all that can be refused
+
+        return Sampling(self, pace, self._watch).run()
+
+    def _find_ladder(self, pace: Pace) -> bool:
+        step = self.search.next_step()
+        if not isinstance(step, Ladder):
+            check_fits(self.team, self.header, self.model, len(step.temperatures), pilot=True)
+            from mpt.driver.store import save_run
+
+            def checkpoint(simulation: "Simulation") -> None:
+                save_run(
+                    self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT
+                )
+
+            found = self.search.run(
+                pace, self._watch, self.stored.pilot() if self.stored else None, checkpoint
+            )
+            if found is None:
+                return False
+            step = found
+        for warning in step.warnings:
+            self.say(warning, logging.WARNING)
+        self.header = replace(self.header, temperatures=step.temperatures, log_weights=step.log_weights)
+        return True
+
+
+@contextmanager
+def _open_existing(path: Path) -> Iterator[RunFile]:
+    with ExitStack() as stack:
+        try:
+            run = stack.enter_context(open_run(path))
+        except InputError as error:
+            raise InputError(
+                f"{error}. It was left as it is; choose another output, or use --overwrite"
+            ) from None
+        yield run
+
+
+def _versions(team: Team) -> dict[str, str]:
+    versions = {"mpt": __version__, "python": sys.version.split()[0]}
+    versions |= {name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "h5py", "mpi4py")}
+    if team.size > 1:
+        vendor, numbers = mpi().get_vendor()
+        versions["mpi"] = f"{vendor} {'.'.join(map(str, numbers))}"
+    return versions

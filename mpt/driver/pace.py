@@ -1,0 +1,92 @@
+"""Driving a simulation by the wall clock: checkpoints, progress and stopping between its epochs."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mpt.driver.stopping import Stop
+from mpt.parallel.team import Team
+
+if TYPE_CHECKING:
+    from mpt.tempering.simulation import Simulation
+
+_FIRST_CHECKPOINT = 1.0  # seconds; so that a new run soon has a file to look at
+_SHORTEST_INTERVAL = 5.0
+_CHECKPOINT_SHARE = 0.01  # of the wall time
+
+
+class Progress(NamedTuple):
+    stage: str
+    done: int  # sweeps
+    total: int
+
+
+Watcher = Callable[[Progress], None]
+
+
+class Pace:
+    def __init__(self, stop: Stop, interval: float | None = None) -> None:
+        """`interval` fixes the seconds between checkpoints. By default it follows from what they cost."""
+        self.stop, self.stopped, self._interval = stop, False, interval
+        self._due: float | None = None
+        self._cost = self._waiting_share = 0.0
+        self._started_at: float | None = None
+        self._before = (0, 0.0)
+
+    def begin(self, sweeps_before: int, seconds_before: float) -> None:
+        """Time the rate afresh, from the next epoch on."""
+        self._before, self._started_at = (sweeps_before, seconds_before), None
+
+    @property
+    def seconds(self) -> float:
+        """Spent sampling, by this job and those before."""
+        return self._before[1] + (time.time() - self._started_at if self._started_at else 0.0)
+
+    def timing(self, ranks: int) -> dict[str, float]:
+        now = time.time()
+        return {
+            "ranks": ranks,
+            "started_at": self._started_at or now,
+            "saved_at": now,
+            "sweeps_before": self._before[0],
+            "seconds_before": self._before[1],
+            "waiting_share": self._waiting_share,
+            "checkpoint_seconds": self._cost,
+        }
+
+    def drive(
+        self, simulation: "Simulation", checkpoint: Callable[[], None], report: Callable[[], None]
+    ) -> None:
+        """Run epochs until the simulation is finished or `stopped` is set. The caller saves that last state."""
+        team, began = simulation.team, time.monotonic()
+        self._started_at = self._started_at or time.time()
+        self._due = self._due or began + min(_FIRST_CHECKPOINT, self._interval or _FIRST_CHECKPOINT)
+        while not (simulation.finished or self.stopped):
+            simulation.epoch()
+            report()
+            self.stopped, due = self._agree(team)
+            if due or self.stopped or simulation.finished:
+                waited = team.total(np.array([simulation.waited]))[0]
+                self._waiting_share = float(waited / team.size / (time.monotonic() - began))
+            if due and not self.stopped:
+                with self._timed():
+                    checkpoint()
+
+    def _agree(self, team: Team) -> tuple[bool, bool]:
+        assert self._due
+        stop, due = team.largest(
+            np.array([self.stop.due(2 * self._cost), time.monotonic() >= self._due], float)
+        )
+        return bool(stop), bool(due)
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self._cost = time.monotonic() - began
+        self._due = time.monotonic() + (
+            self._interval or max(_SHORTEST_INTERVAL, self._cost / _CHECKPOINT_SHARE)
+        )

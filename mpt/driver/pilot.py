@@ -1,0 +1,78 @@
+"""One pilot: a short tempering run on the first sample, boiled down to what the ladder needs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mpt.config import Input, RunSpec
+from mpt.driver.pace import Pace, Progress, Watcher
+from mpt.driver.teams import compile_once
+from mpt.ladders import PilotRequest, PilotResult
+from mpt.models.base import BatchModel
+from mpt.parallel.team import Team
+from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
+from mpt.tempering.budget import PILOT
+from mpt.tempering.simulation import Plan, Simulation
+from mpt.tempering.state import Saved
+
+_MAX_SWEEPS_PER_ROUND = 10
+
+
+def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: int) -> Plan:
+    assert given.seed is not None
+    run = RunSpec(request.sweeps, request.warmup, min(given.run.sweeps_per_round, _MAX_SWEEPS_PER_ROUND))
+    return Plan(model, model.system(), run, request.temperatures, None, given.seed, phase)
+
+
+def run_pilot(
+    world: Team,
+    plan: Plan,
+    pace: Pace,
+    watch: Watcher | None,
+    saved: Saved | None,
+    checkpoint: Callable[[Simulation], None],
+) -> PilotResult | None:
+    """The pilot's result on every rank, or None if it was stopped and saved."""
+
+    def report() -> None:
+        if watch and world.root:
+            watch(Progress(f"pilot {plan.phase}", simulation.sweeps, plan.run.total_sweeps))
+
+    compile_once(world, plan)
+    result = None
+    with world.split(0 if world.rank < plan.replicas else None) as team, world.together():
+        if team:
+            with team.together():
+                simulation = Simulation(plan, team, 0, plan.model.disorder(0), PILOT)
+                if saved:
+                    simulation.restore(saved)
+            pace.drive(simulation, lambda: checkpoint(simulation), report)
+            if pace.stopped:
+                checkpoint(simulation)
+            else:
+                result = _summary(simulation)
+    return world.broadcast(result)
+
+
+def _summary(simulation: Simulation) -> PilotResult:
+    team, plan, counts = simulation.team, simulation.plan, simulation.counts
+    tally = simulation.measurements.tallies["measured"].arrays
+    centre = np.concatenate(team.gather(tally.centre))
+    sums = np.concatenate(team.gather(tally.sums[..., :OBSERVABLES]))
+    sums = sums[:, sums[0, :, COUNT] > 0]
+    count, totals = sums[..., COUNT], sums.sum(1)
+    mean = totals[:, ENERGY] / totals[:, COUNT]
+    variance = np.maximum(totals[:, ENERGY_SQUARED] / totals[:, COUNT] - mean**2, 0)
+    scatter = ((sums[..., ENERGY] - count * mean[:, None]) ** 2).sum(1)
+    attempts, accepts, rising, falling = map(team.total, counts[:4])
+    return PilotResult(
+        temperatures=plan.temperatures.tolist(),
+        sweeps=plan.run.sweeps,
+        sites=plan.system.sites,
+        energy=(centre + mean).tolist(),
+        energy_error=(np.sqrt(scatter) / totals[:, COUNT]).tolist(),
+        variance=variance.tolist(),
+        acceptance=(accepts / np.maximum(attempts, 1)).tolist(),
+        up_fraction=np.where(rising + falling, rising / np.maximum(rising + falling, 1), -1.0).tolist(),
+        round_trips=int(team.total(counts.trip_lengths).sum()),
+    )

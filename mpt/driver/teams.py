@@ -1,0 +1,28 @@
+"""Which ranks work on what, and compiling once on each machine."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from mpt.parallel.team import Team
+from mpt.tempering.budget import PILOT
+from mpt.tempering.simulation import Plan, Simulation
+
+
+def team_of(rank: int, ranks: int, samples: int, most: int) -> tuple[int | None, int]:
+    """A rank's team, or None if it is idle, and the number of teams. A team has at most `most` ranks."""
+    teams = min(ranks, samples)
+    return (rank % teams if rank // teams < most else None), teams
+
+
+def compile_once(world: Team, plan: Plan) -> None:
+    """Let one rank on each machine fill the cache, by building a small simulation, while the others wait."""
+    if world.size == 1:
+        return
+    with world.node() as node, world.together():
+        if node.root:
+            run = structs.replace(plan.run, walkers=None, snapshots=0)
+            small = replace(plan, run=run, temperatures=plan.temperatures[:2])
+            simulation = Simulation(small, Team(), 0, plan.model.disorder(0), PILOT)
+            simulation.measurements.add(np.zeros((0, simulation.record_columns)), 0)

@@ -1,0 +1,162 @@
+"""Writing run files. A file is written aside, synced and renamed, so that no kill can tear it."""
+
+import io
+import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+import msgspec
+import numpy as np
+
+from mpt.arrays import Array
+from mpt.errors import RunError
+from mpt.models.base import Shapes
+from mpt.runfile import layout
+from mpt.runfile.records import Header
+from mpt.tempering.state import Share, State, whole
+
+_CHUNK_BYTES = 2**19
+_SMALL_BYTES = 2**10
+# netCDF's mark for an axis without coordinates. With it, xarray opens the file.
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable.{:10d}"
+
+
+class _Sink(io.FileIO):
+    """Holds back a failed write until HDF5 has closed the file, which it cannot do cleanly after one."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+            return size or 0
+
+
+@contextmanager
+def replacing(path: Path, timing: Mapping[str, float]) -> Iterator[h5py.File]:
+    """A new file that takes the place of `path` if, and only if, the block completes."""
+    aside = path.with_name(f"{path.name}.writing")
+    try:
+        with _Sink(aside, "w+") as sink:
+            try:
+                with h5py.File(sink, "w", libver=("v110", "v110")) as file:
+                    file.attrs.update(format=layout.FORMAT, format_version=layout.FORMAT_VERSION)
+                    file.attrs["timing"] = _json(timing)
+                    yield file
+            finally:
+                if sink.error:
+                    raise sink.error
+            os.fsync(sink.fileno())
+        aside.replace(path)
+        _sync_folder(path.parent)
+    except OSError as error:
+        reason = error.strerror or error
+        raise RunError(f"{path}: cannot write: {reason}. What was saved before is intact") from None
+    finally:
+        with suppress(OSError):
+            aside.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    with suppress(OSError):  # some network file systems cannot, and need not
+        os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def _json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def write_header(file: h5py.File, header: Header) -> None:
+    file.attrs.update(
+        identity=header.identity,
+        seed=str(header.input.seed),
+        input=_json(header.input.to_dict()),
+        input_text=header.input.text.replace("\0", ""),
+        system=_json(header.system),
+        columns=_json(_columns(header.system.observables)),
+        overlap_columns=_json(_columns(header.system.overlaps)),
+        pilots=_json(header.pilots),
+        versions=_json(header.versions),
+    )
+    if header.temperatures is not None:
+        file.create_dataset("temperature", data=header.temperatures).make_scale("temperature")
+    if header.log_weights is not None:
+        ArrayWriter(file).put(whole({"tuning_log_weight": header.log_weights}))
+    if header.definition:
+        ArrayWriter(file.create_group(layout.MODEL)).put(whole(header.definition))
+
+
+def _columns(observables: Shapes) -> list[str]:
+    names = [
+        f"{name}{list(index) or ''}" for name, shape in observables.items() for index in np.ndindex(shape)
+    ]
+    return ["count", "centred_energy", "centred_energy_squared", *names]
+
+
+class ArrayWriter:
+    """Fills a group with arrays that come in shares. With `samples`, each array gains that first axis."""
+
+    def __init__(self, group: h5py.Group, samples: Array | None = None) -> None:
+        self._group, self._stacked = group, () if samples is None else (len(samples),)
+        self._datasets: dict[str, h5py.Dataset] = {}
+        if samples is not None:
+            group.create_dataset("sample", data=samples).make_scale("sample")
+
+    def put(self, state: State, row: int | None = None) -> None:
+        """Write one rank's share of one sample."""
+        for name, share in state.items():
+            dataset = self._dataset(name, share)
+            if share.values.size:
+                place = [slice(share.start, share.start + len(share.values))] if share.shape else []
+                dataset[(*([] if row is None else [row]), *place)] = share.values
+
+    def put_stack(self, name: str, values: Array, row: int) -> None:
+        """Write whole arrays for the samples from `row` on."""
+        dataset = self._dataset(name, Share(values, 0, values.shape[1:]))
+        if values.size:
+            dataset[row : row + len(values)] = values
+
+    def _dataset(self, name: str, share: Share) -> h5py.Dataset:
+        if name not in self._datasets:
+            dtype, options = share.values.dtype, {}
+            if math.prod(share.shape) * dtype.itemsize > _SMALL_BYTES:
+                chunks = (1,) * len(self._stacked) + _chunks(share.shape, dtype.itemsize)
+                options = {"chunks": chunks, "compression": "gzip", "compression_opts": 1}
+            shape = self._stacked + share.shape
+            dataset = self._datasets[name] = self._group.create_dataset(name, shape, dtype, **options)
+            names = ["sample"] * len(self._stacked) + layout.dimensions(name, len(share.shape))
+            for axis, dimension, length in zip(dataset.dims, names, shape, strict=True):
+                axis.attach_scale(self._scale(dimension, length))
+        return self._datasets[name]
+
+    def _scale(self, name: str, length: int) -> h5py.Dataset:
+        if name not in self._group:
+            self._group.create_dataset(name, (length,), "f4").make_scale(_BARE_DIMENSION.format(length))
+        return self._group[name]
+
+
+def _chunks(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    """Whole trailing axes, and as much of the one before as fits."""
+    chunks, room = [], _CHUNK_BYTES // itemsize
+    for length in reversed(shape):
+        chunks.append(max(1, min(length, room)))
+        room //= length
+    return tuple(reversed(chunks))

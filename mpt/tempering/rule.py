@@ -1,0 +1,37 @@
+"""The exchange rule, as pure functions. Whoever has the same few numbers reaches the same decision."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mpt.kernels.cache import inline
+from mpt.kernels.random import keyed, to_uniform
+
+SCHEMES = ("lifted", "reversible", "random-pair")
+LIFTED, REVERSIBLE, RANDOM_PAIR = range(3)
+
+
+@inline
+def chosen_pair(scheme: int, round_key: Any, round_index: int, pairs: int) -> int:
+    """One of the pairs that try to swap in this round. Pair k is rungs k and k + 1."""
+    if scheme == LIFTED:
+        return round_index & 1
+    return np.int64(to_uniform(keyed(round_key, 0)) * (2 if scheme == REVERSIBLE else pairs))
+
+
+@inline
+def is_tried(scheme: int, chosen: int, pair: int, pairs: int) -> bool:
+    """Whether `pair` tries too. No two that do share a rung."""
+    return (pair >= 0) & (pair < pairs) & ((pair ^ chosen) & (-1 if scheme == RANDOM_PAIR else 1) == 0)
+
+
+@inline
+def accepts(log_ratio: float, round_key: Any, index: int) -> bool:
+    """Metropolis, with the random number that belongs to this pair or walker in this round."""
+    return log_ratio >= 0 or to_uniform(keyed(round_key, index + 1)) < math.exp(log_ratio)
+
+
+@inline
+def swaps(betas: Any, pair: int, cold_energy: float, hot_energy: float, round_key: Any) -> bool:
+    return accepts((betas[pair] - betas[pair + 1]) * (cold_energy - hot_energy), round_key, pair)

@@ -1,0 +1,45 @@
+"""The protocol of Sabo et al. (2008), in which exchanges and single moves alternate.
+
+A move takes a fraction of a message's latency, so all replicas are on one rank.
+"""
+
+from mpt.arrays import Floats, Ints, Words
+from mpt.kernels.cache import inline
+from mpt.kernels.random import keyed
+from mpt.kernels.step import Handle, call
+from mpt.tempering.journeys import Counts, Journeys, arrive
+from mpt.tempering.rule import RANDOM_PAIR, chosen_pair, swaps
+
+
+@inline
+def sweep_by_moves(
+    count: int,
+    clock: Ints,
+    sweeps_per_round: int,
+    sites: int,
+    move: Handle,
+    measure: Handle,
+    keys: Words,
+    betas: Floats,
+    values: Floats,
+    journeys: Journeys,
+    counts: Counts,
+    holder: Ints,
+) -> None:
+    """A sweep is `sites` moves. In each, a random pair tries to swap and every other replica tries one site."""
+    for replica in range(len(holder)):
+        holder[journeys.rung[replica]] = replica
+    for sweep in range(clock[0], clock[0] + count):
+        call(measure, 0)  # running totals never outlive a sweep, so they neither drift nor need saving
+        sweep_key, now = keyed(keys[0], sweep), sweep // sweeps_per_round
+        for index in range(sites):
+            key = keyed(sweep_key, index)
+            pair = chosen_pair(RANDOM_PAIR, key, 0, len(holder) - 1)
+            cold, hot = holder[pair], holder[pair + 1]
+            counts.attempts[pair] += 1
+            if swaps(betas, pair, values[cold, 0], values[hot, 0], key):
+                counts.accepts[pair] += 1
+                holder[pair], holder[pair + 1] = hot, cold
+                arrive(journeys, counts, cold, pair + 1, now)
+                arrive(journeys, counts, hot, pair, now)
+            call(move, pair)
