@@ -84,9 +84,8 @@ def _parse(rows: Rows) -> EdgeList:
     _refuse_binary(rows.path, rows.comments + titles)
     if first == len(rows.cells):
         raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' with numbered sites")
-    # A cell under the name of the weights is a weight, even if it is no number.
-    named = len(_names(rows, first)) == 3 and re.fullmatch(_NAMES[2], rows.cells[first - 1][2], re.IGNORECASE)
-    header = None if named else _header(rows, first)
+    # Under the names of the columns stands an edge, even if its weight is missing.
+    header = None if _ends_in_weight(_names(rows, first)) else _header(rows, first)
     if header:
         first += 1
         if first + 1 < len(rows.cells) and all(rows.number(cell) is None for cell in rows.cells[first]):
@@ -129,7 +128,11 @@ def _names(rows: Rows, first: int) -> tuple[str, ...]:
     """The names of the columns, if they stand above this row."""
     names = rows.cells[first - 1] if first else ()
     words = all(rows.number(name) is None for name in names)
-    return names if words and len(names) == len(rows.cells[first]) else ()
+    return names if words and (len(names) == len(rows.cells[first]) or _ends_in_weight(names)) else ()
+
+
+def _ends_in_weight(names: tuple[str, ...]) -> bool:
+    return len(names) > 2 and bool(re.fullmatch(_NAMES[2], names[-1], re.IGNORECASE))
 
 
 def _columns(rows: Rows, first: int) -> list[int]:
