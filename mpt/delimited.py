@@ -67,6 +67,10 @@ class Rows:
         except ValueError:
             return None
 
+    def holds_number(self, cell: str) -> bool:
+        """Whether the cell is written as a number, even an ambiguous one. NaN and infinity are not."""
+        return bool(_NUMBER_LIKE.fullmatch(cell))
+
     def numbers(self, cells: Sequence[str], rows: Sequence[int]) -> Floats:
         """The finite values of many cells, where `cells[i]` comes from row `rows[i]`; or an error."""
         try:

@@ -91,6 +91,9 @@ class LadderSpec(Table):
         for key in TABLE_KEYS:
             if getattr(self, key) is not None and self.source != "table":
                 raise InputError(f"ladder.{key} describes a table, and ladder.heat_capacity names none")
+        for key in ("temperature_column", "value_column"):
+            if isinstance(column := getattr(self, key), int) and column < 1:
+                raise InputError(f"ladder.{key} counts from 1, so it cannot be {column}")
         if self.scale is not None and not 0 < self.scale < 1e30:
             raise InputError(f"ladder.scale must be positive and below 1e30, not {self.scale:g}")
         if self.kinetic_dof is not None and not self.kinetic_dof >= 0:

@@ -13,7 +13,7 @@ _TOLERANCE = 1e-9  # On one piece's entropy, relative to the whole range's.
 _FIRST_WIDTH = 0.04  # In ln T.
 _MAX_DEPTH = 30
 _MAX_PIECES = 100_000
-_FROZEN = np.exp(-12)  # Stands in for a variance measured as zero, relative to its neighbour's.
+_FROZEN = 1e-3  # A heat capacity this far below its neighbour's says only that it is small.
 _GAUSS_NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
 _GAUSS_WEIGHTS = np.array([5, 8, 5]) / 18
 
@@ -124,12 +124,13 @@ def from_moments(temperatures: Floats, energy: Floats, energy_error: Floats, hea
 
     Between neighbours ln C is a parabola in ln T through the measured values, bent so that C
     integrates to the measured rise in energy. So C stays positive, a power law is exact, and a peak
-    between two rungs keeps its entropy.
+    between two rungs keeps its entropy. Next to a frozen rung, C is that of excitations across a gap.
     """
     position = np.log(temperatures)
     rise = np.maximum(np.diff(energy), 0)
     ends = np.column_stack([heat_capacity[:-1], heat_capacity[1:]])
     largest = np.maximum(ends.max(axis=1), rise / np.diff(temperatures))
+    frozen = ends[:, 0] < _FROZEN * ends[:, 1]
     ends = np.log(np.maximum(ends, _FROZEN * largest[:, None] + 1e-300))
 
     pieces = int(np.clip(1024 // len(rise), 2, 32))
@@ -138,19 +139,24 @@ def from_moments(temperatures: Floats, energy: Floats, energy_error: Floats, hea
     straight = np.exp(ends[:, :1] + np.diff(ends) * part)
     rule = np.array([1, *[4, 2] * (pieces - 1), 4, 1]) / (6 * pieces)
     weights = np.exp(grid) * np.diff(position)[:, None] * rule
-    arch = 4 * part * (1 - part)
+    arch = np.tile(4 * part * (1 - part), (len(rise), 1))
+    coldness = np.exp(position[1:, None] - grid)[frozen]
+    straight[frozen], arch[frozen] = np.exp(ends[frozen, 1:]) * coldness**2, 1 - coldness
 
     # Where the rise drowns in its error, the variances know better.
     from_variances = (straight * weights).sum(axis=1)
     noise = np.hypot(energy_error[:-1], energy_error[1:])
     trust = 1 / (1 + (5 * noise / (np.maximum(rise, from_variances) + 1e-300)).clip(max=1e9) ** 2)
-    rise = trust * rise + (1 - trust) * from_variances
+    rise = np.where(frozen, rise, trust * rise + (1 - trust) * from_variances)
+
+    def shape(bend: Floats) -> Floats:
+        return straight * np.exp(np.minimum(bend * arch, 64))
 
     bend = np.zeros((len(rise), 1))
     for bit in range(32):
-        excess = (straight * np.exp(bend * arch) * weights).sum(axis=1) - rise
-        bend -= np.copysign(32 * 0.5**bit, excess)[:, None]
-    fine = straight * np.exp(bend * arch)
+        excess = (shape(bend) * weights).sum(axis=1) - rise
+        bend -= np.copysign(32 * 0.5**bit, np.where(frozen, -excess, excess))[:, None]
+    fine = shape(bend)
     values = np.stack([fine[:, :-1:2], fine[:, 1::2], fine[:, 2::2]], axis=-1).reshape(-1, 3)
     return Curve(np.append(grid[:, :-1:2], position[-1]), values)
 

@@ -42,7 +42,7 @@ class Thermo:
 
 
 def square(lengths: tuple[int, int], coupling: float) -> Thermo | None:
-    """Kaufman's finite lattice in zero field. None for an antiferromagnet with an odd side: it is frustrated."""
+    """Kaufman's finite lattice in zero field. None for an antiferromagnet with an odd side."""
     short, long = sorted(lengths)
     if short < 2 or (coupling < 0 and (short % 2 or long % 2)):
         return None
@@ -112,7 +112,7 @@ def _kaufman(short: int, long: int, coupling: float, beta: Jet) -> Jet:
             tanh = ((1 - decay).log() - log_cosh).sum().exp()
         return (long / 2 * growth.log() + log_cosh).sum(), tanh
 
-    angles = np.pi / short * np.arange(2 * short)
+    angles = np.arange(2 * short, dtype=np.float64) * (np.pi / short)
     odd, odd_tanh = products(angles[1::2])
     even, even_tanh = products(angles[2::2])
     zero, zero_tanh = products(None)

@@ -1,6 +1,8 @@
 """Curves through measured points, which may be unordered, repeated and noisy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -17,21 +19,46 @@ Blame = Callable[[int | None, str], InputError]  # The error for one point, by i
 
 
 def heat_capacity_curve(
-    temperatures: Floats, values: Floats, t_min: float, t_max: float, blame: Blame
+    temperatures: Floats,
+    values: Floats,
+    t_min: float,
+    t_max: float,
+    blame: Blame,
+    transitions: Iterable[float] = (),
 ) -> Curve:
-    from scipy.interpolate import PchipInterpolator
-
-    needed = _needed(temperatures, t_min, t_max, blame)
-    negative = np.flatnonzero(needed & (values < 0))
+    """C may have a cusp or a jump at each of `transitions`, which are temperatures of points."""
+    negative = np.flatnonzero(_needed(temperatures, t_min, t_max, blame) & (values < 0))
     if negative.size:
         point = int(negative[0])
         raise blame(
             point, f"the heat capacity at T = {temperatures[point]:g} is negative, {values[point]:.6g}"
         )
-    knots, means = _average(temperatures[values >= 0], values[values >= 0])
-    if len(knots) > _MAX_KNOTS:
-        knots, means = _thin(*_average(temperatures[needed], values[needed]), _MAX_KNOTS)
-    return _through(PchipInterpolator(knots, means), knots, t_min, t_max)
+    temperatures, values = temperatures[values >= 0], values[values >= 0]
+    if len(temperatures) > _MAX_KNOTS:
+        needed = _needed(temperatures, t_min, t_max, blame)
+        temperatures, values = temperatures[needed], values[needed]
+    low, high = temperatures.min(), temperatures.max()
+    bounds = np.intersect1d([low, *transitions, high], temperatures)
+    phases = [_phase(temperatures, values, start, end) for start, end in pairwise(bounds)]
+
+    def heat_capacity(points: Floats) -> Floats:
+        phase = np.searchsorted(bounds[1:-1], points)
+        return np.piecewise(points, [phase == index for index in range(len(phases))], phases)
+
+    return _through(heat_capacity, np.unique(np.concatenate([phase.x for phase in phases])), t_min, t_max)
+
+
+def _phase(temperatures: Floats, values: Floats, start: float, end: float) -> Any:
+    """The interpolant between two transitions. Of a transition's two rows, it takes the one on its side."""
+    from scipy.interpolate import PchipInterpolator
+
+    own = (temperatures >= start) & (temperatures <= end)
+    rows = np.flatnonzero(own)
+    for bound in {start, end} - {temperatures.min(), temperatures.max()}:
+        pair = np.flatnonzero(temperatures == bound)
+        if len(pair) == 2:
+            own[pair[np.abs(pair - rows.mean()).argmax()]] = False
+    return PchipInterpolator(*_thin(*_average(temperatures[own], values[own]), _MAX_KNOTS))
 
 
 def energy_curve(temperatures: Floats, energy: Floats, t_min: float, t_max: float, blame: Blame) -> Curve:

@@ -158,7 +158,7 @@ def _refine(
 
 
 def _pilot_ladder(curve: Curve, t_min: float, t_max: float, count: int) -> Floats:
-    """Mostly even in thermodynamic length, so that swaps work; partly in ln T, so that no stretch is unseen."""
+    """Mostly even in thermodynamic length, for the swaps; partly in ln T, so that no stretch is unseen."""
     length, widths = np.diff(length_scale(curve)), np.diff(curve.edges)
     temperatures = np.exp(equalise(curve.edges, 3 * length / length.sum() + widths / widths.sum(), count))
     temperatures[[0, -1]] = t_min, t_max

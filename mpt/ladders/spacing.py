@@ -92,7 +92,7 @@ def _smallest(enough: Callable[[int], bool], goal: str) -> int:
         if count >= MAX_RUNGS:
             raise InputError(
                 f"{goal} needs more than the limit of {MAX_RUNGS} rungs; "
-                "narrow the range of temperatures, or give a count"
+                'give a count or a narrower range; of all methods, "balanced" needs the fewest'
             )
         count *= 2
     return bisect_left(range(count), True, lo=count // 2 + 1, key=enough)

@@ -1,0 +1,137 @@
+"""`mpt ladder`: choose temperatures for an input, or for a table of heat capacities."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mpt.cli.output import print_json, print_table, warn, writing
+from mpt.errors import InputError
+
+if TYPE_CHECKING:
+    from mpt.ladders import Ladder
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
+
+
+def _whole_or_word(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+# Each option sets the key of the same name in [ladder].
+_KEYS = {
+    "t_min": (float, "T", "the coldest temperature"),
+    "t_max": (float, "T", "the hottest temperature"),
+    "count": (_whole_or_word, "N", "the number of rungs, or auto (default)"),
+    "acceptance": (float, "RATE", "pick the count with which every pair reaches this rate"),
+    "method": (str, "NAME", "cei (default), balanced, geometric or linear"),
+    "temperature_column": (_whole_or_word, "COLUMN", "a name, or a number from 1"),
+    "value_column": (_whole_or_word, "COLUMN", "the column of heat capacity or mean energy"),
+    "quantity": (str, "KIND", "heat-capacity or energy, where the header doesn't say"),
+    "units": (str, "UNITS", "such as J/mol/K, kJ/mol, eV, or reduced for k_B = 1"),
+    "scale": (float, "N", "how many of the table's atoms or molecules the system has; 1 if it is the whole"),
+    "kinetic_dof": (
+        float,
+        "N",
+        "kinetic degrees of freedom included in the values; k_B/2 each is subtracted",
+    ),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", nargs="?", type=Path, metavar="INPUT.toml", help="an input, as for mpt run")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="override an input key"
+    )
+    table = parser.add_argument_group("from a table, in place of an input")
+    table.add_argument("--table", type=Path, metavar="FILE", help="heat capacity or mean energy against T")
+    for key, (kind, metavar, summary) in _KEYS.items():
+        table.add_argument(f"--{key.replace('_', '-')}", type=kind, metavar=metavar, help=summary)
+    output = parser.add_argument_group("output")
+    formats = output.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print JSON")
+    formats.add_argument("--list", action="store_true", help="print only the temperatures, on one line")
+    formats.add_argument("--toml", action="store_true", help="print the [ladder] table of an input")
+    output.add_argument("--plot", type=Path, metavar="FILE", help="draw C(T) and N(T): .png, .pdf or .svg")
+
+
+def main(args: argparse.Namespace) -> int:
+    if (args.input is None) == (args.table is None):
+        raise InputError("give either an input file or --table FILE (see 'mpt ladder --help')")
+    if args.plot and args.plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"{args.plot}: a plot's name must end in one of {', '.join(_PLOT_SUFFIXES)}")
+    if args.plot and not args.plot.parent.is_dir():
+        raise InputError(f"{args.plot}: cannot write: no such folder")
+    ladder = _from_table(args) if args.table else _from_input(args)
+    if ladder is None:
+        return 0
+    _print(ladder, args)
+    for warning in ladder.warnings:
+        warn(warning)
+    if args.plot:
+        from mpt.ladders.plot import ladder_figure
+
+        with writing(args.plot):
+            ladder_figure(ladder).savefig(args.plot, dpi=130)
+    return 0
+
+
+def _options(args: argparse.Namespace) -> dict[str, object]:
+    return {key: value for key in _KEYS if (value := getattr(args, key)) is not None}
+
+
+def _from_table(args: argparse.Namespace) -> Ladder | None:
+    from mpt.config.ladder import NAMED_SOURCES, LadderSpec
+    from mpt.config.table import convert
+    from mpt.ladders import table_ladder
+    from mpt.parallel.environment import launcher_rank
+
+    if args.set:
+        raise InputError("--set changes an input file; with --table, use options such as --count")
+    if args.t_min is None or args.t_max is None:
+        raise InputError("--table needs --t-min and --t-max")
+    path = args.table.absolute() if str(args.table).lower() in NAMED_SOURCES else args.table
+    try:
+        spec = convert({**_options(args), "heat_capacity": path}, LadderSpec, "ladder")
+    except InputError as error:
+        message = str(error)
+        for key in _KEYS:
+            message = message.replace(f"ladder.{key}", f"--{key.replace('_', '-')}")
+        raise InputError(message) from None
+    ladder = table_ladder(spec)
+    return ladder if launcher_rank() == 0 else None
+
+
+def _from_input(args: argparse.Namespace) -> Ladder | None:
+    from mpt.config import load_input
+    from mpt.driver.ladder import build_ladder
+
+    options = [f"ladder.{key}={value}" for key, value in _options(args).items()]
+    ladder: Ladder | None = build_ladder(load_input(args.input, args.set + options))
+    return ladder
+
+
+def _print(ladder: Ladder, args: argparse.Namespace) -> None:
+    temperatures = [f"{temperature:.10g}" for temperature in ladder.temperatures]
+    if args.json:
+        fields = ("temperatures", "predicted_acceptance", "entropy_steps", "log_weights", "source", "scaled")
+        print_json({field: getattr(ladder, field) for field in (*fields, "warnings")})
+    elif args.list:
+        print(" ".join(temperatures))
+    elif args.toml:
+        rows = (", ".join(temperatures[start : start + 6]) for start in range(0, len(temperatures), 6))
+        print("[ladder]", "temperatures = [", *(f"  {row}," for row in rows), "]", sep="\n")
+    else:
+        _print_rungs(ladder, temperatures)
+
+
+def _print_rungs(ladder: Ladder, temperatures: list[str]) -> None:
+    """A pair's figures stand in the row of its colder rung."""
+    columns = {"rung": [str(rung + 1) for rung in range(len(temperatures))], "temperature": temperatures}
+    if ladder.entropy_steps is not None:
+        title = "entropy step" if ladder.scaled else "entropy step (table's units)"
+        columns[title] = [*(f"{step:.5g}" for step in ladder.entropy_steps), ""]
+    if ladder.predicted_acceptance is not None:
+        columns["predicted acceptance"] = [*(f"{rate:.3f}" for rate in ladder.predicted_acceptance), ""]
+    print_table(list(columns), zip(*columns.values(), strict=True))

@@ -1,0 +1,209 @@
+"""A table of heat capacities or mean energies, as a curve in units of k_B."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mpt.arrays import Floats
+from mpt.config.ladder import LadderSpec
+from mpt.delimited import Rows, split_rows
+from mpt.errors import InputError
+from mpt.ladders.columns import Layout, find_layout, plain
+from mpt.ladders.curve import Curve
+from mpt.ladders.measured import energy_curve, heat_capacity_curve, moments_curve
+from mpt.ladders.units import in_boltzmann
+from mpt.text import read_text
+
+MAX_BYTES = 64 * 2**20
+MAX_LINES = 1_000_000
+_LARGEST = 1e40
+_MAX_TRANSITIONS = 20
+
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_TRANSITION = re.compile(r"transition|<-+>|lambda|melting|boiling|fusion", re.IGNORECASE)
+_CELSIUS = re.compile(r"[°º] ?c\b|℃|celsius|deg\.? ?c\b|[(\[]c[)\]]|[ _/]c$", re.IGNORECASE)
+_MILLIKELVIN = re.compile(r"(?<![a-z])mk\b", re.IGNORECASE)
+_RECORD = re.compile(r"\W*(sites|kinetic_heat_capacity|complete)\s*=\s*([\w.+-]+)", re.IGNORECASE)
+
+
+def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[str]]:
+    """The table's curve over the ladder's range, whether it is the whole system's in k_B, and warnings.
+
+    `sites` is the model's size, if there is a model: mpt's own CSV is per site, and is scaled to it.
+    """
+    rows, lines = _read(Path(str(spec.heat_capacity)))
+    layout = find_layout(rows, lines, spec)
+    record = _record(rows)
+    warnings = []
+    if record.get("complete", 1) == 0:
+        warnings.append(f"{rows.path} comes from an unfinished run")
+    if layout.assumed:
+        warnings.append(f"{rows.path}: took the first column as T and the second as {layout.quantity}")
+
+    data = _data_rows(rows, layout, warnings)
+    temperatures = _kelvins(rows, layout, _column(rows, layout.temperature, data), warnings)
+    values = _column(rows, layout.value, data)
+    factor, kinetic = _scale(spec, layout, record, sites)
+    scaled = factor is not None
+    factor = factor or 1.0  # Without a scale the values keep the table's units.
+
+    def blame(point: int | None, message: str) -> InputError:
+        if point is None:
+            return InputError("; ".join([f"{rows.path}: {message}", *warnings]))
+        if "negative" in message and kinetic and values[point] >= 0:
+            message += f", once the kinetic {kinetic:g} k_B is subtracted; check the units and the scale"
+        elif "is negative," in message and not layout.names:
+            message += "; if the column holds energies, say so with --quantity energy"
+        return rows.error(data[point], message)
+
+    t_min, t_max = spec.limits
+    marks = _transitions(rows, data, temperatures)
+    if layout.quantity == "energy":
+        curve = energy_curve(temperatures, values * factor - kinetic * temperatures, t_min, t_max, blame)
+    else:
+        heat_capacity = values * factor - kinetic
+        heat_capacity[np.abs(heat_capacity) < 1e-5 * kinetic] = 0  # Rounding in the table.
+        energies = (
+            _energies(rows, layout, data) if "sites" in record and heat_capacity.min(initial=0) >= 0 else None
+        )
+        if energies is None:
+            curve = heat_capacity_curve(temperatures, heat_capacity, t_min, t_max, blame, marks)
+        else:
+            moments = np.column_stack([energies * factor, heat_capacity])
+            curve = moments_curve(temperatures, moments, t_min, t_max, blame)
+    if not scaled and not curve.total_entropy > 0:
+        raise blame(None, f"the heat capacity is zero from T = {t_min:g} to {t_max:g}")
+    warnings += [
+        f"{rows.path}, line {line}: the table marks a transition at T = {temperature:g} ({words!r}); a latent "
+        "heat is not in a heat capacity, so if there is one, this ladder is too sparse there"
+        for temperature, (line, words) in marks.items()
+        if t_min < temperature < t_max and layout.quantity != "energy"
+    ]
+    return curve, scaled, warnings
+
+
+def _read(path: Path) -> tuple[Rows, list[str]]:
+    text = read_text(path, MAX_BYTES)
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path}: longer than the limit of {MAX_LINES:,} lines")
+    rows = split_rows(text, path)
+    if rows.separator == "\t" and "\t\t" in text:
+        # Tabs typed to line columns up are not empty cells: without them, all rows are equally long.
+        packed = [tuple(filter(None, cells)) for cells in rows.cells]
+        if len({len(cells) for cells in packed if rows.holds_number(cells[0])}) == 1:
+            widths = {len(cells) for cells in rows.cells if rows.holds_number(cells[-1])}
+            if len(widths) > 1 or widths != {len(packed[-1])} == {2}:
+                rows = replace(rows, cells=packed)
+    return rows, text.split("\n")
+
+
+def _record(rows: Rows) -> dict[str, float]:
+    """What `mpt analyze --csv` says about itself in its comments."""
+    if not any("mpt analyze" in text.lower() for _, text in rows.comments):
+        return {}
+    record = {}
+    for line, text in rows.comments:
+        if match := _RECORD.match(text):
+            key, word = match[1].lower(), match[2].lower()
+            value = {"true": 1.0, "false": 0.0}.get(word, rows.number(word))
+            if value is None or not (1 if key == "sites" else 0) <= value < _LARGEST:
+                raise InputError(f"{rows.path}, line {line}: {word!r} is not a valid value of {key}")
+            record[key] = value
+    return record
+
+
+def _data_rows(rows: Rows, layout: Layout, warnings: list[str]) -> list[int]:
+    """The rows with both cells filled. Notes and units are passed over; a damaged cell is kept, to fail."""
+    data: list[int] = []
+    gaps: list[int] = []
+    width = len(layout.names) if rows.separator == "," and layout.names else None
+    for row in range(layout.first_row, len(rows.cells)):
+        cells = rows.cells[row]
+        pair = [cells[i] if i < len(cells) else "" for i in (layout.temperature, layout.value)]
+        numbers = [rows.holds_number(cell) for cell in pair]
+        if not any(numbers) or (row == layout.first_row and pair[0] in ("K", "°C", "mK")):
+            continue
+        if width and len(cells) > width and all(map(str.isdigit, cells[1:])):
+            raise rows.error(
+                row, f"more cells than the header's {width}; commas cannot also be decimal marks"
+            )
+        (gaps if pair[0].lower() in _MISSING or pair[1].lower() in _MISSING else data).append(row)
+    if not data:
+        raise InputError(
+            f"{rows.path}: columns {layout.temperature + 1} and {layout.value + 1} hold no numbers"
+        )
+    if gaps:
+        first = ", ".join(str(rows.lines[row]) for row in gaps[:5]) + (", ..." if len(gaps) > 5 else "")
+        warnings.append(
+            f"{rows.path}: left out {len(gaps)} row(s) without a temperature or a value: line {first}"
+        )
+    return data
+
+
+def _column(rows: Rows, index: int, data: list[int]) -> Floats:
+    values = rows.column(index, data)
+    if np.abs(values).max() > _LARGEST:
+        raise rows.error(data[np.abs(values).argmax()], f"a number is beyond the limit of {_LARGEST:g}")
+    return np.where(np.abs(values) < 1 / _LARGEST**2, 0.0, values)
+
+
+def _kelvins(rows: Rows, layout: Layout, temperatures: Floats, warnings: list[str]) -> Floats:
+    """The unit stands in the column's name, or in a row of units under it."""
+    column = slice(layout.temperature, layout.temperature + 1)
+    label = " ".join([*layout.names[column], *rows.cells[layout.first_row][column]])
+    for pattern, unit, converted in (
+        (_CELSIUS, "°C", temperatures + 273.15),
+        (_MILLIKELVIN, "mK", temperatures / 1000),
+    ):
+        if pattern.search(label) or any(map(pattern.search, layout.names[column])):
+            warnings.append(
+                f"{rows.path}: converted {unit} to kelvins; the range and the ladder are in kelvins"
+            )
+            return converted
+    return temperatures
+
+
+def _scale(
+    spec: LadderSpec, layout: Layout, record: dict[str, float], sites: int | None
+) -> tuple[float | None, float]:
+    """The factor to the whole system's value in k_B, if known, and the kinetic heat capacity in it."""
+    units, scale, kinetic = spec.units, spec.scale, 0.0
+    if "sites" in record:
+        units, scale = units or "reduced", scale or sites or record["sites"]
+        if layout.quantity == "heat-capacity":
+            kinetic = record.get("kinetic_heat_capacity", 0) / record["sites"] * scale
+    if spec.kinetic_dof is not None:
+        kinetic = spec.kinetic_dof / 2
+    factor = in_boltzmann(units) if units is not None else None
+    if factor is None or scale is None:
+        if (units, scale, spec.kinetic_dof) != (None, None, None):
+            raise InputError(
+                "give both the table's units (such as J/mol/K, or reduced) and its scale: the number of "
+                "atoms or molecules that one value must be multiplied by, or 1 if it is the whole system's"
+            )
+        return None, 0.0
+    if kinetic and re.search(r"pot|\bpe\b", plain("".join(layout.names[layout.value : layout.value + 1]))):
+        raise InputError("a potential energy has no kinetic part: leave out the kinetic degrees of freedom")
+    return factor * scale, kinetic
+
+
+def _energies(rows: Rows, layout: Layout, data: list[int]) -> Floats | None:
+    """The energy and its error from mpt's own CSV, unless they were edited out."""
+    names = [plain(name) for name in layout.names]
+    if not {"energy", "energy error"} <= set(names):
+        return None
+    energy, error = names.index("energy"), names.index("energy error")
+    errors = [rows.number("".join(rows.cells[row][error : error + 1])) or 0 for row in data]
+    return np.column_stack([_column(rows, energy, data), np.nan_to_num(errors).clip(0, _LARGEST)])
+
+
+def _transitions(rows: Rows, data: list[int], temperatures: Floats) -> dict[float, tuple[int, str]]:
+    """The line and the words that mark each transition, by its temperature."""
+    marks: dict[float, tuple[int, str]] = {}
+    for row, temperature in zip(data, temperatures.tolist(), strict=True):
+        for cell in rows.cells[row]:
+            if not cell[-1:].isdigit() and _TRANSITION.search(cell) and len(marks) < _MAX_TRANSITIONS:
+                marks.setdefault(temperature, (rows.lines[row], cell[:60]))
+    return marks
