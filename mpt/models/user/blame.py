@@ -1,0 +1,121 @@
+"""An exception in an author's code, as one message that shows the author's own line."""
+
+import inspect
+import linecache
+import re
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from mpt.errors import InputError, RunError
+from mpt.models.user.survey import is_authors
+
+_COLOUR = re.compile(r"\x1b\[\d+m")
+_SELF_HINT = "in compiled code, self has only the model's numbers, arrays, tuples and compiled methods"
+_READ_ONLY_HINT = "self's arrays are read-only in compiled code; keep all that changes in the state"
+
+
+class Fault(Exception):
+    """A mistake that no traceback leads to."""
+
+    def __init__(self, file: str, line: int, reason: str) -> None:
+        super().__init__(_message(file, line, reason))
+
+    @classmethod
+    def at(cls, function: Callable[..., Any], reason: str) -> "Fault":
+        """A mistake in this function as a whole."""
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        if code is None:
+            return cls(repr(function), 0, reason)
+        lines = linecache.getlines(code.co_filename)
+        below = (
+            at for at, text in enumerate(lines, 1) if at >= code.co_firstlineno and text.lstrip()[:1] != "@"
+        )
+        return cls(code.co_filename, next(below, code.co_firstlineno), f"{code.co_name} {reason}")
+
+
+def _message(file: str, line: int, reason: str) -> str:
+    source = linecache.getline(file, line).strip()
+    return f"{file}, line {line}: {reason}" + (f"\n    {source}" if source else "")
+
+
+@contextmanager
+def blame(
+    kind: type[InputError | RunError], replay: Callable[[BaseException], BaseException | None] | None = None
+) -> Iterator[None]:
+    """Raise the author's exceptions as `kind`, and let all others pass."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        message = _explain(error)
+        if not message and replay and (again := replay(error)):
+            message = _explain(again)
+        if not message:
+            raise
+        raise kind(message) from error
+
+
+def _explain(error: BaseException) -> str | None:
+    linecache.checkcache()
+    if isinstance(error, Fault):
+        return str(error)
+    if isinstance(error, SyntaxError) and error.filename and is_authors(error.filename):
+        return _message(error.filename, error.lineno or 1, f"{type(error).__name__}: {error.msg}")
+    if isinstance(error, NumbaError | UnsupportedBytecodeError) and (fault := _numba_fault(error)):
+        return str(fault)
+    # The frames up to and including the `with` statement's are the caller's.
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if is_authors(frame.filename) and frame.lineno and not _is_caller(frame, error):
+            return _message(
+                frame.filename, frame.lineno, f"{type(error).__name__}: {error}".removesuffix(": ")
+            )
+    return None
+
+
+def _is_caller(frame: traceback.FrameSummary, error: BaseException) -> bool:
+    """Whether this is the frame that holds the `with` statement, which a script may."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return frames[0].filename == __file__ and frame == frames[1]
+
+
+@contextmanager
+def typing_fault(method: Callable[..., Any]) -> Iterator[None]:
+    """Surrounds the compiling of a method, to blame on it whatever has no line of its own."""
+    try:
+        yield
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        if returns := re.search(r"\[returns\] (.*) \[/returns\]", str(error)):
+            raise Fault.at(method, returns[1]) from error
+        raise _numba_fault(error) or Fault.at(method, f"cannot be compiled: {_reason(str(error))}") from error
+
+
+def _numba_fault(error: Exception) -> Fault | None:
+    """numba's report runs from the innermost call outwards: take the first place that is the author's."""
+    text = _COLOUR.sub("", str(error))
+    for place in re.finditer(r'File "(.+?)", line (\d+)|\bat (\S.*?) \((\d+)\)$', text, re.MULTILINE):
+        file = place[1] or place[3]
+        file = str(Path(file).resolve()) if Path(file).exists() else file
+        if is_authors(file):
+            return Fault(file, int(place[2] or place[4]), f"numba cannot compile this: {_reason(text)}")
+    return None
+
+
+def _reason(text: str) -> str:
+    """The sentence of numba's report that says what is wrong."""
+    text = _COLOUR.sub("", text)
+    # A call of a method of `self` that cannot be compiled is reported as a call that matches nothing.
+    text = re.sub(r"(?s)^.*?- Resolution failure for literal arguments:\s*(?=Failed in)", "", text)
+    lines = [line.strip() for line in text.splitlines()]
+    lines = [line for line in lines if line and not line.startswith("Failed in")]
+    reason = lines[0] if lines else "no reason given"
+    if call := re.search(r">>> (.*)", text) if reason.startswith("No implementation") else None:
+        reason = f"no implementation of {call[1]}"
+    if re.search(r"Unknown attribute .* of type \w+_[0-9a-f]{24}", reason):
+        return f"{reason.partition(' of type')[0]}; {_SELF_HINT}"
+    if "readonly array" in reason and re.search("setitem|iadd|isub|imul|modify", reason):
+        return _READ_ONLY_HINT
+    return re.sub(r"_[0-9a-f]{24}\w*", "", reason)

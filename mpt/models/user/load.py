@@ -1,0 +1,133 @@
+"""From `kind = "file.py:ClassName"` and its parameters to a model."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import invalidate_caches
+from pathlib import Path
+from types import ModuleType
+from typing import Any, get_origin
+
+from mpt.config.model import UserSpec
+from mpt.config.table import convert_value
+from mpt.errors import InputError, suggestion
+from mpt.models.user.blame import blame
+from mpt.models.user.model import Model
+from mpt.models.user.survey import is_authors
+from mpt.text import read_text
+
+MAX_SOURCE_BYTES = 2**24
+_SCALARS = {kind.__name__: kind for kind in (bool, int, float, str)}
+
+# The modules that models' files have imported from their own folders.
+_siblings: set[str] = set()
+
+
+def load_model(spec: UserSpec) -> Model:
+    if not isinstance(spec.kind, str):
+        return _given(spec)
+    file, _, name = spec.kind.rpartition(":")
+    path, name = Path(file), name.strip()
+    source = read_text(path, MAX_SOURCE_BYTES)
+    with _importing_from(path.parent):
+        model_class = _find_class(_run_file(path, source), name, path)
+        arguments = _arguments(model_class, spec.parameters)
+        with blame(InputError):
+            model: Model = model_class(**arguments)
+    vars(model)["_mpt_source"] = source.encode()
+    model.system()  # refuses a class that breaks the interface
+    return model
+
+
+def _given(spec: UserSpec) -> Model:
+    if not isinstance(spec.kind, Model):
+        raise InputError(f"model.kind must be a name or an instance of mpt.Model, not {spec.kind!r}")
+    if spec.parameters:
+        key = next(iter(spec.parameters))
+        raise InputError(f"model.{key} can't apply to a model that is already made; give it to the class")
+    spec.kind.system()
+    return spec.kind
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Let a file import its neighbours, as a script can, and not those of a model loaded earlier."""
+    while _siblings:
+        sys.modules.pop(_siblings.pop(), None)
+    before = set(sys.modules)
+    sys.path.insert(0, str(folder))
+    invalidate_caches()
+    # Python's bytecode cache misses an edit within the same second that keeps the file's size.
+    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = writes
+        sys.path.remove(str(folder))
+        for name in sys.modules.keys() - before:
+            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+            if file and is_authors(file) and Path(file).is_relative_to(folder):
+                _siblings.add(name)
+
+
+def _run_file(path: Path, source: str) -> ModuleType:
+    # A name of its own, so that `random.py` shadows nothing; the same in every process, for cached code.
+    module = ModuleType(f"mpt_model_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    with blame(InputError):
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _find_class(module: ModuleType, name: str, path: Path) -> type[Model]:
+    classes = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Model) and value is not Model
+    }
+    if name in classes:
+        return classes[name]
+    if name in vars(module):
+        raise InputError(f"{path}: {name} is not a subclass of mpt.Model")
+    if not classes:
+        raise InputError(f"{path}: defines no subclass of mpt.Model")
+    same = [key for key in classes if key.lower() == name.lower()]
+    raise InputError(f"{path}: no class {name!r}; {suggestion(same[0] if same else name, same or classes)}")
+
+
+def _arguments(model_class: type, given: dict[str, Any]) -> dict[str, Any]:
+    """The `[model]` table's keys as arguments of the class. Letter case matters only where it must."""
+    every = inspect.signature(model_class).parameters.values()
+    named = {p.name: p for p in every if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    arguments: dict[str, Any] = {}
+    for key, value in given.items():
+        matches = [key] if key in named else [name for name in named if name.lower() == key.lower()]
+        if len(matches) == 1:
+            if matches[0] in arguments:
+                raise InputError(f"model.{key} is given twice")
+            arguments[matches[0]] = _converted(value, named[matches[0]], f"model.{key}")
+        elif any(p.kind is p.VAR_KEYWORD for p in every):
+            arguments[key] = value
+        else:
+            hint = suggestion(key, named) if named else f"{model_class.__name__} takes no parameters"
+            raise InputError(f"unknown key model.{key}; {hint}")
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in arguments:
+            raise InputError(f"model.{name} is required by {model_class.__name__}")
+    return arguments
+
+
+def _converted(value: Any, parameter: inspect.Parameter, key: str) -> Any:
+    """`value` checked against the parameter's annotation, or else its default, where those are simple."""
+    annotation = _SCALARS.get(parameter.annotation, parameter.annotation)
+    if annotation in _SCALARS.values() or get_origin(annotation):
+        with suppress(TypeError):  # a type that no input can spell
+            return convert_value(value, annotation, key)
+    default = type(parameter.default)
+    if annotation is parameter.empty and default in (int, float) and isinstance(value, int | float | str):
+        # A default of 1 may well stand for a real number.
+        return convert_value(value, float if default is float else int | float, key)
+    return value

@@ -1,0 +1,139 @@
+"""The base class of users' models."""
+
+import hashlib
+import inspect
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numba.extending import is_jitted
+
+from mpt.errors import InputError, RunError
+from mpt.models.base import BatchModel, Replicas, Shapes, System
+from mpt.models.user.adapter import Adapter
+from mpt.models.user.blame import blame
+from mpt.models.user.code import Code, CompiledMethod
+from mpt.models.user.state import Layout
+
+_SETTINGS = {"step_size", "max_step_size"}
+_ENGINE_NAMES = [name for name in vars(BatchModel) if not name.startswith("_") and name not in _SETTINGS]
+# The analysis gives these for every model.
+_TAKEN_OBSERVABLES = {"energy", "heat_capacity", "entropy", "free_energy"}
+
+
+class Model(BatchModel):
+    """A model written for one replica. mpt supplies the ladder, the ranks, restarts and the analysis.
+
+    A subclass takes its parameters in `__init__`, sets `sites`, and defines:
+
+    - `initial(self, rng)`: a state, which is an array or a dict of arrays. `rng` is numpy's `Generator`.
+    - `energy(self, state)`: the whole system's energy.
+    - `sweep(self, state, beta, rng)`: change `state` in place, and return the change in its energy.
+      With a `step_size` it is `sweep(self, state, beta, rng, step)`, and returns `(change, accepted)`.
+    - A method `(self, state)` for each name in `observables`.
+
+    Any of these but `initial` runs compiled if decorated with `numba.njit`. In compiled code `self` has
+    the model's numbers, arrays (read-only) and compiled methods.
+    """
+
+    sites: int  # the moves in a sweep; energy and heat capacity are reported per site
+    # The names of methods that return a number; or a dict from names to shapes, with () for a number.
+    observables: Sequence[str] | Mapping[str, int | tuple[int, ...]] = ()
+    kinetic_heat_capacity = 0.0  # the whole system's, added to the reported heat capacity
+
+    def __init_subclass__(cls) -> None:
+        for base in cls.__mro__:
+            for name, value in vars(base).items():
+                if is_jitted(value) and inspect.getattr_static(cls, name) is value:
+                    setattr(cls, name, CompiledMethod(name, value))
+
+    def system(self) -> System:
+        with blame(InputError):
+            shapes = self._validate()
+            source = vars(self).get("_mpt_source", b"")
+            fingerprint = hashlib.sha256(source + Code(self, shapes).fingerprint().encode()).hexdigest()
+            return System(
+                int(self.sites),
+                shapes,
+                kinetic_heat_capacity=float(self.kinetic_heat_capacity),
+                fingerprint=fingerprint,
+            )
+
+    def batch(self, replicas: Replicas, check_bounds: bool = False) -> Adapter:
+        with blame(InputError):
+            vars(self).pop("_mpt_code", None)  # globals may have changed since Python last called a method
+            return Adapter(self, self._validate(), replicas, check_bounds)
+
+    def memory(self, replicas: int) -> int:
+        return (replicas + 4) * self.state_bytes()
+
+    def state_bytes(self) -> int:
+        with blame(InputError):
+            self._validate()
+            return Layout(self.initial(np.random.default_rng(0)), type(self).__name__).row_bytes  # type: ignore[attr-defined]
+
+    def blame(self) -> AbstractContextManager[None]:
+        return blame(RunError, Adapter.replay)
+
+    def _validate(self) -> Shapes:
+        """Refuse a class that breaks the interface, and return its observables' shapes."""
+        refuse = partial(_refuse, self)
+        for name in _ENGINE_NAMES:
+            if inspect.getattr_static(self, name) is not inspect.getattr_static(Model, name):
+                refuse(f"defines {name!r}, a name that mpt.Model needs for itself; choose another")
+        sites = getattr(self, "sites", None)
+        if not isinstance(sites, Integral) or sites < 1:
+            refuse(f"must set self.sites to the number of moves in a sweep, not {sites!r}")
+        step = self.step_size
+        if step is not None and not (
+            isinstance(step, Real) and 0 < step < math.inf and self.max_step_size > 0
+        ):
+            refuse(f"needs a step_size and a max_step_size above 0, not {step!r} and {self.max_step_size!r}")
+        shapes = _shapes(self)
+        methods = {
+            "initial": ["rng"],
+            "energy": ["state"],
+            "sweep": ["state", "beta", "rng"] + (["step"] if step is not None else []),
+        }
+        for name, arguments in (methods | {name: ["state"] for name in shapes}).items():
+            if not _takes(self, name, len(arguments)):
+                hint = (
+                    "; `step` goes with a step_size" if name == "sweep" and hasattr(type(self), name) else ""
+                )
+                refuse(f"needs a method {name}(self, {', '.join(arguments)}){hint}")
+        return shapes
+
+
+def _refuse(model: Model, reason: str) -> None:
+    raise InputError(f"the model {type(model).__name__} {reason}")
+
+
+def _shapes(model: Model) -> Shapes:
+    given: Any = model.observables
+    try:
+        names = [given] if isinstance(given, str) else sorted(given) if isinstance(given, set) else given
+        pairs = given.items() if isinstance(given, Mapping) else [(name, ()) for name in names]
+        shapes = {name: np.broadcast_shapes(shape) for name, shape in pairs}
+    except (TypeError, ValueError):
+        shapes = {"": ()}
+    for name, shape in shapes.items():
+        if not (isinstance(name, str) and name.isidentifier() and all(shape)):
+            _refuse(model, f"needs observables like ['m'] or {{'m': (), 'g': (50,)}}, not {given!r}")
+        if name in _TAKEN_OBSERVABLES:
+            _refuse(model, f"lists the observable {name!r}, which mpt works out itself; leave it out")
+    return shapes
+
+
+def _takes(model: Model, name: str, count: int) -> bool:
+    """Whether the model has this method, and it can be called with `count` arguments."""
+    method = inspect.getattr_static(model, name, None)
+    try:
+        function = partial(method.compiled.py_func, model) if isinstance(method, CompiledMethod) else None
+        inspect.signature(function or getattr(model, name)).bind(*range(count))
+    except (AttributeError, TypeError):
+        return False
+    return True
