@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpt.cli.output import print_json, print_table, warn, writing
+from mpt.cli.output import note, print_json, print_table, warn, writing
 from mpt.errors import InputError
 
 if TYPE_CHECKING:
@@ -104,11 +104,16 @@ def _from_table(args: argparse.Namespace) -> Ladder | None:
 
 
 def _from_input(args: argparse.Namespace) -> Ladder | None:
+    from mpt.cli.progress import display
     from mpt.config import load_input
     from mpt.driver.ladder import build_ladder
 
     options = [f"ladder.{key}={value}" for key, value in _options(args).items()]
-    ladder: Ladder | None = build_ladder(load_input(args.input, args.set + options))
+    given = load_input(args.input, args.set + options)
+    with display() as shown:
+        ladder = build_ladder(given, shown)
+    if ladder and given.seed is None and (ladder.source == "pilot" or given.ladder.method == "feedback"):
+        note("the input has no seed, so a run's own pilot will give a slightly different ladder")
     return ladder
 
 

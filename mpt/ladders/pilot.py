@@ -62,9 +62,9 @@ T = TypeVar("T")
 Pilots = Generator[PilotRequest, PilotResult, T]
 
 
-def default_sweeps(sites: int) -> int:
+def default_sweeps(sites: int, spins: bool) -> int:
     """A procedure's bound on sweeps per replica. Small systems fluctuate more, and their sweeps are cheap."""
-    return int(np.clip(2**28 // sites, 2**13, 2**21))
+    return int(np.clip(2**28 // sites, 2**13, 2**21) if spins else np.clip(2**21 // sites, 2**12, 2**17))
 
 
 def measure_heat_capacity(t_min: float, t_max: float, bound: int, warnings: list[str]) -> Pilots[PilotResult]:

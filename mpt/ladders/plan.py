@@ -28,6 +28,7 @@ class LadderSystem:
     exact: Thermo | None
     onsager: Thermo | None
     pilot_sites: int
+    spins: bool = True  # A built-in Ising model. Other models' moves cost a hundred times more, or worse.
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
 
     warnings: list[str] = []
     source, scaled = _source(spec, system), True
-    bound = spec.pilot_sweeps or pilot.default_sweeps(system.pilot_sites)
+    bound = spec.pilot_sweeps or pilot.default_sweeps(system.pilot_sites, system.spins)
     curve = exact = tabulate(system.exact)
     if source == "onsager":
         curve = tabulate(system.onsager)
@@ -132,7 +133,7 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
     if weights and system.exact:
         log_weights = _weights(system.exact.log_z(temperatures))
     elif weights:
-        bound = spec.pilot_sweeps or pilot.default_sweeps(system.sites)
+        bound = spec.pilot_sweeps or pilot.default_sweeps(system.sites, system.spins)
         log_weights = _weights((yield from pilot.measure_log_z(temperatures, curve, bound, warnings)))
     judge = exact or (curve if scaled else None)
     return _describe(spec, temperatures, log_weights, source, curve, judge, warnings, scaled)

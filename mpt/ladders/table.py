@@ -76,8 +76,8 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
     if not scaled and not curve.total_entropy > 0:
         raise blame(None, f"the heat capacity is zero from T = {t_min:g} to {t_max:g}")
     warnings += [
-        f"{rows.path}, line {line}: the table marks a transition at T = {temperature:g} ({words!r}); a latent "
-        "heat is not in a heat capacity, so if there is one, this ladder is too sparse there"
+        f"{rows.path}, line {line}: the table marks a transition at T = {temperature:g} ({words!r}); "
+        "a latent heat is not in a heat capacity, so if there is one, this ladder is too sparse there"
         for temperature, (line, words) in marks.items()
         if t_min < temperature < t_max and layout.quantity != "energy"
     ]
