@@ -6,6 +6,7 @@ import numpy as np
 
 from mpt.arrays import Words
 from mpt.kernels.cache import inline
+from mpt.kernels.vector import load, store
 
 _U = np.uint64
 
@@ -23,6 +24,19 @@ def xoshiro(state: Any) -> Any:
     c ^= a
     d ^= b
     return bits, (a ^ d, b ^ c, c ^ (b << _U(17)), _rotate(d, 45))
+
+
+@inline
+def load_state(words: Words, at: int, stride: int, lanes: int) -> Any:
+    """The state of `lanes` streams, whose four words lie `stride` apart."""
+    a, b = load(words, at, lanes), load(words, at + stride, lanes)
+    return a, b, load(words, at + 2 * stride, lanes), load(words, at + 3 * stride, lanes)
+
+
+@inline
+def store_state(words: Words, at: int, stride: int, state: Any) -> None:
+    for index in range(4):
+        store(words, at + index * stride, state[index])
 
 
 @inline

@@ -9,8 +9,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba.core import cgutils, types
+from llvmlite import binding, ir
+from numba.core import cgutils, config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
@@ -202,11 +202,12 @@ def view(_: Any, vector: Any, dtype: Any) -> Any:
 @intrinsic
 def to_bits(_: Any, condition: Any) -> Any:
     """The unsigned integer whose bit i is lane i of a vector of booleans."""
+    bits = max(condition.lanes, 8)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[0], ir.IntType(condition.lanes))
+        return builder.zext(builder.bitcast(args[0], ir.IntType(condition.lanes)), ir.IntType(bits))
 
-    return types.Integer.from_bitwidth(condition.lanes, signed=False)(condition), build
+    return types.Integer.from_bitwidth(bits, signed=False)(condition), build
 
 
 @intrinsic
@@ -286,3 +287,23 @@ def scratch(_: Any, dtype: Any, length: Any) -> Any:
         return array._getvalue()
 
     return kind(dtype, length), build
+
+
+@intrinsic
+def rarely(_: Any, condition: Any) -> Any:
+    """`condition`, with a hint that keeps the cost of its branch off the usual path."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = cgutils.bool_t
+        expect = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(flag, [flag, flag]), "llvm.expect.i1"
+        )
+        return builder.call(expect, [args[0], cgutils.false_bit])
+
+    return types.boolean(types.boolean), build
+
+
+def register_bits() -> int:
+    """The width of the vector registers that code is compiled for."""
+    features = config.CPU_FEATURES if config.CPU_NAME else binding.get_host_cpu_features().flatten()
+    return 512 if "+avx512f" in (features or "") else 256 if "+avx" in (features or "") else 128

@@ -1,20 +1,32 @@
 """Metropolis over neighbour lists, for any graph and couplings, with vector lanes across 16 replicas.
 
-A move is decided from 16 random bits and a rough exponential whenever those leave no doubt. Otherwise,
-once in 5,000 moves, it draws 53 more bits and compares in double precision. So every decision is the
+A move is decided from 16 random bits, single precision and a rough exponential whenever those leave no
+doubt. Otherwise, about once in 4,000 moves, it draws 53 more bits and works in double precision. So every decision is the
 one that double precision would make.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mpt.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
-from mpt.kernels.random import draw, to_uniform, xoshiro
+from mpt.kernels.random import draw, load_state, store_state, to_uniform, xoshiro
 from mpt.kernels.step import Step
-from mpt.kernels.vector import Vector, convert, from_bits, lane, load, scratch, select, splat, store, to_bits
+from mpt.kernels.vector import (
+    Vector,
+    convert,
+    from_bits,
+    lane,
+    load,
+    rarely,
+    scratch,
+    select,
+    splat,
+    store,
+    to_bits,
+)
 from mpt.models.base import Replicas
 from mpt.models.ising.kernel import (
     ACCEPTANCE_SCALE,
@@ -31,9 +43,35 @@ from mpt.models.ising.network import Couplings, Network
 LANES = 16
 LEVELS = 2**16
 MAX_COST = 20.0  # past this the rough exponential stays at its last value, far under one level
-DOUBT = 6.0  # in levels; the rough exponential is off by under 4.5, and the unseen bits add 1
+DOUBT = 7.0  # in levels; the rough exponential is off by under 5, and the unseen bits add 1
 
 _F, _U = np.float32, np.uint64
+
+
+_TWO_VECTORS = 2 * LANES
+
+
+class _Rough(NamedTuple):
+    """`Couplings` in single precision."""
+
+    changes: Array
+    all_up: Array
+    field_error: float  # the most by which a local field summed from these can be off
+
+    @classmethod
+    def of(cls, couplings: Couplings) -> "_Rough":
+        degrees = np.diff(couplings.starts.astype(np.int64))
+        sites = np.repeat(np.arange(len(degrees)), degrees)
+        sizes = np.abs(couplings.all_up) + np.bincount(sites, np.abs(couplings.changes), len(degrees))
+        error = (
+            float(((degrees + 4) * sizes).max()) * 2.0**-24
+        )  # a rounding for each term, and for the product
+        with np.errstate(over="ignore"):
+            return cls(
+                couplings.changes.astype(_F),
+                couplings.all_up.astype(_F),
+                error if sizes.max() < 1e37 else math.inf,
+            )
 
 
 class GeneralKernel(Kernel):
@@ -56,7 +94,15 @@ class GeneralKernel(Kernel):
 
     def sweeper(self, replicas: Replicas) -> Step:
         streams = (self._streams, self._spare_streams)
-        return Step(_sweep, self._spins, self._couplings, *streams, replicas.betas, replicas.rungs)
+        return Step(
+            _sweep,
+            self._spins,
+            self._couplings,
+            _Rough.of(self._couplings),
+            *streams,
+            replicas.betas,
+            replicas.rungs,
+        )
 
     def mover(self, replicas: Replicas) -> Step:
         """The step for `Batch.move`."""
@@ -82,18 +128,26 @@ def rough_exp(cost: Any) -> Any:
 
 
 @inline
-def _accepts_exactly(level: float, cost: float, scale: float, streams: Words, replica: int) -> bool:
-    return level + to_uniform(draw(streams, replica)) < LEVELS * scale * math.exp(-max(cost, 0.0))
-
-
-@inline
-def _add_down(field: float, spins: Array, couplings: Couplings, first: int, last: int) -> Vector:
+def _add_down(field: float, spins: Array, neighbours: Array, changes: Array, first: int, last: int) -> Vector:
     """The local field in each lane, from its value with these neighbours up."""
     fields = splat(field, LANES)
     for entry in range(first, last):
-        down = from_bits(spins[couplings.neighbours[entry]])
-        fields = select(down, fields + couplings.changes[entry], fields)
+        fields = select(from_bits(spins[neighbours[entry]]), fields + changes[entry], fields)
     return fields
+
+
+@inline
+def _energy_change(spins: Array, couplings: Couplings, site: int, bit: int) -> float:
+    """What a flip costs in one lane, in double precision."""
+    field = couplings.all_up[site]
+    for entry in range(couplings.starts[site], couplings.starts[site + _U(1)]):
+        field += couplings.changes[entry] * np.int64(_U(spins[couplings.neighbours[entry]]) >> bit & _U(1))
+    return field * (2 - 4 * np.int64(_U(spins[site]) >> bit & _U(1)))
+
+
+@inline
+def _accepts_exactly(level: float, cost: float, scale: float, streams: Words, replica: int) -> bool:
+    return level + to_uniform(draw(streams, replica)) < LEVELS * scale * math.exp(-max(cost, 0.0))
 
 
 @inline
@@ -101,19 +155,23 @@ def _sweep(
     count: int,
     all_spins: Array,
     couplings: Couplings,
+    rough: _Rough,
     streams: Words,
     spare: Words,
     betas: Floats,
     rungs: Ints,
 ) -> None:
-    slots = scratch(np.float64, LANES)
+    slots = scratch(np.float32, _TWO_VECTORS)
     for group in range(len(all_spins)):
-        spins, stream, first = all_spins[group], streams[group], group * LANES
+        spins, first = all_spins[group], group * LANES
         used = np.uint16((1 << min(LANES, len(rungs) - first)) - 1)
         for index in range(LANES):
-            slots[index] = 2 * betas[rungs[min(first + index, len(rungs) - 1)]]
-        factors = load(slots, 0, LANES)
-        state = (load(stream, 0, 16), load(stream, 16, 16), load(stream, 32, 16), load(stream, 48, 16))
+            beta = betas[rungs[min(first + index, len(rungs) - 1)]]
+            # A cost that is off by x changes the probability by under 2x of itself, while x is small.
+            error = 2 * beta * rough.field_error
+            slots[index], slots[LANES + index] = 2 * beta, 2 * error if error < 0.1 else np.inf
+        factors, slack = load(slots, 0, LANES), load(slots, LANES, LANES)
+        state = load_state(streams[group], 0, LANES, LANES)
         random = state[0]
         for _ in range(count):
             for site in range(_U(len(couplings.later))):
@@ -122,31 +180,28 @@ def _sweep(
                 levels = convert(convert(random, np.uint32) & (LEVELS - 1), np.float32)
                 random >>= 16
                 ends = couplings.starts[site], couplings.starts[site + _U(1)]
-                fields = _add_down(couplings.all_up[site], spins, couplings, *ends) * factors
-                own, rough = spins[site], convert(fields, np.float32)
-                cost = select(from_bits(own), 0 - rough, rough)
-                cost = select(cost > 0, cost, 0)
-                room = (
-                    rough_exp(select(cost < MAX_COST, cost, MAX_COST)) * (LEVELS * ACCEPTANCE_SCALE) - levels
+                fields = (
+                    _add_down(rough.all_up[site], spins, couplings.neighbours, rough.changes, *ends) * factors
                 )
-                flips = to_bits(room > DOUBT)
-                doubts = (to_bits(room > -DOUBT) ^ flips) & used
-                if doubts:
-                    flips |= _decide(doubts, own, levels, fields, spare, first)
-                spins[site] = own ^ flips
-        for index in range(4):
-            store(stream, LANES * index, state[index])
-
-
-@inline
-def _decide(doubts: Any, own: Any, levels: Vector, fields: Vector, spare: Words, first: int) -> Any:
-    flips = 0
-    for index in range(LANES):
-        if doubts >> index & 1:
-            cost = lane(fields, index) * (1 - 2 * (own >> index & 1))
-            if _accepts_exactly(lane(levels, index), cost, ACCEPTANCE_SCALE, spare, first + index):
-                flips |= 1 << index
-    return np.uint16(flips)
+                cost = select(from_bits(spins[site]), 0 - fields, fields)
+                cost = select(cost > 0, cost, 0)
+                limit = rough_exp(select(cost < MAX_COST, cost, MAX_COST)) * (LEVELS * ACCEPTANCE_SCALE)
+                room, doubt = limit - levels, limit * slack + DOUBT
+                flips = to_bits(room > doubt)
+                doubts = ~(flips | to_bits(0 - doubt > room)) & used
+                if rarely(doubts != 0):
+                    store(slots, 0, levels)
+                    for index in range(LANES):
+                        if doubts >> index & 1:
+                            exact = betas[rungs[first + index]] * _energy_change(
+                                spins, couplings, site, _U(index)
+                            )
+                            accepted = _accepts_exactly(
+                                slots[index], exact, ACCEPTANCE_SCALE, spare, first + index
+                            )
+                            flips = np.uint16(flips | accepted << index)
+                spins[site] ^= flips
+        store_state(streams[group], 0, LANES, state)
 
 
 @inline
@@ -161,21 +216,15 @@ def _move(
 ) -> None:
     """Sites come in random order here, so the acceptance is the textbook's, unscaled."""
     for replica in range(_U(len(rungs))):
-        spins, bit = all_spins[replica >> _U(4)], replica & _U(15)
-        rung = _U(rungs[replica])
+        spins, bit, rung = all_spins[replica >> _U(4)], replica & _U(15), _U(rungs[replica])
         if rung - _U(skipped) < _U(2):
             continue
         random = draw(streams, replica)
         site, level = (random & _U(2**32 - 1)) * _U(len(couplings.later)) >> _U(32), _F(random >> _U(48))
-        field = couplings.all_up[site]
-        for entry in range(couplings.starts[site], couplings.starts[site + _U(1)]):
-            field += couplings.changes[entry] * np.int64(
-                _U(spins[couplings.neighbours[entry]]) >> bit & _U(1)
-            )
-        change = field * (2 - 4 * np.int64(_U(spins[site]) >> bit & _U(1)))
+        change = _energy_change(spins, couplings, site, bit)
         room = rough_exp(_F(min(max(betas[rung] * change, 0.0), MAX_COST))) * _F(LEVELS) - level
         accepted = room > 0
-        if abs(room) <= DOUBT:
+        if rarely(abs(room) <= DOUBT):
             accepted = _accepts_exactly(level, betas[rung] * change, 1.0, streams, replica)
         spins[site] ^= _U(accepted) << bit
         values[replica, 0] += accepted * change
@@ -192,7 +241,9 @@ def _count(
         down = disordered = splat(np.int32(0), LANES)
         for site in range(_U(sites)):
             ends = couplings.starts[site], couplings.later[site]
-            fields = _add_down(couplings.earlier_up[site], spins, couplings, *ends)
+            fields = _add_down(
+                couplings.earlier_up[site], spins, couplings.neighbours, couplings.changes, *ends
+            )
             own, against = from_bits(spins[site]), from_bits(np.uint16(spins[site] ^ stagger[site]))
             energy += select(own, fields, 0 - fields)
             down = select(own, down + 1, down)

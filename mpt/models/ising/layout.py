@@ -16,6 +16,7 @@ import numpy as np
 
 from mpt.arrays import Array, Ints, Words
 from mpt.kernels.cache import inline, jit
+from mpt.models.ising.kernel import aligned_zeros
 from mpt.models.ising.lattice import Lattice
 
 LANES = 8
@@ -24,6 +25,10 @@ MARGIN = 2 * LANES  # words before and after a replica's spins, which shifted lo
 # Short spans waste fewer bits, but more lanes when replicas are few. Past this size the bits don't matter.
 _SMALL_LATTICE = 4096
 _SPAN_PENALTY = {8: 1.0, 4: 1.05, 2: 1.15, 1: 1.3}
+
+
+# A term's first lane in the spins, its shift in bits, its mask's first lane, and whether it ends its span.
+SOURCE, SHIFT, MASK, LAST = range(4)
 
 
 class Geometry(NamedTuple):
@@ -38,9 +43,8 @@ class Geometry(NamedTuple):
 class Terms(NamedTuple):
     starts: Array  # (span + 1,): each span's first term
     forward: Array  # (span,): its first term that looks ahead; those hold each bond once
-    sources: Array  # (term,): the first lane of the shifted copy, times 64, plus the shift
-    mask: Array  # (term,): the first lane of its mask in `masks`
-    active: Array  # (span,): likewise, for the mask of the bits that are sites
+    table: Array  # (term, SOURCE, SHIFT, MASK or LAST)
+    active: Array  # (span,): the first lane of the mask of its bits that are sites
     masks: Words  # (distinct mask, lane)
 
 
@@ -71,13 +75,16 @@ class Layout:
 
     def spread(self, words: Words) -> Words:
         """Rows of words, repeated for each replica of a vector."""
-        return np.repeat(words.reshape(-1, self.span), self.group, axis=1)
+        rows = aligned_zeros((words.size // self.span, self.span, self.group), np.uint64)
+        rows[:] = words.reshape(-1, self.span, 1)
+        return rows.reshape(-1, LANES)
 
     @cached_property
     def terms(self) -> Terms:
         starts, forward, offsets, masks, _ = self._find_terms(np.zeros(0, np.int8))
         bits = np.repeat(np.arange(len(forward)) * self.span + MARGIN, np.diff(starts)) * 64 + offsets
-        sources = (bits >> 6) * self.group * 64 + (bits & 63)
+        last = np.zeros(len(bits), bool)
+        last[starts[1:] - 1] = True
         active = np.packbits(self._site_at >= 0, bitorder="little").view(np.uint64)
         masks = np.concatenate([masks, active.reshape(-1, self.span)])
         first, index = _distinct(masks)
@@ -85,8 +92,7 @@ class Layout:
         return Terms(
             starts.astype(np.uint32),
             forward.astype(np.uint32),
-            sources.astype(np.uint32),
-            lanes[: len(offsets)],
+            np.stack([(bits >> 6) * self.group, bits & 63, lanes[: len(bits)], last], 1).astype(np.uint32),
             lanes[len(offsets) :],
             self.spread(masks[first]),
         )

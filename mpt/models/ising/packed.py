@@ -12,7 +12,7 @@ import numpy as np
 
 from mpt.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
-from mpt.kernels.random import xoshiro
+from mpt.kernels.random import load_state, store_state, xoshiro
 from mpt.kernels.step import Step
 from mpt.kernels.vector import (
     Vector,
@@ -21,11 +21,14 @@ from mpt.kernels.vector import (
     lane_sum,
     load,
     popcount,
+    rarely,
+    register_bits,
     scratch,
     select,
     splat,
     store,
     to_bits,
+    view,
 )
 from mpt.models.base import Replicas
 from mpt.models.ising.kernel import (
@@ -38,15 +41,17 @@ from mpt.models.ising.kernel import (
     Kernel,
     aligned_zeros,
 )
-from mpt.models.ising.layout import LANES, MARGIN, Layout, Terms, Waves
+from mpt.models.ising.layout import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Layout, Terms, Waves
 
 _U = np.uint64
 _ONES = _U(2**64 - 1)
 _PLANES = 8
 _DOWNHILL_PLANES = 3  # ACCEPTANCE_SCALE is 0.111 in binary
 _MAX_CLASSES = 17
-_CLASS_WORDS = _MAX_CLASSES * LANES
-_PLANE_WORDS = (_PLANES + 1) * _CLASS_WORDS
+# Lanes are independent, so a narrower processor takes a vector in parts, and gets the same bits.
+_WIDTH = max(register_bits() // 64, LANES // 2)
+_HALF_WORDS, _STATE_WORDS = 2 * _WIDTH, 4 * LANES
+_CLASS_WORDS, _PLANE_WORDS = _MAX_CLASSES * _WIDTH, (_PLANES + 1) * LANES
 
 
 class _Spins(NamedTuple):
@@ -68,6 +73,7 @@ class _Classes(NamedTuple):
     relative: np.uint64  # all ones at zero field
     uphill_if_up: tuple[np.uint64, ...]  # all ones or zero; as a tuple, its length is known when compiling
     thresholds: Words  # (rung, class)
+    planes: Words  # room for one vector's thresholds; on the stack, LLVM would crowd registers with them
 
 
 class PackedKernel(Kernel):
@@ -81,7 +87,11 @@ class PackedKernel(Kernel):
         if isinstance(coupling, np.ndarray):
             self._strength, negative, stride = 1.0, layout.negative_bonds(coupling), LANES
         else:
-            self._strength, negative, stride = abs(coupling), np.full((1, LANES), _ONES * (coupling < 0)), 0
+            self._strength, negative, stride = (
+                abs(coupling),
+                layout.spread(np.full(layout.span, _ONES * (coupling < 0))),
+                0,
+            )
         words = aligned_zeros((groups, (self.words + 2 * MARGIN) * layout.group), np.uint64)
         self._spins = _Spins(words, layout.span, layout.group, layout.terms, negative, stride)
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
@@ -103,6 +113,7 @@ class PackedKernel(Kernel):
             _U(0) if self._field else _ONES,
             tuple(_ONES if field >= 0 else _U(0) for field in fields),
             np.array(thresholds, np.uint64),
+            aligned_zeros((len(fields) * _PLANE_WORDS,), np.uint64),
         )
         return Step(_sweep, self._spins, classes, self._streams, replicas.rungs)
 
@@ -115,91 +126,107 @@ class PackedKernel(Kernel):
 
 
 @inline
-def _opposing(spins: _Spins, words: Words, term: int, reference: Vector) -> Vector:
+def _opposing(spins: _Spins, words: Words, term: int, part: int, reference: Vector) -> Vector:
     """The sites whose neighbour through this term, times the bond's sign, differs from `reference`."""
-    source = spins.terms.sources[term]
-    low, high = load(words, source >> 6, LANES), load(words, (source >> 6) + spins.group, LANES)
-    neighbours = funnel(high, low, source & 63) ^ load(spins.negative, term * spins.negative_stride, LANES)
-    return (neighbours ^ reference) & load(spins.terms.masks, spins.terms.mask[term], LANES)
+    row = spins.terms.table[_U(term)]
+    low, high = load(words, row[SOURCE] + part, _WIDTH), load(words, row[SOURCE] + part + spins.group, _WIDTH)
+    shift = view(splat(row[SHIFT], _HALF_WORDS), np.uint64)  # broadcast as loaded; only its low bits count
+    neighbours = funnel(high, low, shift) ^ load(spins.negative, term * spins.negative_stride + part, _WIDTH)
+    return (neighbours ^ reference) & load(spins.terms.masks, row[MASK] + part, _WIDTH)
 
 
 @inline
 def _sweep(count: int, spins: _Spins, classes: _Classes, streams: Words, rungs: Ints) -> None:
-    planes, members = scratch(np.uint64, _PLANE_WORDS), scratch(np.uint64, _CLASS_WORDS)
+    members, states = scratch(np.uint64, _CLASS_WORDS), scratch(np.uint64, _STATE_WORDS)
     for group in range(len(spins.words)):
-        _spread_thresholds(classes, rungs, group * spins.group, spins.group, planes)
-        words, stream = spins.words[group], streams[group]
-        state = (load(stream, 0, 8), load(stream, 8, 8), load(stream, 16, 8), load(stream, 24, 8))
+        _spread_thresholds(classes, rungs, group * spins.group, spins.group)
+        words = spins.words[group]
+        store(states, 0, load(streams[group], 0, _STATE_WORDS))
         for _ in range(count):
-            for span in range(len(spins.terms.forward)):
-                at = MARGIN * spins.group + span * LANES
-                own = load(words, at, LANES)
-                uphill = _classify(spins, words, span, own, classes, members)
-                flips, state = _accept(classes, members, uphill, planes, state)
-                store(words, at, own ^ (flips & load(spins.terms.masks, spins.terms.active[span], LANES)))
-        for index in range(4):
-            store(stream, LANES * index, state[index])
+            for span in range(_U(len(spins.terms.forward))):
+                for part in range(0, LANES, _WIDTH):
+                    at = MARGIN * spins.group + np.int64(span) * LANES + part
+                    own = load(words, at, _WIDTH)
+                    uphill = _classify(spins, words, span, part, own, classes, members)
+                    flips = _accept(classes, part, members, uphill, states)
+                    store(
+                        words,
+                        at,
+                        own ^ (flips & load(spins.terms.masks, spins.terms.active[span] + part, _WIDTH)),
+                    )
+        store(streams[group], 0, load(states, 0, _STATE_WORDS))
 
 
 @inline
-def _spread_thresholds(classes: _Classes, rungs: Ints, first: int, group: int, planes: Words) -> None:
+def _spread_thresholds(classes: _Classes, rungs: Ints, first: int, group: int) -> None:
     """For each class: each leading bit of every lane's threshold as a mask, then the bits that follow."""
     for index in range(len(classes.uphill_if_up)):
-        at = index * (_PLANES + 1) * LANES
+        at = index * _PLANE_WORDS
         for lane in range(LANES):
-            rung = rungs[min(first + (lane & (group - 1)), len(rungs) - 1)]
-            planes[at + lane] = classes.thresholds[rung, index]
-        rest = load(planes, at, LANES)
+            rung = rungs[_U(min(first + (lane & (group - 1)), len(rungs) - 1))]
+            classes.planes[at + lane] = classes.thresholds[_U(rung), index]
+        rest = load(classes.planes, at, LANES)
         for plane in range(_PLANES):
-            store(planes, at + plane * LANES, 0 - (rest >> 63))
+            store(classes.planes, at + plane * LANES, 0 - (rest >> 63))
             rest <<= 1
-        store(planes, at + _PLANES * LANES, rest)
+        store(classes.planes, at + _PLANES * LANES, rest)
 
 
 @inline
 def _classify(
-    spins: _Spins, words: Words, span: int, own: Vector, classes: _Classes, members: Words
+    spins: _Spins, words: Words, span: int, part: int, own: Vector, classes: _Classes, members: Words
 ) -> Vector:
     """Write each class's sites to `members`, and return them all."""
-    size, none = len(classes.uphill_if_up), splat(_U(0), LANES)
+    size, none = len(classes.uphill_if_up), splat(_U(0), _WIDTH)
     # At first entry n holds the sites with more than n opposing neighbours.
     for index in range(size):
-        store(members, index * LANES, none)
-    for term in range(np.int64(spins.terms.starts[span]), np.int64(spins.terms.starts[span + 1])):
-        opposing, fewer = _opposing(spins, words, term, own & classes.relative), ~none
+        store(members, index * _WIDTH, none)
+    term = np.int64(spins.terms.starts[span])
+    while True:  # LLVM would unroll a counted loop, at a loss for so few terms
+        opposing, fewer = _opposing(spins, words, term, part, own & classes.relative), ~none
         for index in range(size):
-            more = load(members, index * LANES, LANES)
-            store(members, index * LANES, more | (fewer & opposing))
+            more = load(members, index * _WIDTH, _WIDTH)
+            store(members, index * _WIDTH, more | (fewer & opposing))
             fewer = more
+        if spins.terms.table[_U(term), LAST]:
+            break
+        term += 1
     uphill, at_least = none, ~none
     for index in range(size):
-        more = load(members, index * LANES, LANES)
+        more = load(members, index * _WIDTH, _WIDTH)
         sites = at_least & ~more & ((own & ~classes.relative) ^ classes.uphill_if_up[index])
-        store(members, index * LANES, sites)
+        store(members, index * _WIDTH, sites)
         uphill, at_least = uphill | sites, more
     return uphill
 
 
 @inline
-def _accept(classes: _Classes, members: Words, uphill: Vector, planes: Words, state: Any) -> Any:
-    """The sites whose random number is under their threshold, and the streams' next state."""
-    size, none = len(classes.uphill_if_up), splat(_U(0), LANES)
-    under, tied = none, ~none
-    for plane in range(_PLANES):
-        threshold = ~uphill if plane < _DOWNHILL_PLANES else none
-        for index in range(size):
-            bit = load(planes, (index * (_PLANES + 1) + plane) * LANES, LANES)
-            threshold |= load(members, index * LANES, LANES) & bit
+def _threshold(classes: _Classes, part: int, members: Words, plane: int) -> Vector:
+    """One bit of every uphill site's threshold."""
+    bits = splat(_U(0), _WIDTH)
+    for index in range(len(classes.uphill_if_up)):
+        at = index * _PLANE_WORDS + plane * LANES + part
+        bits |= load(members, index * _WIDTH, _WIDTH) & load(classes.planes, at, _WIDTH)
+    return bits
+
+
+@inline
+def _accept(classes: _Classes, part: int, members: Words, uphill: Vector, states: Words) -> Vector:
+    """The sites whose random number is under their threshold."""
+    under, tied, state = splat(_U(0), _WIDTH), uphill, load_state(states, part, LANES, _WIDTH)
+    for plane in range(_PLANES - 1, -1, -1):  # each plane overrules the lesser ones, unless it ties
+        threshold = _threshold(classes, part, members, plane)
+        if plane < _DOWNHILL_PLANES:
+            threshold |= ~uphill
         random, state = xoshiro(state)
-        under |= tied & threshold & ~random
+        under = (threshold & ~random) | (under & (threshold | ~random))
         tied &= ~(threshold ^ random)
-    tied &= uphill
     # Settle one tie in each lane at a time. After the first two turns only lanes with a tie left draw,
     # so that no stream depends on what else shares its vector.
     for _ in range(2):
         random, state = xoshiro(state)
-        under, tied = _settle(size, members, planes, random, under, tied)
-    while to_bits(tied != 0):
+        under, tied = _settle(classes, part, members, random, under, tied)
+    while rarely(to_bits(tied != 0) != 0):
         drawing = tied != 0
         random, (a, b, c, d) = xoshiro(state)
         state = (
@@ -208,16 +235,19 @@ def _accept(classes: _Classes, members: Words, uphill: Vector, planes: Words, st
             select(drawing, c, state[2]),
             select(drawing, d, state[3]),
         )
-        under, tied = _settle(size, members, planes, random, under, tied)
-    return under, state
+        under, tied = _settle(classes, part, members, random, under, tied)
+    store_state(states, part, LANES, state)
+    return under
 
 
 @inline
-def _settle(size: int, members: Words, planes: Words, random: Vector, under: Vector, tied: Vector) -> Any:
-    site, rest = tied & (0 - tied), splat(_U(0), LANES)
-    for index in range(size):
-        member = (load(members, index * LANES, LANES) & site) != 0
-        rest = select(member, load(planes, (index * (_PLANES + 1) + _PLANES) * LANES, LANES), rest)
+def _settle(classes: _Classes, part: int, members: Words, random: Vector, under: Vector, tied: Vector) -> Any:
+    site, rest = tied & (0 - tied), splat(_U(0), _WIDTH)
+    for index in range(len(classes.uphill_if_up)):
+        member = (load(members, index * _WIDTH, _WIDTH) & site) != 0
+        rest = select(
+            member, load(classes.planes, index * _PLANE_WORDS + _PLANES * LANES + part, _WIDTH), rest
+        )
     return select(random < rest, under | site, under), tied ^ site
 
 
@@ -232,26 +262,27 @@ def _count(
     totals: Floats,
 ) -> None:
     sites, bonds, strength, field = constants
-    sums, terms = scratch(np.uint64, 24), spins.terms
+    sums, terms = scratch(np.uint64, _STATE_WORDS), spins.terms
     for group in range(len(spins.words)):
         words = spins.words[group]
-        broken = down = disordered = splat(_U(0), LANES)
-        for span in range(len(terms.forward)):
-            own = load(words, MARGIN * spins.group + span * LANES, LANES)
-            down += popcount(own)
-            disordered += popcount(own ^ load(stagger, span * LANES, LANES))
-            for term in range(np.int64(terms.forward[span]), np.int64(terms.starts[span + 1])):
-                broken += popcount(_opposing(spins, words, term, own))
-        store(sums, 0, broken)
-        store(sums, 8, down)
-        store(sums, 16, disordered)
+        for part in range(0, LANES, _WIDTH):
+            broken = down = disordered = splat(_U(0), _WIDTH)
+            for span in range(len(terms.forward)):
+                own = load(words, MARGIN * spins.group + span * LANES + part, _WIDTH)
+                down += popcount(own)
+                disordered += popcount(own ^ load(stagger, span * LANES + part, _WIDTH))
+                for term in range(np.int64(terms.forward[span]), np.int64(terms.starts[span + 1])):
+                    broken += popcount(_opposing(spins, words, term, part, own))
+            store(sums, part, broken)
+            store(sums, LANES + part, down)
+            store(sums, 2 * LANES + part, disordered)
         for member in range(min(spins.group, len(totals) - group * spins.group)):
             bond_sum, spin_sum, order_sum = bonds, sites, sites
             for word in range(spins.span):
                 lane = word * spins.group + member
-                bond_sum -= 2 * np.int64(sums[lane])
-                spin_sum -= 2 * np.int64(sums[8 + lane])
-                order_sum -= 2 * np.int64(sums[16 + lane])
+                bond_sum -= 2 * np.int64(sums[_U(lane)])
+                spin_sum -= 2 * np.int64(sums[_U(LANES + lane)])
+                order_sum -= 2 * np.int64(sums[_U(2 * LANES + lane)])
             row = totals[group * spins.group + member]
             row[ENERGY] = -strength * bond_sum - field * spin_sum
             row[MAGNETIZATION], row[ORDER] = spin_sum, order_sum
