@@ -109,6 +109,8 @@ def _from_input(args: argparse.Namespace) -> Ladder | None:
     from mpt.driver.ladder import build_ladder
 
     options = [f"ladder.{key}={value}" for key, value in _options(args).items()]
+    if args.acceptance is not None and args.count is None:
+        options.append("ladder.count=auto")
     given = load_input(args.input, args.set + options)
     with display() as shown:
         ladder = build_ladder(given, shown)

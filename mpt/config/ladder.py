@@ -13,7 +13,7 @@ NAMED_SOURCES = ("exact", "onsager", "pilot")
 TABLE_KEYS = ("temperature_column", "value_column", "quantity", "units", "scale", "kinetic_dof")
 
 
-class LadderSpec(Table):
+class LadderSpec(Table, frozen=True):
     method: Literal["cei", "balanced", "feedback", "geometric", "linear"] = "cei"
     t_min: float | None = None
     t_max: float | None = None

@@ -72,7 +72,7 @@ def find_layout(rows: Rows, lines: list[str], spec: LadderSpec) -> Layout:
     if len(numeric) == 2 and spec.temperature_column is None and spec.value_column is None:
         kinds = [next((kind for kind in _NAMES if _pick(None, [name], [kind])), None) for name in names]
         told = spec.quantity is not None and kinds[numeric[0] :][:1] == ["temperature"]
-        if told or not any(kinds):
+        if told or (not any(kinds[:-1]) and kinds[-1:] in ([], [None], ["heat-capacity"])):
             return Layout([], first, numeric[0], numeric[1], spec.quantity or "heat-capacity", bool(names))
     found = f"its columns are {', '.join(map(repr, names[:40]))}" if names else "it has no header"
     raise InputError(

@@ -143,11 +143,9 @@ def from_moments(temperatures: Floats, energy: Floats, energy_error: Floats, hea
     coldness = np.exp(position[1:, None] - grid)[frozen]
     straight[frozen], arch[frozen] = np.exp(ends[frozen, 1:]) * coldness**2, 1 - coldness
 
-    # Where the rise drowns in its error, the variances know better.
-    from_variances = (straight * weights).sum(axis=1)
     noise = np.hypot(energy_error[:-1], energy_error[1:])
-    trust = 1 / (1 + (5 * noise / (np.maximum(rise, from_variances) + 1e-300)).clip(max=1e9) ** 2)
-    rise = np.where(frozen, rise, trust * rise + (1 - trust) * from_variances)
+    spread = np.sqrt(largest * temperatures[:-1] * temperatures[1:])
+    rise = np.where(frozen, rise, _best_rise(rise, noise, (straight * weights).sum(axis=1), spread))
 
     def shape(bend: Floats) -> Floats:
         return straight * np.exp(np.minimum(bend * arch, 64))
@@ -159,6 +157,16 @@ def from_moments(temperatures: Floats, energy: Floats, energy_error: Floats, hea
     fine = shape(bend)
     values = np.stack([fine[:, :-1:2], fine[:, 1::2], fine[:, 2::2]], axis=-1).reshape(-1, 3)
     return Curve(np.append(grid[:, :-1:2], position[-1]), values)
+
+
+def _best_rise(measured: Floats, noise: Floats, from_variances: Floats, spread: Floats) -> Floats:
+    """Weigh the two estimates of a rise in energy: between close rungs the variances know better."""
+    # Theirs suffers from sampling, from interpolation, and from whatever the measured rise disproves.
+    theirs = np.hypot(np.minimum(noise, spread) / (spread + 1e-300), 0.02) * from_variances
+    theirs = np.maximum(theirs, np.abs(measured - from_variances) - 3 * noise)
+    # Errors of successive measured rises partly cancel, so they count half.
+    distrust = (noise / 2 / (np.hypot(noise / 2, theirs) + 1e-300)) ** 2
+    return measured + distrust * (from_variances - measured)
 
 
 def _simpson(values: Floats, widths: Floats) -> Floats:

@@ -125,7 +125,7 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
         curve, scaled, warnings = table_curve(spec, system.sites)
 
     temperatures = choose(spec, curve, scaled)
-    if spec.method == "feedback" and curve:
+    if spec.method == "feedback" and curve and len(temperatures) > 2:
         temperatures = yield from pilot.feed_back(temperatures, curve, bound, warnings)
     temperatures = finish(temperatures)
 

@@ -101,6 +101,12 @@ def test_options_pick_columns(ladder):
     assert ladder(body("1 {} {}"), temperature_column=2, value_column=3).temperatures == pytest.approx(EVEN)
 
 
+def test_two_columns_under_a_short_title_are_taken_in_order(ladder):
+    result = ladder("Nickel Cp\n" + body("{} {}"))
+    assert result.temperatures == pytest.approx(EVEN)
+    assert "first column as T" in result.warnings[0]
+
+
 def test_a_row_without_a_value_is_reported(ladder):
     assert "line 4" in ladder(CLEAN.replace("4.0", "")).warnings[0]
 
