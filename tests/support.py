@@ -11,7 +11,7 @@ import numpy as np
 
 def ising(*, seed=1, ladder=None, run=None, **model):
     """A small input as a dict. `ladder` may be a list of temperatures."""
-    ladder = ladder or [1.5, 2.0, 2.5, 3.2]
+    ladder = [1.5, 2.0, 2.5, 3.2] if ladder is None else ladder
     return {
         "seed": seed,
         "model": model if "graph" in model else {"lattice": "square", "size": 4} | model,

@@ -9,18 +9,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from mpt.config.ladder import LadderSpec
+from mpt.config.ladder import NAMED_SOURCES, LadderSpec
 from mpt.config.model import IsingSpec, ModelSpec, Seed, UserSpec, convert_model
 from mpt.config.run import RunSpec
-from mpt.config.table import convert, convert_value, lower_keys
+from mpt.config.table import Table, convert, convert_value, lower_keys
 from mpt.errors import InputError, suggestion
 from mpt.text import read_text
 
 MAX_INPUT_BYTES = 2**20
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
-_TABLES = ("model", "ladder", "run")
-_NAMED_HEAT_CAPACITIES = ("exact", "onsager", "pilot")
+_SPECS: dict[str, type[Table]] = {"model": IsingSpec, "ladder": LadderSpec, "run": RunSpec}
+_TABLES = tuple(_SPECS)
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -100,12 +100,15 @@ def parse_input(values: Mapping[str, Any], overrides: Sequence[str] = (), needs_
 def _check_placement(values: Mapping[str, Any]) -> None:
     """Refuse unknown top-level keys, and keys under the wrong heading."""
     homes = {"seed": "at the top, above every heading"}
-    for name, table in ("model", IsingSpec), ("ladder", LadderSpec), ("run", RunSpec):
+    for name, table in _SPECS.items():
         homes |= dict.fromkeys(table.__struct_fields__, f"under [{name}]")
     for key in values.keys() - {"seed", *_TABLES}:
         hint = f"it belongs {homes[key]}" if key in homes else suggestion(key, ["seed", *_TABLES])
         raise InputError(f"unknown key {key}; {hint}")
-    for name, table in ("ladder", LadderSpec), ("run", RunSpec):
+    kind = lower_keys(values["model"], "model.").get("kind", "ising")
+    for name, table in _SPECS.items():
+        if name == "model" and kind != "ising":
+            continue  # another model's parameters may have any names
         for key in homes.keys() & lower_keys(values[name], f"{name}.").keys() - set(table.__struct_fields__):
             raise InputError(f"unknown key {name}.{key}; it belongs {homes[key]}")
 
@@ -148,6 +151,6 @@ def _located(parsed: Input, folder: Path) -> Input:
         model = replace(model, kind=locate(model.kind))
     if isinstance(ladder.heat_capacity, str):
         named = ladder.heat_capacity.lower()
-        source = named if named in _NAMED_HEAT_CAPACITIES else locate(ladder.heat_capacity)
+        source = named if named in NAMED_SOURCES else locate(ladder.heat_capacity)
         ladder = replace(ladder, heat_capacity=source)
     return replace(parsed, model=model, ladder=ladder)

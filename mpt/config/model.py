@@ -16,6 +16,7 @@ MAX_SAMPLES = 10**6
 MAX_ATOMS = 10_000
 
 Seed = Annotated[int, Meta(ge=0)]
+Energy = Annotated[float, Meta(ge=-1e30, le=1e30)]
 _AXES = {"chain": 1, "square": 2, "triangular": 2, "honeycomb": 2, "cubic": 3}
 
 
@@ -23,9 +24,9 @@ class IsingSpec(Table):
     kind: Literal["ising"] = "ising"
     lattice: Literal["chain", "square", "triangular", "honeycomb", "cubic", "hypercubic"] | None = None
     size: int | tuple[int, ...] | None = None
-    coupling: float | Literal["bimodal", "gaussian"] | None = None
+    coupling: Energy | Literal["bimodal", "gaussian"] | None = None
     negative_share: Annotated[float, Meta(ge=0, le=1)] | None = None
-    field: float = 0.0
+    field: Energy = 0.0
     graph: Any = None  # a path, or from Python a matrix
     sign: Literal[1, -1] | None = None
     samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 1

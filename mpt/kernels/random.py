@@ -27,16 +27,16 @@ def xoshiro(state: Any) -> Any:
 
 
 @inline
-def load_state(words: Words, at: int, stride: int, lanes: int) -> Any:
-    """The state of `lanes` streams, whose four words lie `stride` apart."""
-    a, b = load(words, at, lanes), load(words, at + stride, lanes)
-    return a, b, load(words, at + 2 * stride, lanes), load(words, at + 3 * stride, lanes)
+def load_state(words: Words, lanes: int) -> Any:
+    """The state of `lanes` streams, from an array with a column for each."""
+    a, b = load(words, 0, lanes), load(words, lanes, lanes)
+    return a, b, load(words, 2 * lanes, lanes), load(words, 3 * lanes, lanes)
 
 
 @inline
-def store_state(words: Words, at: int, stride: int, state: Any) -> None:
+def store_state(words: Words, state: Any) -> None:
     for index in range(4):
-        store(words, at + index * stride, state[index])
+        store(words, index * words.shape[1], state[index])
 
 
 @inline

@@ -9,8 +9,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
-from numba.core import cgutils, config, types
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
@@ -301,9 +301,3 @@ def rarely(_: Any, condition: Any) -> Any:
         return builder.call(expect, [args[0], cgutils.false_bit])
 
     return types.boolean(types.boolean), build
-
-
-def register_bits() -> int:
-    """The width of the vector registers that code is compiled for."""
-    features = config.CPU_FEATURES if config.CPU_NAME else binding.get_host_cpu_features().flatten()
-    return 512 if "+avx512f" in (features or "") else 256 if "+avx" in (features or "") else 128

@@ -155,7 +155,7 @@ class Simulation:
         self._epoch_sweeps = max(
             1, min(8 * self._epoch_sweeps, int((until - start) * EPOCH_SECONDS / seconds))
         )
-        if self.rounds:
+        if until > self.plan.run.warmup_rounds * length:
             self.measurements.add(self._logs.records[: self._clock[loop.LOGGED]], self.rounds)
             self._clock[loop.LOGGED] = 0
         else:

@@ -1,8 +1,8 @@
 """Metropolis over neighbour lists, for any graph and couplings, with vector lanes across 16 replicas.
 
 A move is decided from 16 random bits, single precision and a rough exponential whenever those leave no
-doubt. Otherwise, about once in 4,000 moves, it draws 53 more bits and works in double precision. So every decision is the
-one that double precision would make.
+doubt. Otherwise, about once in 4,000 moves, it draws 53 more bits and works in double precision.
+So every decision is the one that double precision would make.
 """
 
 import math
@@ -171,7 +171,7 @@ def _sweep(
             error = 2 * beta * rough.field_error
             slots[index], slots[LANES + index] = 2 * beta, 2 * error if error < 0.1 else np.inf
         factors, slack = load(slots, 0, LANES), load(slots, LANES, LANES)
-        state = load_state(streams[group], 0, LANES, LANES)
+        state = load_state(streams[group], LANES)
         random = state[0]
         for _ in range(count):
             for site in range(_U(len(couplings.later))):
@@ -201,7 +201,7 @@ def _sweep(
                             )
                             flips = np.uint16(flips | accepted << index)
                 spins[site] ^= flips
-        store_state(streams[group], 0, LANES, state)
+        store_state(streams[group], state)
 
 
 @inline

@@ -22,7 +22,6 @@ from mpt.kernels.vector import (
     load,
     popcount,
     rarely,
-    register_bits,
     scratch,
     select,
     splat,
@@ -48,10 +47,7 @@ _ONES = _U(2**64 - 1)
 _PLANES = 8
 _DOWNHILL_PLANES = 3  # ACCEPTANCE_SCALE is 0.111 in binary
 _MAX_CLASSES = 17
-# Lanes are independent, so a narrower processor takes a vector in parts, and gets the same bits.
-_WIDTH = max(register_bits() // 64, LANES // 2)
-_HALF_WORDS, _STATE_WORDS = 2 * _WIDTH, 4 * LANES
-_CLASS_WORDS, _PLANE_WORDS = _MAX_CLASSES * _WIDTH, (_PLANES + 1) * LANES
+_CLASS_WORDS, _PLANE_WORDS = _MAX_CLASSES * LANES, (_PLANES + 1) * LANES
 
 
 class _Spins(NamedTuple):
@@ -73,7 +69,7 @@ class _Classes(NamedTuple):
     relative: np.uint64  # all ones at zero field
     uphill_if_up: tuple[np.uint64, ...]  # all ones or zero; as a tuple, its length is known when compiling
     thresholds: Words  # (rung, class)
-    planes: Words  # room for one vector's thresholds; on the stack, LLVM would crowd registers with them
+    planes: Words  # room for one vector's thresholds, bit by bit
 
 
 class PackedKernel(Kernel):
@@ -126,35 +122,33 @@ class PackedKernel(Kernel):
 
 
 @inline
-def _opposing(spins: _Spins, words: Words, term: int, part: int, reference: Vector) -> Vector:
+def _opposing(spins: _Spins, words: Words, term: int, reference: Vector) -> Vector:
     """The sites whose neighbour through this term, times the bond's sign, differs from `reference`."""
     row = spins.terms.table[_U(term)]
-    low, high = load(words, row[SOURCE] + part, _WIDTH), load(words, row[SOURCE] + part + spins.group, _WIDTH)
-    shift = view(splat(row[SHIFT], _HALF_WORDS), np.uint64)  # broadcast as loaded; only its low bits count
-    neighbours = funnel(high, low, shift) ^ load(spins.negative, term * spins.negative_stride + part, _WIDTH)
-    return (neighbours ^ reference) & load(spins.terms.masks, row[MASK] + part, _WIDTH)
+    low, high = load(words, row[SOURCE], LANES), load(words, row[SOURCE] + spins.group, LANES)
+    shift = view(splat(row[SHIFT], 16), np.uint64)  # broadcast as loaded; only its low bits count
+    neighbours = funnel(high, low, shift) ^ load(spins.negative, term * spins.negative_stride, LANES)
+    return (neighbours ^ reference) & load(spins.terms.masks, row[MASK], LANES)
 
 
 @inline
 def _sweep(count: int, spins: _Spins, classes: _Classes, streams: Words, rungs: Ints) -> None:
-    members, states = scratch(np.uint64, _CLASS_WORDS), scratch(np.uint64, _STATE_WORDS)
+    members = scratch(np.uint64, _CLASS_WORDS)
     for group in range(len(spins.words)):
         _spread_thresholds(classes, rungs, group * spins.group, spins.group)
-        words = spins.words[group]
-        store(states, 0, load(streams[group], 0, _STATE_WORDS))
+        words, state = spins.words[group], load_state(streams[group], LANES)
         for _ in range(count):
             for span in range(_U(len(spins.terms.forward))):
-                for part in range(0, LANES, _WIDTH):
-                    at = MARGIN * spins.group + np.int64(span) * LANES + part
-                    own = load(words, at, _WIDTH)
-                    uphill = _classify(spins, words, span, part, own, classes, members)
-                    flips = _accept(classes, part, members, uphill, states)
-                    store(
-                        words,
-                        at,
-                        own ^ (flips & load(spins.terms.masks, spins.terms.active[span] + part, _WIDTH)),
-                    )
-        store(streams[group], 0, load(states, 0, _STATE_WORDS))
+                at = MARGIN * spins.group + np.int64(span) * LANES
+                own = load(words, at, LANES)
+                uphill = _classify(spins, words, span, own, classes, members)
+                flips, state = _accept(classes, members, uphill, state)
+                store(
+                    words,
+                    at,
+                    own ^ (flips & load(spins.terms.masks, spins.terms.active[span], LANES)),
+                )
+        store_state(streams[group], state)
 
 
 @inline
@@ -174,48 +168,48 @@ def _spread_thresholds(classes: _Classes, rungs: Ints, first: int, group: int) -
 
 @inline
 def _classify(
-    spins: _Spins, words: Words, span: int, part: int, own: Vector, classes: _Classes, members: Words
+    spins: _Spins, words: Words, span: int, own: Vector, classes: _Classes, members: Words
 ) -> Vector:
     """Write each class's sites to `members`, and return them all."""
-    size, none = len(classes.uphill_if_up), splat(_U(0), _WIDTH)
+    size, none = len(classes.uphill_if_up), splat(_U(0), LANES)
     # At first entry n holds the sites with more than n opposing neighbours.
     for index in range(size):
-        store(members, index * _WIDTH, none)
+        store(members, index * LANES, none)
     term = np.int64(spins.terms.starts[span])
     while True:  # LLVM would unroll a counted loop, at a loss for so few terms
-        opposing, fewer = _opposing(spins, words, term, part, own & classes.relative), ~none
+        opposing, fewer = _opposing(spins, words, term, own & classes.relative), ~none
         for index in range(size):
-            more = load(members, index * _WIDTH, _WIDTH)
-            store(members, index * _WIDTH, more | (fewer & opposing))
+            more = load(members, index * LANES, LANES)
+            store(members, index * LANES, more | (fewer & opposing))
             fewer = more
         if spins.terms.table[_U(term), LAST]:
             break
         term += 1
     uphill, at_least = none, ~none
     for index in range(size):
-        more = load(members, index * _WIDTH, _WIDTH)
+        more = load(members, index * LANES, LANES)
         sites = at_least & ~more & ((own & ~classes.relative) ^ classes.uphill_if_up[index])
-        store(members, index * _WIDTH, sites)
+        store(members, index * LANES, sites)
         uphill, at_least = uphill | sites, more
     return uphill
 
 
 @inline
-def _threshold(classes: _Classes, part: int, members: Words, plane: int) -> Vector:
+def _threshold(classes: _Classes, members: Words, plane: int) -> Vector:
     """One bit of every uphill site's threshold."""
-    bits = splat(_U(0), _WIDTH)
+    bits = splat(_U(0), LANES)
     for index in range(len(classes.uphill_if_up)):
-        at = index * _PLANE_WORDS + plane * LANES + part
-        bits |= load(members, index * _WIDTH, _WIDTH) & load(classes.planes, at, _WIDTH)
+        at = index * _PLANE_WORDS + plane * LANES
+        bits |= load(members, index * LANES, LANES) & load(classes.planes, at, LANES)
     return bits
 
 
 @inline
-def _accept(classes: _Classes, part: int, members: Words, uphill: Vector, states: Words) -> Vector:
-    """The sites whose random number is under their threshold."""
-    under, tied, state = splat(_U(0), _WIDTH), uphill, load_state(states, part, LANES, _WIDTH)
+def _accept(classes: _Classes, members: Words, uphill: Vector, state: Any) -> Any:
+    """The sites whose random number is under their threshold, and the streams' next state."""
+    under, tied = splat(_U(0), LANES), uphill
     for plane in range(_PLANES - 1, -1, -1):  # each plane overrules the lesser ones, unless it ties
-        threshold = _threshold(classes, part, members, plane)
+        threshold = _threshold(classes, members, plane)
         if plane < _DOWNHILL_PLANES:
             threshold |= ~uphill
         random, state = xoshiro(state)
@@ -225,7 +219,7 @@ def _accept(classes: _Classes, part: int, members: Words, uphill: Vector, states
     # so that no stream depends on what else shares its vector.
     for _ in range(2):
         random, state = xoshiro(state)
-        under, tied = _settle(classes, part, members, random, under, tied)
+        under, tied = _settle(classes, members, random, under, tied)
     while rarely(to_bits(tied != 0) != 0):
         drawing = tied != 0
         random, (a, b, c, d) = xoshiro(state)
@@ -235,19 +229,16 @@ def _accept(classes: _Classes, part: int, members: Words, uphill: Vector, states
             select(drawing, c, state[2]),
             select(drawing, d, state[3]),
         )
-        under, tied = _settle(classes, part, members, random, under, tied)
-    store_state(states, part, LANES, state)
-    return under
+        under, tied = _settle(classes, members, random, under, tied)
+    return under, state
 
 
 @inline
-def _settle(classes: _Classes, part: int, members: Words, random: Vector, under: Vector, tied: Vector) -> Any:
-    site, rest = tied & (0 - tied), splat(_U(0), _WIDTH)
+def _settle(classes: _Classes, members: Words, random: Vector, under: Vector, tied: Vector) -> Any:
+    site, rest = tied & (0 - tied), splat(_U(0), LANES)
     for index in range(len(classes.uphill_if_up)):
-        member = (load(members, index * _WIDTH, _WIDTH) & site) != 0
-        rest = select(
-            member, load(classes.planes, index * _PLANE_WORDS + _PLANES * LANES + part, _WIDTH), rest
-        )
+        member = (load(members, index * LANES, LANES) & site) != 0
+        rest = select(member, load(classes.planes, index * _PLANE_WORDS + _PLANES * LANES, LANES), rest)
     return select(random < rest, under | site, under), tied ^ site
 
 
@@ -262,20 +253,19 @@ def _count(
     totals: Floats,
 ) -> None:
     sites, bonds, strength, field = constants
-    sums, terms = scratch(np.uint64, _STATE_WORDS), spins.terms
+    sums, terms = scratch(np.uint64, _CLASS_WORDS), spins.terms
     for group in range(len(spins.words)):
         words = spins.words[group]
-        for part in range(0, LANES, _WIDTH):
-            broken = down = disordered = splat(_U(0), _WIDTH)
-            for span in range(len(terms.forward)):
-                own = load(words, MARGIN * spins.group + span * LANES + part, _WIDTH)
-                down += popcount(own)
-                disordered += popcount(own ^ load(stagger, span * LANES + part, _WIDTH))
-                for term in range(np.int64(terms.forward[span]), np.int64(terms.starts[span + 1])):
-                    broken += popcount(_opposing(spins, words, term, part, own))
-            store(sums, part, broken)
-            store(sums, LANES + part, down)
-            store(sums, 2 * LANES + part, disordered)
+        broken = down = disordered = splat(_U(0), LANES)
+        for span in range(len(terms.forward)):
+            own = load(words, MARGIN * spins.group + span * LANES, LANES)
+            down += popcount(own)
+            disordered += popcount(own ^ load(stagger, span * LANES, LANES))
+            for term in range(np.int64(terms.forward[span]), np.int64(terms.starts[span + 1])):
+                broken += popcount(_opposing(spins, words, term, own))
+        store(sums, 0, broken)
+        store(sums, LANES, down)
+        store(sums, 2 * LANES, disordered)
         for member in range(min(spins.group, len(totals) - group * spins.group)):
             bond_sum, spin_sum, order_sum = bonds, sites, sites
             for word in range(spins.span):

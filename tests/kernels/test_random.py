@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from mpt.kernels.cache import inline
+from mpt.kernels.random import draw, keyed, load_state, to_uniform, xoshiro
+from mpt.kernels.step import Step, call, python_step
+from mpt.kernels.vector import store
+
+
+@inline
+def _draw_both_ways(_, streams, columns, scalars, vectors):
+    state = load_state(columns, 8)
+    for index in range(len(scalars)):
+        bits, state = xoshiro(state)
+        store(vectors, 8 * index, bits)
+        scalars[index] = draw(streams, 0)
+
+
+def test_xoshiro_gives_its_known_sequence_in_scalars_and_lanes():
+    streams = np.arange(1, 33, dtype=np.uint64).reshape(8, 4)
+    scalars, vectors = np.zeros(4, np.uint64), np.zeros((4, 8), np.uint64)
+    Step(_draw_both_ways, streams, streams.T.copy(), scalars, vectors)()
+    assert (
+        scalars.tolist() == vectors[:, 0].tolist() == [41943041, 58720359, 3588806011781223, 3591011842654386]
+    )
+
+
+@inline
+def _fill(_, key, table):
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            table[row, column] = to_uniform(keyed(keyed(key, row), column))
+
+
+def test_keyed_numbers_are_uniform_and_unrelated_between_rounds_and_rungs():
+    table = np.zeros((20_000, 8))
+    Step(_fill, np.uint64(0), table)()
+    assert stats.kstest(table.ravel(), "uniform").pvalue > 1e-3
+    correlations = np.corrcoef(np.hstack([table[1:], table[:-1]]).T) - np.eye(16)
+    assert np.abs(correlations).max() < 4.5 / np.sqrt(len(table))
+
+
+@inline
+def _relay(argument, handle):
+    call(handle, argument + 1)
+
+
+def test_an_exception_passes_through_compiled_code():
+    inner = python_step(lambda number: {}[number])
+    with pytest.raises(KeyError, match="8"):
+        Step(_relay, inner.handle)(7)

@@ -1,0 +1,94 @@
+"""Properties of the kernels that need no statistics."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mpt.config import IsingSpec
+from mpt.models.base import Replicas, width
+from mpt.models.build import build_model
+from mpt.models.ising import general
+from mpt.models.ising.lattice import Lattice
+from mpt.models.ising.layout import Layout
+from tests.support import assert_same_run, ising, mpt_command, write_input
+
+LATTICES = st.one_of(
+    st.tuples(st.just("chain"), st.tuples(st.integers(2, 3000))),
+    st.tuples(st.sampled_from(["square", "triangular", "honeycomb"]), st.tuples(*[st.integers(2, 90)] * 2)),
+    st.tuples(st.just("cubic"), st.tuples(*[st.integers(2, 18)] * 3)),
+)
+QUICK = settings(max_examples=60, deadline=None, derandomize=True)
+
+
+def batch_of(model, numbers):
+    values = np.zeros((len(numbers), 1 + width(model.system().observables)))
+    seeds = [np.random.SeedSequence(number) for number in numbers]
+    betas, unused = 1 / np.linspace(1.5, 5, 40), np.zeros(40)
+    replicas = Replicas(
+        seeds, model.disorder(0), betas, np.array(numbers), values, unused, unused, False, False
+    )
+    return model.batch(replicas), replicas
+
+
+@QUICK
+@given(LATTICES)
+def test_no_span_holds_two_neighbours(shape):
+    layout = Layout(Lattice(*shape))
+    spans = layout.position[layout.lattice.edges()] // (64 * layout.span)
+    assert (spans[:, 0] != spans[:, 1]).all()
+    assert len(set(layout.position)) == layout.lattice.sites
+
+
+@QUICK
+@given(LATTICES, st.sampled_from([1.0, -0.5, "bimodal"]), st.sampled_from(["auto", "general"]))
+def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
+    model = build_model(
+        IsingSpec(lattice=shape[0], size=shape[1], coupling=coupling, kernel=kernel).resolved(1)
+    )
+    batch, replicas = batch_of(model, list(range(30, 39)))
+    batch.sweep(3)
+    batch.measure(1)
+    spins, edges = batch.configuration(8)["spins"].ravel().astype(float), model.lattice.edges()
+    measured = dict(zip(["energy", *model.system().observables], replicas.values[8], strict=True))
+    assert measured["energy"] == -(replicas.disorder.get("couplings", coupling) * spins[edges].prod(1)).sum()
+    assert measured["abs_magnetization"] == pytest.approx(abs(spins.mean()))
+    if coupling == 1 and shape[0] != "honeycomb":
+        mode = np.fft.fft(spins.reshape(shape[1][0], -1).mean(1), norm="forward")[1]
+        assert np.sqrt(measured["structure_factor"]) == pytest.approx(abs(mode), abs=3e-6)
+
+
+@pytest.mark.parametrize("kernel", ["auto", "general"])
+@pytest.mark.parametrize("size", [6, 20, 37])
+def test_a_replica_does_not_depend_on_its_batch(size, kernel):
+    model = build_model(IsingSpec(lattice="square", size=size, kernel=kernel).resolved(1))
+    (crowd, _), (alone, _), (moved, _) = (batch_of(model, numbers) for numbers in (range(21), [18], [3, 18]))
+    crowd.sweep(300)
+    alone.sweep(101)
+    moved.restore(1, alone.state(0))
+    moved.sweep(199)
+    np.testing.assert_equal(moved.state(1), crowd.state(18))
+
+
+def test_rough_exponential_is_within_its_stated_doubt():
+    costs = np.linspace(0, 60, 2_000_001, dtype=np.float32)
+    rough = general.rough_exp.py_func(np.minimum(costs, np.float32(general.MAX_COST)))
+    assert np.abs(rough - np.exp(-costs.astype(float))).max() * general.LEVELS < general.DOUBT - 2
+
+
+def test_unfrustrated_graphs_start_in_their_ground_state():
+    random = np.random.default_rng(2)
+    gauge = random.choice([-1, 1], 30)
+    weights = np.triu(random.random((30, 30)) * (random.random((30, 30)) < 0.2), 1)
+    matrix = weights * np.outer(gauge, gauge) + np.diag(0.1 * gauge)
+    batch, _ = batch_of(build_model(IsingSpec(graph=matrix, sign=-1)), [0])
+    np.testing.assert_array_equal(batch.configuration(0)["spins"], gauge)
+
+
+@pytest.mark.parametrize("model", [{"size": 22}, {"size": 6, "coupling": "gaussian"}])
+def test_the_trajectory_is_the_same_on_a_plainer_processor(model, tmp_path):
+    path = write_input(tmp_path / "in.toml", ising(**model))
+    plain = {"NUMBA_CPU_NAME": "generic", "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
+    for name, env in ("native", {}), ("plain", plain):
+        assert mpt_command("run", path, "-o", tmp_path / f"{name}.h5", env=env).returncode == 0
+    assert_same_run(tmp_path / "native.h5", tmp_path / "plain.h5")
