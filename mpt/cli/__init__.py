@@ -7,6 +7,7 @@ asked for is imported.
 import argparse
 import os
 import sys
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -15,13 +16,16 @@ from mpt import __version__
 from mpt.errors import InputError, RunError
 from mpt.parallel.environment import launcher_rank
 
+# Launchers kill all ranks when one fails. Once MPI has started, its own ending waits for the root.
+_ROOT_HEAD_START = 1.5  # seconds
+
 COMMANDS = {
     "run": "run a simulation, or continue an unfinished one",
     "ladder": "choose temperatures for an input or a table of heat capacities",
     "analyze": "thermodynamics with error bars from run files",
     "compare": "set runs side by side",
     "status": "show the progress of a run",
-    "export": "write a run's lowest state, snapshots or couplings as text",
+    "export": "print a run's lowest state or its couplings",
     "chain": "analyse a finite Markov chain exactly",
     "check": "test a model for the usual mistakes",
     "example": "list or print the shipped inputs and job templates",
@@ -47,15 +51,29 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv or ["--help"])
 
 
+def _report(message: str) -> None:
+    """Every rank meets the same error, and the root tells of it."""
+    from mpt.parallel.library import started
+
+    if launcher_rank() == 0:
+        print(f"mpt: error: {message}", file=sys.stderr, flush=True)
+    elif not started():
+        time.sleep(_ROOT_HEAD_START)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         status: int = args.main(args)
         sys.stdout.flush()
     except (InputError, RunError) as error:
-        if launcher_rank() == 0:
-            print(f"mpt: error: {error}", file=sys.stderr)
+        _report(str(error))
         return 2 if isinstance(error, InputError) else 1
+    except MemoryError as error:
+        from mpt.parallel.team import out_of_memory
+
+        _report(out_of_memory(error))
+        return 1
     except BrokenPipeError:
         # The reader has left, as `head` does. Keep the interpreter's last flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -22,6 +22,14 @@ def duration_text(seconds: float) -> str:
     return str(timedelta(seconds=round(min(seconds, 1e12))))
 
 
+def print_fields(fields: dict[str, str], prefix: str = "") -> None:
+    """Print names and values in two columns."""
+    width = max(map(len, fields), default=0) + 2
+    for name, text in fields.items():
+        for index, line in enumerate(text.splitlines()):
+            print(f"{prefix}{'' if index else name:{width}}{line}")
+
+
 class Display(logging.Handler):
     """Shows a job's progress and its log messages."""
 

@@ -34,7 +34,6 @@ def run(
     path = None if output is None else Path(output)
     outcome = run_job(source, Options(path, overrides, overwrite, max_time, model_edit_is_harmless))
     if outcome.signal in (signal.SIGINT, signal.SIGTERM):
-        signal.raise_signal(
-            outcome.signal
-        )  # the checkpoint is safe, and the signal was meant for the whole script
+        # The checkpoint is safe, and the signal was meant for the whole script.
+        signal.raise_signal(outcome.signal)
     return load(outcome.path)

@@ -1,61 +1,71 @@
 """What a run will need, from its input alone, and the refusal of one that cannot fit."""
 
 import resource
+import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
+from mpt.config import Input
 from mpt.errors import InputError
-from mpt.models.base import BatchModel, width
+from mpt.models.base import BatchModel, System, width
 from mpt.parallel.team import Team
-from mpt.runfile import Header
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE, PILOT, Budget
 
 _INTERPRETER_BYTES = 200 * 2**20  # Python, numpy, numba and HDF5
 _MAPPED_BYTES = 450 * 2**20  # the address space that numba and its compiler will add
+_METADATA_BYTES = 2**17
+
+
+class Needs(NamedTuple):
+    usable_ranks: int
+    replicas: int  # on the busiest rank
+    rank_bytes: int  # its memory
+    file_bytes: int = 0  # before compression
 
 
 def size_text(size: float) -> str:
-    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:,.0f} MiB"
+    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{max(size / 2**20, 1):,.0f} MiB"
 
 
-def _rung_bytes(header: Header, model: BatchModel, budget: Budget) -> int:
-    run, system = header.input.run, header.system
+def least_rungs(given: Input) -> int:
+    """The number of rungs, or the fewest that an automatic count can give."""
+    ladder = given.ladder
+    return len(ladder.temperatures or ()) or (2 if ladder.count == "auto" else ladder.count)
+
+
+def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks: int) -> Needs:
+    run, most = given.run, given.run.ranks_per_sample(rungs)
     tallies = [system.observables, *[system.overlaps] * (run.copies > 1 and bool(system.overlaps))]
-    snapshots = 2 * run.snapshots * model.configuration_bytes()
-    return sum(budget.bytes_per_rung(width(shapes)) for shapes in tallies) + snapshots
+    state, configuration = model.state_bytes(), model.configuration_bytes()
+
+    def stored(budget: Budget, rungs: int, replicas: int) -> int:
+        rung = (
+            sum(budget.bytes_per_rung(width(shapes)) for shapes in tallies)
+            + 2 * run.snapshots * configuration
+        )
+        return rungs * rung + replicas * (state + 10 * budget.points) + configuration
+
+    team = min(max(ranks // given.samples, 1), most)
+    replicas = -(-run.replicas(rungs) // team)
+    # A checkpoint copies the states twice.
+    memory = model.memory(replicas) + replicas * state + stored(FIRST_SAMPLE, -(-rungs // team), replicas)
+    first, later = (stored(budget, rungs, run.replicas(rungs)) for budget in (FIRST_SAMPLE, LATER_SAMPLE))
+    couplings = 8 * int(system.constants["bonds"]) if getattr(given.model, "disordered", False) else 0
+    definition = sum(values.nbytes for values in model.definition().values())
+    size = _METADATA_BYTES + definition + first + (given.samples - 1) * later + given.samples * couplings
+    return Needs(given.samples * most, replicas, _INTERPRETER_BYTES + memory, size)
 
 
-def file_bytes(header: Header, model: BatchModel, rungs: int) -> int:
-    """The run file's size before compression."""
-
-    def sample(budget: Budget) -> int:
-        replicas = header.input.run.replicas(rungs) * (model.state_bytes() + 10 * budget.points)
-        return rungs * _rung_bytes(header, model, budget) + replicas + model.configuration_bytes()
-
-    return sample(FIRST_SAMPLE) + (header.input.samples - 1) * sample(LATER_SAMPLE)
+def estimate_pilot(model: BatchModel, rungs: int, ranks: int) -> Needs:
+    replicas = -(-rungs // ranks)
+    each = 2 * model.state_bytes() + PILOT.bytes_per_rung(width(model.system().observables))
+    return Needs(rungs, replicas, _INTERPRETER_BYTES + model.memory(replicas) + replicas * each)
 
 
-def rank_bytes(header: Header, model: BatchModel, rungs: int, ranks: int, pilot: bool = False) -> int:
-    """The memory of the busiest rank."""
-    run, budget = header.input.run, PILOT if pilot else FIRST_SAMPLE
-    team = (
-        min(ranks, rungs)
-        if pilot
-        else min(max(ranks // header.input.samples, 1), run.ranks_per_sample(rungs))
-    )
-    replicas = -(-(rungs if pilot else run.replicas(rungs)) // team)
-    saving = replicas * (2 * model.state_bytes() + 10 * budget.points)
-    return (
-        _INTERPRETER_BYTES
-        + model.memory(replicas)
-        + saving
-        + -(-rungs // team) * _rung_bytes(header, model, budget)
-    )
-
-
-def _machine_bytes() -> int:
+def machine_bytes() -> int:
     """The machine's memory, or less if a control group, such as Slurm's, says so."""
     limits = [psutil.virtual_memory().total]
     with suppress(OSError):
@@ -68,20 +78,32 @@ def _machine_bytes() -> int:
     return int(min(limits))
 
 
-def check_fits(team: Team, header: Header, model: BatchModel, rungs: int, pilot: bool = False) -> None:
-    need = rank_bytes(header, model, rungs, team.size, pilot)
-    working = rungs if pilot else header.input.samples * header.input.run.ranks_per_sample(rungs)
+def check_fits(team: Team, needs: Needs) -> None:
+    """Collective."""
     with team.node() as node, team.together():
-        ranks, advice = min(node.size, working), "use a smaller model, fewer rungs or more machines"
-        if need * ranks > (available := _machine_bytes()):
+        ranks, advice = (
+            min(node.size, needs.usable_ranks),
+            "use a smaller model, fewer rungs or more machines",
+        )
+        if needs.rank_bytes * ranks > (available := machine_bytes()):
             raise InputError(
-                f"this run needs about {size_text(need * ranks)} on a machine with {ranks} rank(s), "
-                f"which has {size_text(available)}; {advice}"
+                f"this run needs about {size_text(needs.rank_bytes * ranks)} of memory for {ranks} "
+                f"rank(s) on one machine, which has {size_text(available)}; {advice}"
             )
         cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-        mapped = psutil.Process().memory_info().vms + _MAPPED_BYTES + need - _INTERPRETER_BYTES
+        mapped = psutil.Process().memory_info().vms + needs.rank_bytes - _INTERPRETER_BYTES
+        mapped += 0 if "numba" in sys.modules else _MAPPED_BYTES
         if cap != resource.RLIM_INFINITY and mapped > cap:
             raise InputError(
-                f"this run needs about {size_text(mapped)} of address space in each rank, and ulimit -v allows "
-                f"{size_text(cap)}; raise that, or {advice}"
+                f"this run needs about {size_text(mapped)} of address space in each rank, and ulimit -v "
+                f"allows {size_text(cap)}; raise that, or {advice}"
             )
+
+
+def check_room_for(ranks: int) -> None:
+    """Refuse to start more ranks than this machine could hold with nothing to do."""
+    if ranks * _INTERPRETER_BYTES > (available := machine_bytes()):
+        raise InputError(
+            f"{ranks:,} ranks need about {size_text(ranks * _INTERPRETER_BYTES)} of memory, and this "
+            f"machine has {size_text(available)}; use fewer"
+        )

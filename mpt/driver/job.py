@@ -13,17 +13,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mpt import __version__
 from mpt.config import Input, Source, load_input
-from mpt.driver.estimate import check_fits
+from mpt.driver.estimate import check_fits, estimate, least_rungs
 from mpt.driver.ladder import LadderSearch, draw_seed
 from mpt.driver.pace import Pace, Watcher
-from mpt.driver.resume import check_continues
+from mpt.driver.resume import check_continues, settings
 from mpt.driver.stopping import Stop, slurm_seconds_left
 from mpt.errors import InputError
-from mpt.ladders import Ladder
 from mpt.models.build import build_model
-from mpt.parallel.team import Team, mpi, world
+from mpt.parallel.library import find_library
+from mpt.parallel.signals import on_stop_signals
+from mpt.parallel.team import Team, world
 from mpt.runfile import Header, RunFile, layout, open_run
-from mpt.runfile.lock import claimed
+from mpt.runfile.lock import check_writable, claimed
+from mpt.runfile.read import reading
 
 if TYPE_CHECKING:
     from mpt.tempering.simulation import Simulation
@@ -55,21 +57,35 @@ class Outcome(NamedTuple):
 def run_job(source: Source, options: Options) -> Outcome:
     """Collective. Only the root logs, and `InputError` and `RunError` are raised on every rank."""
     began, team, stop = time.monotonic(), world(), Stop()
-    with stop.on_signals(), ExitStack() as held, team.together():
+    with on_stop_signals(stop.note), ExitStack() as held, team.together():
+        given, path = read_job(team, source, options)
         with team.together():
-            given = load_input(source, options.overrides)
-            path = options.path_for(source)
             if team.root:
                 held.enter_context(claimed(path))
-        slurm = team.broadcast(slurm_seconds_left() if team.root else None)
-        limits = [
-            None if options.max_time is None else began + options.max_time,
-            slurm and time.monotonic() + slurm,
-        ]
-        stop.deadline = min((limit for limit in limits if limit is not None), default=stop.deadline)
+        stop.within(options.max_time, began)
+        stop.within(team.broadcast(slurm_seconds_left() if team.root else None), time.monotonic())
         job = Job(team, given, path, options, held)
         complete = job.run(Pace(stop, options.checkpoint_interval))
     return Outcome(path, complete, stop.signal)
+
+
+def read_job(team: Team, source: Source, options: Options) -> tuple[Input, Path]:
+    """The input and the run file's path, which must be the same on every rank."""
+    with team.together():
+        given, path = load_input(source, options.overrides), options.path_for(source)
+        check_writable(path)
+        if not isinstance(source, Mapping) and path.exists() and path.samefile(source):
+            raise InputError(f"{path}: is the input; choose another output")
+    mine = settings(given) | {"the output": str(path)}
+    roots = team.broadcast(mine)
+    with team.together():
+        for key in mine | roots:
+            if mine.get(key) != roots.get(key):
+                raise InputError(
+                    f"{key} differs between rank 0 and rank {team.rank}. The ranks of one launch share "
+                    "one run; start separate runs with a job array"
+                )
+    return given, path
 
 
 class Job:
@@ -90,8 +106,7 @@ class Job:
                 raise InputError("run.protocol = 'sabo2008' needs an Ising model")
             if self.stored:
                 check_continues(path, self.stored.header, resolved, system, options.model_edit_is_harmless)
-        if given.seed is None and not continues:
-            self.say(f"drew seed = {seed}")
+        self.draws_seed = given.seed is None and not continues
         identity = team.broadcast(secrets.token_hex(8))
         fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity)
         self.header = replace(self.stored.header, input=resolved, system=system) if self.stored else fresh
@@ -114,37 +129,43 @@ class Job:
             return True
         if self.stored:
             self.say(f"continuing {self.path}")
+        if self.draws_seed:
+            self.say(f"drew seed = {self.header.input.seed}")
         before = self.stored.timing["seconds"] if self.stored else 0.0
         pace.begin(0, before)
-        if self.header.temperatures is None and not self._find_ladder(pace):
-            return False
+        if self.header.temperatures is None:
+            self._check_fits(least_rungs(self.header.input))  # before the ladder, which may take long
+            if not self._find_ladder(pace):
+                return False
         assert self.header.temperatures is not None
-        check_fits(self.team, self.header, self.model, len(self.header.temperatures))
+        self._check_fits(len(self.header.temperatures))
         pace.begin(self.stored.sweeps_done if self.stored else 0, pace.seconds)
         from mpt.driver.sampling import Sampling  # loads numba, after all that can be refused
 
         return Sampling(self, pace, self._watch).run()
 
+    def _check_fits(self, rungs: int) -> None:
+        check_fits(
+            self.team, estimate(self.header.input, self.model, self.header.system, rungs, self.team.size)
+        )
+
     def _find_ladder(self, pace: Pace) -> bool:
-        step = self.search.next_step()
-        if not isinstance(step, Ladder):
-            check_fits(self.team, self.header, self.model, len(step.temperatures), pilot=True)
+        def checkpoint(simulation: "Simulation") -> None:
             from mpt.driver.store import save_run
 
-            def checkpoint(simulation: "Simulation") -> None:
-                save_run(
-                    self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT
-                )
+            save_run(self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT)
 
-            found = self.search.run(
-                pace, self._watch, self.stored.pilot() if self.stored else None, checkpoint
-            )
-            if found is None:
-                return False
-            step = found
-        for warning in step.warnings:
+        def restore(simulation: "Simulation") -> None:
+            with reading(self.path):
+                if saved := self.stored and self.stored.pilot():
+                    simulation.restore(saved)
+
+        ladder = self.search.run(pace, self._watch, restore, checkpoint)
+        if ladder is None:
+            return False
+        for warning in ladder.warnings:
             self.say(warning, logging.WARNING)
-        self.header = replace(self.header, temperatures=step.temperatures, log_weights=step.log_weights)
+        self.header = replace(self.header, temperatures=ladder.temperatures, log_weights=ladder.log_weights)
         return True
 
 
@@ -164,6 +185,5 @@ def _versions(team: Team) -> dict[str, str]:
     versions = {"mpt": __version__, "python": sys.version.split()[0]}
     versions |= {name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "h5py", "mpi4py")}
     if team.size > 1:
-        vendor, numbers = mpi().get_vendor()
-        versions["mpi"] = f"{vendor} {'.'.join(map(str, numbers))}"
+        versions["mpi"] = find_library().name
     return versions

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from mpt.config import Input, IsingSpec, ModelSpec
+from mpt.driver.estimate import check_fits, estimate_pilot
 from mpt.driver.pace import Pace, Watcher
 from mpt.driver.stopping import Stop
 from mpt.errors import InputError
@@ -22,7 +23,6 @@ from mpt.parallel.team import Team, world
 
 if TYPE_CHECKING:
     from mpt.tempering.simulation import Simulation
-    from mpt.tempering.state import Saved
 
 
 def draw_seed() -> int:
@@ -76,20 +76,21 @@ class LadderSearch:
         self,
         pace: Pace,
         watch: Watcher | None,
-        saved: Saved | None = None,
+        restore: Callable[[Simulation], None] | None = None,
         checkpoint: Callable[[Simulation], None] = lambda _: None,
     ) -> Ladder | None:
-        """The ladder, or None if stopped first. `saved` is the state of the pilot that follows `history`."""
+        """The ladder, or None if stopped first. `restore` is for the pilot that follows `history`."""
         while isinstance(step := self.next_step(), PilotRequest):
-            from mpt.driver.pilot import pilot_plan, run_pilot
-
             model = self._model if step.full_size else self._small_model
+            check_fits(self._team, estimate_pilot(model, len(step.temperatures), self._team.size))
+            from mpt.driver.pilot import pilot_plan, run_pilot  # loads numba, after all that can be refused
+
             plan = pilot_plan(self._input, model, step, phase=len(self.history) + 1)
-            result = run_pilot(self._team, plan, pace, watch, saved, checkpoint)
+            result = run_pilot(self._team, plan, pace, watch, restore, checkpoint)
             if result is None:
                 return None
             self.history.append(result)
-            saved = None
+            restore = None
         return step
 
 

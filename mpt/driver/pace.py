@@ -60,7 +60,7 @@ class Pace:
     def drive(
         self, simulation: "Simulation", checkpoint: Callable[[], None], report: Callable[[], None]
     ) -> None:
-        """Run epochs until the simulation is finished or `stopped` is set. The caller saves that last state."""
+        """Run epochs until the simulation is finished or `stopped` is set. The caller saves the end."""
         team, began = simulation.team, time.monotonic()
         self._started_at = self._started_at or time.time()
         self._due = self._due or began + min(_FIRST_CHECKPOINT, self._interval or _FIRST_CHECKPOINT)

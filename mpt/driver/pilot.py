@@ -13,7 +13,6 @@ from mpt.parallel.team import Team
 from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 from mpt.tempering.budget import PILOT
 from mpt.tempering.simulation import Plan, Simulation
-from mpt.tempering.state import Saved
 
 _MAX_SWEEPS_PER_ROUND = 10
 
@@ -29,7 +28,7 @@ def run_pilot(
     plan: Plan,
     pace: Pace,
     watch: Watcher | None,
-    saved: Saved | None,
+    restore: Callable[[Simulation], None] | None,
     checkpoint: Callable[[Simulation], None],
 ) -> PilotResult | None:
     """The pilot's result on every rank, or None if it was stopped and saved."""
@@ -44,8 +43,8 @@ def run_pilot(
         if team:
             with team.together():
                 simulation = Simulation(plan, team, 0, plan.model.disorder(0), PILOT)
-                if saved:
-                    simulation.restore(saved)
+                if restore:
+                    restore(simulation)
             pace.drive(simulation, lambda: checkpoint(simulation), report)
             if pace.stopped:
                 checkpoint(simulation)

@@ -3,33 +3,38 @@
 from pathlib import Path
 from typing import Any
 
-from mpt.config import Input
+from mpt.config import Input, IsingSpec
 from mpt.errors import InputError
 from mpt.models.base import System
 from mpt.runfile import Header
 
-_MAY_GROW = ("run.sweeps", "model.samples")
 _START_AGAIN = "Choose another output, or start again with --overwrite"
 
 
-def _settings(given: Input) -> dict[str, Any]:
-    """The input by dotted key. A folder may move, so paths count by their last part; the graph by its content."""
+def settings(given: Input) -> dict[str, Any]:
+    """The input by dotted key. A folder may move, so paths count by their last part, a graph by its edges."""
     values = given.to_dict()
-    settings = {"seed": values.pop("seed")}
-    settings |= {f"{name}.{key}": value for name, table in values.items() for key, value in table.items()}
+    found = {"seed": values.pop("seed", None)}
+    found |= {f"{name}.{key}": value for name, table in values.items() for key, value in table.items()}
     for key in "model.kind", "ladder.heat_capacity":
-        if key in settings:
-            settings[key] = Path(settings[key]).name
-    return settings | ({"model.graph": "a graph"} if "model.graph" in settings else {})
+        if key in found:
+            found[key] = Path(found[key]).name
+    return found | ({"model.graph": "a graph"} if "model.graph" in found else {})
 
 
 def check_continues(path: Path, stored: Header, given: Input, system: System, edit_is_harmless: bool) -> None:
-    old, new = _settings(stored.input), _settings(given)
+    old, new = settings(stored.input), settings(given)
     for key in old | new:
         before, now = old.get(key, "unset"), new.get(key, "unset")
-        if before != now and not (
-            key in _MAY_GROW and isinstance(now, int) and now > before and _grows(given, key)
-        ):
+        if before == now:
+            continue
+        # A user's model may have a parameter called `samples`, which is not a campaign's.
+        if key == "run.sweeps" or (key == "model.samples" and isinstance(given.model, IsingSpec)):
+            if now < before:
+                raise InputError(
+                    f"{path}: {key} is {before} there and {now} here, and can only grow. {_START_AGAIN}"
+                )
+        else:
             raise InputError(
                 f"{path}: holds another run: {key} is {before} there and {now} here. {_START_AGAIN}"
             )
@@ -47,8 +52,3 @@ def check_continues(path: Path, stored: Header, given: Input, system: System, ed
         list(system.observables.items()),
     ):
         raise InputError(f"{path}: the edit to model.kind changed its sites or observables. {_START_AGAIN}")
-
-
-def _grows(given: Input, key: str) -> bool:
-    """A user's model may have a parameter called `samples`, which is not a campaign's."""
-    return key != "model.samples" or given.samples > 1

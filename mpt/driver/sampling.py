@@ -7,12 +7,12 @@ import logging
 from typing import TYPE_CHECKING
 
 from mpt.driver.pace import Pace, Progress, Watcher
-from mpt.driver.store import SideFiles, clear_side_files, save_header, save_run
+from mpt.driver.store import SideFiles, clear_side_files, create, save_header, save_run
 from mpt.driver.teams import compile_once, team_of
 from mpt.errors import InputError
 from mpt.parallel.team import Team
 from mpt.runfile import layout
-from mpt.runfile.read import damaged
+from mpt.runfile.read import reading
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE
 from mpt.tempering.simulation import Plan, Simulation
 from mpt.tempering.state import under
@@ -67,20 +67,16 @@ class Sampling:
     def _start(self, team: Team, sample: int) -> Simulation:
         stored = self._job.stored
         with team.together():
-            try:
+            with reading(self._job.path):
                 saved = stored.saved(sample) if stored else None
                 kept = {name: values[...] for name, values in under("disorder", saved or {}).items()}
-            except OSError as error:
-                raise damaged(self._job.path, error) from None
             budget = LATER_SAMPLE if sample else FIRST_SAMPLE
             simulation = Simulation(
                 self._plan, team, sample, kept or self._plan.model.disorder(sample), budget
             )
-            try:
-                if saved:
+            if saved:
+                with reading(self._job.path):
                     simulation.restore(saved)
-            except (OSError, KeyError, ValueError) as error:
-                raise damaged(self._job.path, error) from None
         return simulation
 
     def _report(self, done: int, samples: int) -> None:
@@ -100,7 +96,7 @@ class Sampling:
     def _open_campaign(self) -> None:
         """Side files mean nothing without the run file's header, so that is written first."""
         job, stop = self._job, self._pace.stop
-        stop.shared = layout.side_folder(job.path) / "stop"
+        stop.go_file = layout.side_folder(job.path) / "running"
         stored = job.stored.header if job.stored else None
         current = (
             stored
@@ -113,8 +109,7 @@ class Sampling:
                     save_header(job.path, job.header, self._timing, keep_samples=stored is not None)
                 if not stored:
                     clear_side_files(job.path)
-                SideFiles.prepare(job.path)
-                stop.shared.unlink(missing_ok=True)
+                create(stop.go_file)
         if job.stored and not current:
             job.stored.refresh()
 

@@ -3,18 +3,15 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from mpt.errors import InputError
+from mpt.parallel.environment import STOP_FILE_VARIABLE
 
-_SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
+_LOOK_SECONDS = 0.5  # between looks for a file, which may be on a network file system
 _SLURM_MARGIN = 60.0  # the most seconds left for the last checkpoint, and for the rest of the job script
 
 
@@ -55,35 +52,28 @@ class Stop:
     def __init__(self) -> None:
         self.deadline = float("inf")  # on the monotonic clock
         self.signal: int | None = None
-        self.shared: Path | None = None  # a file through which teams that never meet tell each other
-        self._looked = 0.0
+        # Teams that never meet go on while this file is there. Removing one works even on a full disk.
+        self.go_file: Path | None = None
+        self._looked = time.monotonic()
 
-    @contextmanager
-    def on_signals(self) -> Iterator[None]:
-        """Enter after MPI has started, since MPICH installs a handler of its own."""
-        numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
-        before = {number: signal.signal(number, self._note) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, signal.SIG_DFL if handler is None else handler)
+    def within(self, seconds: float | None, since: float) -> None:
+        if seconds is not None:
+            self.deadline = min(self.deadline, since + seconds)
 
-    def _note(self, number: int, _: Any) -> None:
-        self.signal = number
+    def note(self, signal: int) -> None:
+        self.signal = signal
 
     def due(self, reserve: float) -> bool:
         """Whether to stop now, if a last checkpoint needs `reserve` seconds."""
         now = time.monotonic()
-        if self.signal or now + reserve >= self.deadline:
-            return True
-        if self.shared and now > self._looked + 1:
-            if self.shared.exists():
-                self.deadline = now
+        if now > self._looked + _LOOK_SECONDS:
             self._looked = now
-        return now >= self.deadline
+            asked = STOP_FILE_VARIABLE in os.environ and Path(os.environ[STOP_FILE_VARIABLE]).exists()
+            if asked or (self.go_file and not self.go_file.exists()):
+                self.deadline = now
+        return bool(self.signal) or now + reserve >= self.deadline
 
     def tell_other_teams(self) -> None:
-        if self.shared:
+        if self.go_file:
             with suppress(OSError):
-                self.shared.touch()
+                self.go_file.unlink()

@@ -12,6 +12,7 @@ import numpy as np
 
 from mpt.errors import RunError
 from mpt.runfile import Header, layout, open_run
+from mpt.runfile.read import reading
 from mpt.runfile.write import ArrayWriter, replacing, write_header
 from mpt.tempering.simulation import Simulation
 from mpt.tempering.state import State, whole
@@ -47,7 +48,7 @@ def save_header(path: Path, header: Header, timing: Timing, keep_samples: bool) 
         write_header(file, header)
         if not keep_samples:
             return
-        with open_run(path) as run:
+        with open_run(path) as run, reading(path):
             writer = ArrayWriter(file)
             for name, values in (run.saved(0) or {}).items():
                 if name not in file:
@@ -58,6 +59,15 @@ def save_header(path: Path, header: Header, timing: Timing, keep_samples: bool) 
                     for name, values in stack.items():
                         writer.put_stack(name, values, row)
                     row += len(samples)
+
+
+def create(path: Path) -> None:
+    """Make an empty file, and its folder."""
+    try:
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    except OSError as error:
+        raise RunError(f"{path.parent}: cannot write: {error.strerror}") from None
 
 
 def clear_side_files(path: Path) -> None:
@@ -71,13 +81,6 @@ class SideFiles:
         self._folder, self._identity, self._timing = layout.side_folder(path), header.identity, timing
         self._waiting: dict[int, State] = {}
         self._waiting_bytes = 0
-
-    @staticmethod
-    def prepare(path: Path) -> None:
-        try:
-            layout.side_folder(path).mkdir(exist_ok=True)
-        except OSError as error:
-            raise RunError(f"{layout.side_folder(path)}: cannot write: {error.strerror}") from None
 
     def finish(self, sample: int, simulation: Simulation) -> None:
         """Save a finished sample, now or with the next few."""

@@ -1,37 +1,50 @@
 """What a launcher says about this process, read without starting MPI."""
 
 import os
+from typing import NamedTuple
 
-# (rank, task count) as Open MPI, Hydra and srun set them. The innermost launcher comes first.
+STOP_FILE_VARIABLE = "MPT_STOP_FILE"  # `mpt run -n` makes this file when it gets a signal
+OPEN_MPI_LAUNCHER = "Open MPI's mpiexec"
+
+# The variables for the rank and the task count. The innermost launcher comes first.
 # A batch script has SLURM_PROCID too, but only srun sets the step's task count.
-_VARIABLES = [
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+_LAUNCHERS = [
+    (OPEN_MPI_LAUNCHER, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("a PMI launcher (MPICH's mpiexec, or srun --mpi=pmi2)", "PMI_RANK", "PMI_SIZE"),
+    ("srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 ]
+_RANKS_ONLY = ("PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE")
 
 
-def launcher_task() -> tuple[int, int] | None:
-    """This task's rank and the number of tasks, or None without a launcher that tells them."""
-    for rank, size in _VARIABLES:
+class Task(NamedTuple):
+    launcher: str
+    rank: int
+    size: int | None  # the number of tasks, if the launcher tells it
+
+
+def launcher_task() -> Task | None:
+    for launcher, rank, size in _LAUNCHERS:
         if rank in os.environ and size in os.environ:
-            return int(os.environ[rank]), int(os.environ[size])
+            return Task(launcher, int(os.environ[rank]), int(os.environ[size]))
+    for rank in _RANKS_ONLY:
+        if rank in os.environ:
+            return Task(f"a launcher that sets {rank}", int(os.environ[rank]), None)
     return None
 
 
 def launcher_rank() -> int:
     task = launcher_task()
-    return task[0] if task else 0
+    return task.rank if task else 0
 
 
 def launched() -> bool:
-    """Whether a launcher started this process. Without one, mpt runs alone and never loads MPI."""
-    others = ("PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE")
-    return launcher_task() is not None or any(name in os.environ for name in others)
+    """Whether a launcher started this process among others. If not, mpt runs alone and never loads MPI."""
+    task = launcher_task()
+    return task is not None and task.size != 1
 
 
 def limit_threads() -> None:
     """Under a launcher every core has a rank, so libraries loaded from now on get one thread."""
-    if launched():
+    if launcher_task():
         for library in "OMP", "OPENBLAS", "MKL", "NUMBA":
             os.environ[f"{library}_NUM_THREADS"] = "1"

@@ -1,17 +1,115 @@
-"""Starting ranks on this machine, with the launcher that belongs to the MPI library in use."""
+"""Starting ranks on this machine, with the launcher that belongs to the MPI library in use.
 
+Launchers disagree on what a signal means, and Open MPI's kills the ranks within a second. So this process
+stays between the user and the launcher, and turns a signal into a file that the ranks look for.
+"""
+
+import ctypes
 import os
+import secrets
 import shutil
+import signal
+import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn
 
 from mpt.errors import RunError
+from mpt.parallel.environment import STOP_FILE_VARIABLE
+from mpt.parallel.library import Library, find_library
+from mpt.parallel.signals import on_stop_signals
+
+# Stay on this machine even inside an allocation, take any number of ranks, and say little.
+_HYDRA = {"HYDRA_LAUNCHER": "fork", "HYDRA_RMK": "user"}
+_OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    **dict.fromkeys(("OMPI_MCA_ras", "PRTE_MCA_ras"), "^slurm,tm,pbs,lsf,gridengine"),
+}
+_OPEN_MPI_OPTIONS = ("--oversubscribe", "--bind-to", "none")  # two bound jobs would share their cores
+_HYDRA_OBITUARY = b"=" * 80
+_PR_SET_PDEATHSIG = 1
 
 
-def launch(ranks: int, arguments: Sequence[str]) -> NoReturn:
-    launcher = shutil.which("mpiexec", path=f"{Path(sys.prefix) / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    if not launcher:
-        raise RunError("no mpiexec; load your cluster's MPI module, or install mpt's mpich extra")
-    os.execv(launcher, [launcher, "-n", str(ranks), sys.executable, "-m", "mpt", *arguments])
+def find_launcher(library: Library) -> Path:
+    """The first mpiexec of the library's family: from its own installation, or else on the PATH."""
+    homes = [
+        (parent / "bin").resolve()
+        for path in (library.path, library.path.resolve())
+        for parent in path.parents[:3]
+    ]
+    names = ("mpiexec.openmpi",) if library.open_mpi else ("mpiexec.mpich", "mpiexec.hydra")
+    for folder in (*homes, *map(Path, os.get_exec_path())):
+        for name in ("mpiexec", *names):
+            found = shutil.which(name, path=folder)
+            if found and _is_open_mpi(found) == library.open_mpi:
+                return Path(found)
+    raise RunError(
+        f"found no mpiexec for {library.name} ({library.path}); put that library's bin folder on the PATH, "
+        "or start mpt with srun"
+    )
+
+
+def _is_open_mpi(launcher: str) -> bool | None:
+    """None if the launcher does not run."""
+    with suppress(OSError, subprocess.SubprocessError):
+        text = subprocess.run([launcher, "--version"], capture_output=True, timeout=20, check=True).stdout
+        return b"Open MPI" in text or b"OpenRTE" in text
+    return None
+
+
+@contextmanager
+def ranks_of(count: int, module: str, *arguments: str, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a module on `count` ranks, none of which outlives the block or this process."""
+    # The ranks import from the current folder only if this process does.
+    python = [sys.executable] if str(Path.cwd()) in sys.path else [sys.executable, "-P"]
+    library, parent = find_library(), os.getpid()
+    options, defaults = (_OPEN_MPI_OPTIONS, _OPEN_MPI) if library.open_mpi else ((), _HYDRA)
+
+    def die_with_parent() -> None:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:
+            os._exit(1)
+
+    with subprocess.Popen(
+        [find_launcher(library), *options, "-n", str(count), *python, "-m", module, *arguments],
+        env=defaults | os.environ | variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        start_new_session=True,  # out of reach of the terminal's Ctrl-C
+        preexec_fn=die_with_parent if sys.platform == "linux" else None,
+    ) as launcher:
+        try:
+            yield launcher
+        finally:
+            launcher.kill()
+
+
+def launch(count: int, arguments: Sequence[str]) -> int:
+    """Run an mpt command on `count` ranks, and return its exit status."""
+    stop = Path(tempfile.gettempdir(), f"mpt-stop-{secrets.token_hex(8)}")
+    died = False
+    try:
+        with (
+            on_stop_signals(lambda _: stop.touch()),
+            ranks_of(count, "mpt", *arguments, **{STOP_FILE_VARIABLE: str(stop)}) as launcher,
+        ):
+            assert launcher.stdout
+            for line in launcher.stdout:
+                died |= line.startswith(_HYDRA_OBITUARY)
+                if not died:
+                    sys.stdout.buffer.write(line)
+                    sys.stdout.flush()
+            status = launcher.wait()
+    finally:
+        stop.unlink(missing_ok=True)
+    if died or status not in (0, 1, 2):
+        raise RunError(
+            f"a rank was killed or crashed (the launcher's status is {status}), perhaps for want of memory. "
+            "What was saved before is intact; run the same command to continue"
+        )
+    return status

@@ -12,21 +12,10 @@ import numpy as np
 
 from mpt.arrays import Array, Floats
 from mpt.errors import InputError, RunError
-from mpt.parallel.environment import launched, launcher_task
+from mpt.parallel.environment import OPEN_MPI_LAUNCHER, launched, launcher_task
+from mpt.parallel.library import find_library, mpi, started
 
 T = TypeVar("T")
-
-
-def mpi() -> Any:
-    """mpi4py's MPI module. The first call initialises MPI."""
-    try:
-        from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:
-        reason = str(error).splitlines()[0]
-        raise RunError(
-            f"no MPI library ({reason}); load your cluster's MPI module, or install mpt's mpich extra"
-        ) from None
-    return MPI
 
 
 class Team:
@@ -136,8 +125,11 @@ class Team:
             yield
         except (InputError, RunError) as error:
             failure = error
-        except Exception:
-            traceback.print_exc()
+        except BaseException as error:
+            if isinstance(error, MemoryError):
+                print(f"mpt: error: {out_of_memory(error)}", file=sys.stderr)
+            elif not isinstance(error, KeyboardInterrupt):
+                traceback.print_exc()
             sys.stderr.flush()
             mpi().COMM_WORLD.Abort(1)
         first = np.array([self.size if failure is None else self.rank])
@@ -149,21 +141,27 @@ class Team:
             raise self.broadcast(failure, int(first[0])) or AssertionError
 
 
+def out_of_memory(error: MemoryError) -> str:
+    return f"out of memory ({str(error) or 'no detail'}). What was saved before is intact"
+
+
 @cache
 def world() -> Team:
     """All ranks of this job."""
-    if not launched() and "mpi4py.MPI" not in sys.modules:
+    if not (launched() or started()):
         return Team()
-    task = launcher_task()
-    if task and task[1] == 1:
-        return Team()
-    library = mpi()
-    if task and task[1] != library.COMM_WORLD.size:
-        raise RunError(
-            f"the launcher started {task[1]} tasks, but MPI joins only {library.COMM_WORLD.size}: the launcher "
-            f"does not match the library ({library.get_vendor()[0]}). Use that library's own mpiexec, or "
-            "srun --mpi=pmi2 or --mpi=pmix; 'mpt doctor' says more"
-        )
+    if task := launcher_task():
+        library = find_library()
+        # Open MPI's launcher aborts another library as it starts, so that is not even tried.
+        foreign = task.launcher == OPEN_MPI_LAUNCHER and not library.open_mpi
+        if foreign or task.size not in (None, mpi().COMM_WORLD.size):
+            raise RunError(
+                f"{task.launcher} started {task.size} tasks, but does not match the MPI library, "
+                f"{library.name} ({library.path}), so each would run alone; use 'mpt run -n', that library's "
+                "own mpiexec, or srun with --mpi=pmi2 for MPICH or --mpi=pmix for Open MPI. Or set "
+                "MPI4PY_LIBMPI to the launcher's libmpi.so"
+            )
+    comm = mpi().COMM_WORLD.Dup()
     from mpi4py.util import pkl5
 
-    return Team(pkl5.Intracomm(library.COMM_WORLD.Dup()))  # pkl5 lifts the 2 GB limit on a message
+    return Team(pkl5.Intracomm(comm))  # pkl5 lifts the 2 GB limit on a message

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from mpt.arrays import Array
 from mpt.config import parse_input
-from mpt.errors import InputError
+from mpt.errors import InputError, RunError
 from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
 from mpt.runfile import layout
@@ -45,7 +45,7 @@ class RunFile:
             self._files.popitem()[1].close()
 
     def refresh(self) -> None:
-        """Find every sample. A running job may replace or merge side files meanwhile, so go on until none did."""
+        """Find every sample. A running job may replace or merge side files meanwhile: then look again."""
         while True:
             self.close()
             before = self._listing()
@@ -114,7 +114,8 @@ class RunFile:
 
     def pilot(self) -> Saved | None:
         """The state of the pilot in progress."""
-        return self._files[self.path].get(layout.PILOT)
+        main = self._files[self.path]
+        return _arrays(main[layout.PILOT]) if layout.PILOT in main else None
 
     def saved(self, sample: int) -> Saved | None:
         """A sample's arrays, which can be read until another sample's are asked for."""
@@ -155,23 +156,26 @@ class RunFile:
 
     def samples(self, histograms: bool = True) -> Iterator[Sample]:
         """The samples started so far, in order. Without `histograms`, those are left empty."""
-        skipped, first = () if histograms else _HISTOGRAMS, 0
+        first = 0
         while True:
             try:
-                if first == 0 and (saved := self.saved(0)):
-                    arrays = {name: saved[name][...] for name in saved if _wanted(name, skipped)}
-                    yield to_sample(0, arrays, self.header.input.run)
-                first = max(first, 1)
-                for samples, stack in self.stacks(first, skipped):
-                    for row, sample in enumerate(samples):
-                        arrays = {name: values[row] for name, values in stack.items()}
-                        yield to_sample(sample, arrays, self.header.input.run)
-                        first = sample + 1
+                with reading(self.path):
+                    for sample in self._samples(first, () if histograms else _HISTOGRAMS):
+                        yield sample
+                        first = sample.index + 1
                 return
             except InputError:
                 if all(place.path.exists() for place in self.places.values()):
                     raise
                 self.refresh()
+
+    def _samples(self, first: int, skipped: tuple[str, ...]) -> Iterator[Sample]:
+        run = self.header.input.run
+        if first == 0 and (saved := self.saved(0)):
+            yield to_sample(0, {name: saved[name][...] for name in saved if _wanted(name, skipped)}, run)
+        for samples, stack in self.stacks(max(first, 1), skipped):
+            for row, sample in enumerate(samples):
+                yield to_sample(sample, {name: values[row] for name, values in stack.items()}, run)
 
 
 def _wanted(name: str, skipped: tuple[str, ...]) -> bool:
@@ -186,18 +190,23 @@ def _arrays(group: h5py.Group) -> dict[str, h5py.Dataset]:
 @contextmanager
 def open_run(path: str | os.PathLike[str]) -> Iterator[RunFile]:
     path = Path(path)
-    try:
+    with reading(path):
         run = RunFile(path)
-    except (OSError, KeyError, RuntimeError, msgspec.DecodeError) as error:
-        raise damaged(path, error) from None
     try:
         yield run
     finally:
         run.close()
 
 
-def damaged(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path}: the run file is damaged ({str(error).splitlines()[0]})")
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report what HDF5 cannot read, or a missing or misshapen array, as damage."""
+    try:
+        yield
+    except (InputError, RunError):
+        raise
+    except (OSError, KeyError, RuntimeError, ValueError, TypeError) as error:
+        raise InputError(f"{path}: the run file is damaged ({str(error).splitlines()[0]})") from None
 
 
 def _open(path: Path) -> h5py.File:

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -54,6 +55,9 @@ def replacing(path: Path, timing: Mapping[str, float]) -> Iterator[h5py.File]:
     aside = path.with_name(f"{path.name}.writing")
     try:
         with _Sink(aside, "w+") as sink:
+            with suppress(OSError):  # there may be no file yet
+                if aside.is_file():
+                    aside.chmod(path.stat().st_mode | stat.S_IWUSR)
             try:
                 with h5py.File(sink, "w", libver=("v110", "v110")) as file:
                     file.attrs.update(format=layout.FORMAT, format_version=layout.FORMAT_VERSION)

@@ -1,0 +1,33 @@
+#!/bin/bash
+# Slurm: a run that requeues itself until it is finished.
+#
+#   sbatch requeue.sbatch INPUT.toml [RUN.h5]
+#
+# Each job stops with a checkpoint just before its time limit, and goes back into the queue. So does one
+# that is preempted. A run that fails is not requeued, and scancel ends the chain.
+#SBATCH --job-name=mpt
+#SBATCH --ntasks=21
+#SBATCH --mem-per-cpu=500M
+#SBATCH --time=4:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -euo pipefail
+
+# module load openmpi
+# source ~/venvs/mpt/bin/activate
+
+# How srun starts MPI: pmi2 for MPICH and Intel MPI, pmix for Open MPI. See 'srun --mpi=list'.
+export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmi2}
+
+most_restarts=100
+input=${1:?name an input file}
+output=${2:-$(basename "$input" .toml).h5}
+
+srun --kill-on-bad-exit mpt run "$input" -o "$output"
+
+status=0
+mpt status "$output" --require-complete || status=$?
+if ((status == 3 && ${SLURM_RESTART_COUNT:-0} < most_restarts)); then
+    exec scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

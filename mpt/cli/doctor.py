@@ -1,0 +1,27 @@
+"""`mpt doctor`."""
+
+import argparse
+from pathlib import Path
+
+from mpt.cli.progress import print_fields
+from mpt.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-n", "--ranks", type=int, default=2, help="without a launcher, try this many ranks (default: 2)")
+    add("-o", "--output", type=Path, default=Path(), metavar="FOLDER", help="where run files will go")
+
+
+def main(args: argparse.Namespace) -> int:
+    from mpt.driver.checkup import check_up
+
+    if args.ranks < 1:
+        raise InputError(f"-n must be at least 1, not {args.ranks}")
+    findings = check_up(args.output, args.ranks)
+    lines = {}
+    for finding in findings:
+        cure = f"\n{'PROBLEM' if finding.fatal else 'advice'}: {finding.cure}" if finding.cure else ""
+        lines[finding.topic] = finding.text + cure
+    print_fields(lines)
+    return int(any(finding.fatal for finding in findings))

@@ -1,0 +1,95 @@
+"""A dry run: what a job would do and need. It times a moment of the real work, and writes no run file."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from mpt.arrays import Floats
+from mpt.config import Input, Source
+from mpt.driver.estimate import Needs, check_fits, estimate, least_rungs
+from mpt.driver.job import Job, Options, read_job
+from mpt.ladders import Ladder
+from mpt.parallel.team import Team, world
+
+_TIMED_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Preview:
+    input: Input  # resolved; without a seed if the run will draw one
+    path: Path
+    continues: bool
+    temperatures: Floats
+    needs_pilot: bool  # then `temperatures` are a guess, and `seconds` leaves the pilots out
+    ranks: int
+    needs: Needs
+    seconds: float
+
+
+def preview(source: Source, options: Options, ranks: int) -> Preview | None:
+    """For `ranks` ranks, or for the launcher's. None on ranks other than the root."""
+    team, found = world(), None
+    with ExitStack() as held, team.together():
+        given, path = read_job(team, source, options)
+        job = Job(team, given, path, options, held)
+        ranks, resolved = team.size if team.size > 1 else ranks, job.header.input
+
+        def fitting(rungs: int) -> Needs:
+            """The job may have other machines than this one, which need only hold the rank that is timed."""
+            needs = estimate(resolved, job.model, job.header.system, rungs, ranks)
+            with team.together():
+                check_fits(Team(), needs)
+            return needs
+
+        fitting(least_rungs(resolved))
+        temperatures, needs_pilot = _ladder(job)
+        needs = fitting(len(temperatures))
+        if team.root:
+            seconds = _seconds(job, temperatures, needs.replicas, ranks) if job.pending else 0.0
+            shown = given if job.draws_seed else resolved
+            found = Preview(shown, path, bool(job.stored), temperatures, needs_pilot, ranks, needs, seconds)
+    return found
+
+
+def _ladder(job: Job) -> tuple[Floats, bool]:
+    if job.header.temperatures is not None:
+        return job.header.temperatures, False
+    step, spec = job.search.next_step(), job.header.input.ladder
+    if isinstance(step, Ladder):
+        return step.temperatures, False
+    automatic = spec.count == "auto" and spec.temperatures is None
+    return np.geomspace(
+        *spec.limits, len(step.temperatures) if automatic else least_rungs(job.header.input)
+    ), True
+
+
+def _seconds(job: Job, temperatures: Floats, share: int, ranks: int) -> float:
+    """The time left for the busiest rank, which has `share` replicas, without its waits."""
+    from mpt.tempering.budget import LATER_SAMPLE
+    from mpt.tempering.simulation import Plan, Simulation
+
+    given, rungs = job.header.input, len(temperatures)
+    run, samples = given.run, len(job.pending)
+    if not run.simulated:
+        count = -(-share // run.copies)
+        temperatures = temperatures[(2 * np.arange(count) + 1) * rungs // (2 * count)]
+    trial = replace(
+        run, warmup=0, sweeps=10**12, target_energy=None, walkers=share if run.simulated else None
+    )
+    weights = np.zeros(rungs) if run.simulated else None
+    plan = Plan(job.model, job.header.system, trial, temperatures, weights, 0)
+    simulation = Simulation(plan, Team(), 0, job.model.disorder(0), LATER_SAMPLE)
+    while simulation.sweeps < 2:  # the first epoch compiles the tallies
+        simulation.epoch()
+    began, before = time.process_time(), simulation.sweeps
+    while (spent := time.process_time() - began) < _TIMED_SECONDS:
+        simulation.epoch()
+    per_sweep = spent / (simulation.sweeps - before) * share / plan.replicas
+    left = samples * run.total_sweeps
+    if job.stored:
+        left -= sum(job.stored.places[sample].sweeps for sample in job.pending if sample in job.stored.places)
+    return per_sweep * left / samples * -(-samples // ranks)

@@ -1,0 +1,53 @@
+"""How far a run has come, as of its last checkpoint."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mpt.runfile.lock import in_use
+from mpt.runfile.read import open_run
+
+
+@dataclass(frozen=True)
+class Status:
+    complete: bool
+    running: bool
+    stage: str  # "pilot", "warm-up" or "measurement"
+    sweeps_done: int  # summed over the samples, with their warm-ups
+    sweeps_total: int
+    samples_done: int
+    samples: int
+    seconds: float
+    seconds_left: float | None
+    # The latest job's
+    sweeps_per_second: float
+    updates_per_second: float
+    ranks: int
+    waiting_share: float
+    saved_at: float
+
+
+def read_status(path: Path) -> Status:
+    running = in_use(path)
+    with open_run(path) as run:
+        given, timing, done = run.header.input, run.timing, run.sweeps_done
+        pending = run.unfinished(given.samples, given.run.total_sweeps)
+        started = [run.places[sample].sweeps for sample in pending if sample in run.places]
+        left, rate = len(pending) * given.run.total_sweeps - sum(started), timing["sweeps_per_second"]
+        warm = not pending or any(place.sweeps > given.run.warmup for place in run.places.values())
+        merged = all(place.path == path for place in run.places.values())
+        return Status(
+            complete=merged and not (pending or running),
+            running=running,
+            stage="pilot" if run.header.temperatures is None else "measurement" if warm else "warm-up",
+            sweeps_done=done,
+            sweeps_total=done + left,
+            samples_done=given.samples - len(pending),
+            samples=given.samples,
+            seconds=timing["seconds"],
+            seconds_left=left / rate if rate else None,
+            sweeps_per_second=rate,
+            updates_per_second=timing["updates_per_second"],
+            ranks=int(timing["ranks"]),
+            waiting_share=timing["waiting_share"],
+            saved_at=timing["saved_at"],
+        )

@@ -1,0 +1,145 @@
+"""What must never cost data: bad files, second jobs and failed writes."""
+
+import errno
+import fcntl
+import resource
+
+import h5py
+import pytest
+
+from mpt.cli import main
+from mpt.errors import InputError
+from mpt.runfile import lock
+from mpt.runfile.status import read_status
+from tests.driver.jobs import at, glass, run
+from tests.support import assert_same_run, ising, write_input
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    """An unfinished run of run.toml, in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    run(write_input(tmp_path / "run.toml", ising()), tmp_path / "run.h5", watch=at("sampling", 300))
+    return tmp_path / "run.h5"
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:-100])
+
+
+def foreign(path):
+    with h5py.File(path, "w") as file:
+        file["x"] = [1, 2]
+
+
+def newer(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 2
+
+
+def lose(name):
+    def change(path):
+        with h5py.File(path, "r+") as file:
+            del file[name]
+
+    return change
+
+
+def corrupt(path):
+    with h5py.File(path) as file:
+        offset = file["measured_sums"].id.get_chunk_info(0).byte_offset
+    with path.open("r+b") as file:
+        file.seek(offset + 20)
+        file.write(b"\xff" * 8)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words", "commands"),
+    [
+        (truncate, "truncated", "run status analyze"),
+        (lambda path: path.write_text("my notes"), "not a run file", "run status analyze"),
+        (lambda path: path.write_text(""), "not a run file", "run status analyze"),
+        (foreign, "not written by mpt", "run status analyze"),
+        (newer, "upgrade mpt", "run status analyze"),
+        (lose("reached_target"), "damaged", "run status analyze"),
+        (lose("measured_sums"), "damaged", "run analyze"),
+        (corrupt, "damaged", "run analyze"),
+    ],
+)
+def test_a_bad_file_gets_one_message_and_is_left_untouched(path, capsys, spoil, words, commands):
+    spoil(path)
+    before = path.read_bytes()
+    for command in commands.split():
+        assert main([command, "run.toml" if command == "run" else "run.h5"]) == 2
+        message = capsys.readouterr().err.splitlines()[-1]
+        assert "run.h5" in message and words in message
+    assert path.read_bytes() == before
+    assert sorted(file.name for file in path.parent.iterdir()) == ["run.h5", "run.toml"]
+
+
+def test_a_second_job_is_refused_by_any_name_and_the_first_keeps_its_claim(path, capsys, monkeypatch):
+    monkeypatch.setattr(lock, "_PATIENCE", 0)
+    path.with_name("link.h5").symlink_to(path)
+    with lock.claimed(path):
+        for options in [], ["--overwrite"], ["-o", "link.h5"]:
+            assert main(["run", "run.toml", *options]) == 2
+            assert "in use by another job" in capsys.readouterr().err
+        assert read_status(path).running
+    assert not read_status(path).running
+
+
+def test_what_a_killed_job_leaves_blocks_nothing(path):
+    for name in "run.h5.lock", "run.h5.writing":
+        path.with_name(name).write_text("left over")
+    assert not read_status(path).running
+    assert run(ising(), path).complete
+    assert sorted(file.name for file in path.parent.iterdir()) == ["run.h5", "run.toml"]
+
+
+def test_a_file_system_without_locks_gets_a_warning(path, monkeypatch, caplog):
+    def refuse(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    assert run(ising(), path).complete
+    assert "no locks" in caplog.text
+
+
+@pytest.mark.parametrize(("output", "words"), [("nowhere/run.h5", "cannot write"), (".", "is a folder")])
+def test_an_output_that_cannot_be_written_is_refused_at_once(tmp_path, output, words):
+    with pytest.raises(InputError, match=words):
+        run(ising(run={"sweeps": 10**12}), tmp_path / output)
+
+
+@pytest.mark.parametrize("values", [ising(), glass(3)], ids=["one sample", "campaign"])
+def test_a_file_size_limit_ends_the_job_with_the_last_file_intact(tmp_path, monkeypatch, capsys, values):
+    monkeypatch.chdir(tmp_path)
+    path, limits = tmp_path / "run.h5", resource.getrlimit(resource.RLIMIT_FSIZE)
+    run(write_input(tmp_path / "run.toml", values), tmp_path / "whole.h5")
+    run(values, path, watch=at("sampling", 300))
+    before = read_status(path)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        status = main(["run", "run.toml"])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert status == 1
+    assert capsys.readouterr().err.count("cannot write: File too large") == 1
+    assert read_status(path) == before
+    assert not list(tmp_path.rglob("*.writing"))
+    run(values, path)
+    assert_same_run(path, tmp_path / "whole.h5")
+
+
+def test_a_full_disk_ends_the_job_with_the_last_file_intact(path, capsys):
+    before = path.read_bytes()
+    path.with_name("run.h5.writing").symlink_to("/dev/full")
+    assert main(["run", "run.toml"]) == 1
+    assert "No space left on device" in capsys.readouterr().err
+    assert path.read_bytes() == before
+
+
+def test_a_checkpoint_keeps_the_files_permissions(path):
+    path.chmod(0o600)
+    run(ising(), path)
+    assert path.stat().st_mode & 0o777 == 0o600
