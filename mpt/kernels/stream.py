@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import (
     NativeValue,
     intrinsic,
@@ -25,7 +25,7 @@ from mpt.kernels.cache import inline, jit
 from mpt.kernels.random import to_uniform, xoshiro
 
 _U = np.uint64
-_LAYERS = 256
+_LAYERS = 1024
 
 
 class Stream:
@@ -105,6 +105,20 @@ def _high_product(_: Any, a: Any, b: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), build
 
 
+@intrinsic
+def _nearly_always(_: Any, condition: Any) -> Any:
+    """`condition`, with the hint that keeps the rare branch's register spills out of the author's loop."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bit = ir.IntType(1)
+        expect = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1"
+        )
+        return builder.call(expect, [args[0], bit(1)])
+
+    return types.boolean(types.boolean), build
+
+
 @inline
 def _bits(stream: Any) -> Any:
     words = _words(stream)
@@ -120,7 +134,7 @@ def _below(stream: Any, count: int) -> Any:
     span = _U(count)
     while True:
         bits = _bits(stream)
-        if bits * span >= span or bits * span >= (_U(0) - span) % span:
+        if _nearly_always(bits * span >= span) or bits * span >= (_U(0) - span) % span:
             return np.int64(_high_product(bits, span))
 
 
@@ -140,7 +154,7 @@ def _ziggurat(
 
 
 # With these bases the top layer ends at the density's peak.
-_NORMAL_BASE, _EXPONENTIAL_BASE = 3.654152885361009, 7.69711747013105
+_NORMAL_BASE, _EXPONENTIAL_BASE = 4.038849846109504, 9.256164544265545
 _NORMAL_EDGES, _NORMAL_FLOORS = _ziggurat(
     lambda x: math.exp(-x * x / 2),
     lambda y: math.sqrt(-2 * math.log(y)),
@@ -164,7 +178,7 @@ def _exponential(stream: Any) -> float:
         bits = _bits(stream)
         layer = np.int64(bits & _U(_LAYERS - 1))
         x = to_uniform(bits) * _EXPONENTIAL_EDGES[layer]
-        if x < _EXPONENTIAL_EDGES[layer + 1]:
+        if _nearly_always(x < _EXPONENTIAL_EDGES[layer + 1]):
             return start + x
         if layer == 0:
             start += _EXPONENTIAL_BASE  # the tail is the whole distribution again
@@ -178,7 +192,7 @@ def _normal(stream: Any) -> float:
         bits = _bits(stream)
         layer = np.int64(bits & _U(_LAYERS - 1))
         x = (np.int64(bits) >> 10) * 2.0**-53 * _NORMAL_EDGES[layer]
-        if abs(x) < _NORMAL_EDGES[layer + 1]:
+        if _nearly_always(abs(x) < _NORMAL_EDGES[layer + 1]):
             return x
         while layer == 0:
             beyond = math.log1p(-to_uniform(_bits(stream))) / -_NORMAL_BASE

@@ -1,5 +1,6 @@
 """The energy and single-atom Metropolis moves, with eight atoms to a vector."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numba.extending import intrinsic
 from mpt.arrays import Floats
 from mpt.config.model import MAX_ATOMS
 from mpt.kernels.cache import inline
-from mpt.kernels.vector import Vector, lane_sum, load, select, splat, store, to_bits
+from mpt.kernels.vector import Vector, lane, lane_sum, load, scratch, select, splat, store, to_bits
 
 LANES = 8
 LANE_NUMBERS = np.arange(float(LANES))
@@ -18,6 +19,7 @@ LANE_NUMBERS = np.arange(float(LANES))
 # make loads wait for stores to another axis.
 AXIS = MAX_ATOMS + 168
 TABLE = 3 * AXIS
+_MOVES, _PAIRS = 3 * LANES, LANES * LANES
 _FAR = 1e18  # where the lanes past the last atom are, too far to interact
 
 Point = tuple[Any, Any, Any]
@@ -89,72 +91,98 @@ def energy(positions: Floats) -> float:
 
 
 @inline
-def _cost(table: Floats, atoms: int, atom: int, old: Point, new: Point) -> float:
-    """The change in energy if the atom moves."""
-    total = splat(0.0, LANES)
-    for first in range(0, atoms, LANES):
-        before, after = square(offsets(table, first, old)), square(offsets(table, first, new))
-        before, after = before * before * before, after * after * after
-        # With a = 1/after and b = 1/before, a² − a − (b² − b) = (a − b)(a + b − 1): one division.
-        both = 1.0 / (before * after)
-        change = ((before - after) * both) * ((before + after) * both - 1.0)
-        total += select(numbers(first) != float(atom), change, 0.0)
-    return 4 * lane_sum(total)
+def _entry(table: Floats, index: int, stride: int = AXIS) -> Point:
+    at = np.uint64(index)  # unsigned, to spare the test for a negative index
+    return table[at], table[at + np.uint64(stride)], table[at + np.uint64(2 * stride)]
 
 
 @inline
-def _others_outside(table: Floats, atoms: int, atom: int, centre: Point, radius: float) -> bool:
-    outside = 0
+def _entries(table: Floats, first: int, stride: int = AXIS) -> Point:
+    return (
+        load(table, first, LANES),
+        load(table, first + stride, LANES),
+        load(table, first + 2 * stride, LANES),
+    )
+
+
+@inline
+def _added(point: Point, weight: float, other: Point) -> Point:
+    return point[0] + weight * other[0], point[1] + weight * other[1], point[2] + weight * other[2]
+
+
+@inline
+def _pair_costs(old: Point, new: Point, partner: Point) -> Vector:
+    """A quarter of the change in each lane's energy with `partner`, if it moves from `old` to `new`."""
+    before, after = square(_added(old, -1.0, partner)), square(_added(new, -1.0, partner))
+    before, after = before * before * before, after * after * after
+    # With a = 1/after and b = 1/before, a² − a − (b² − b) = (a − b)(a + b − 1): one division.
+    both = 1.0 / (before * after)
+    return ((before - after) * both) * ((before + after) * both - 1.0)
+
+
+@inline
+def _fits(table: Floats, atoms: int, atom: int, new: Point, centre: Point, radius: float) -> bool:
+    """A move shifts the centre of mass, which can leave any atom outside the sphere."""
+    outside = np.int64(square(_added(new, -1.0, centre)) > radius * radius)
     for first in range(0, atoms, LANES):
         others = (numbers(first) != float(atom)) & (numbers(first) < float(atoms))
         outside |= to_bits(others & (square(offsets(table, first, centre)) > radius * radius))
-    return outside != 0
-
-
-@inline
-def _place(table: Floats, atom: int, point: Point) -> None:
-    """Write whole vectors: a load that overlaps a narrower store must wait for it."""
-    first = atom & -LANES
-    others = numbers(first) != float(atom)
-    store(table, first, select(others, load(table, first, LANES), point[0]))
-    store(table, AXIS + first, select(others, load(table, AXIS + first, LANES), point[1]))
-    store(table, 2 * AXIS + first, select(others, load(table, 2 * AXIS + first, LANES), point[2]))
+    return outside == 0
 
 
 @inline
 def sweep(positions: Floats, radius: float, beta: float, rng: Any, step: float) -> tuple[float, int]:
-    """Try to move each atom in turn within a cube, then put the centre of mass back at the origin."""
+    """Try to move each atom in turn within a cube, then put the centre of mass back at the origin.
+
+    An atom's proposal does not depend on the moves before it, so eight atoms share a vector. Their costs
+    with all others are summed together, and those among them are worked out for either outcome of each
+    move. The decisions then follow one by one, with no branch to mispredict and no division to wait for.
+    """
     atoms = len(positions)
     table = carray(stack_space(), TABLE)
     tabulate(positions, table)
-    share = 1 / atoms
-    cx = cy = cz = 0.0
+    moves, allowed = scratch(np.float64, _MOVES), scratch(np.float64, LANES)
+    if_unmoved = scratch(np.float64, _PAIRS)
+    centre, extent = (0.0, 0.0, 0.0), 0.0
     for atom in range(atoms):
-        cx, cy, cz = cx + positions[atom, 0], cy + positions[atom, 1], cz + positions[atom, 2]
-    centre = cx * share, cy * share, cz * share
+        centre = _added(centre, 1 / atoms, position(positions, atom))
+        extent = max(extent, square(position(positions, atom)))
+    # In one sweep neither an atom nor the centre of mass moves further than √3 steps.
+    near_wall = math.sqrt(extent) + math.sqrt(square(centre)) + 3.5 * step > radius
     change, accepted = 0.0, 0
+    for first in range(0, atoms, LANES):
+        movers = min(LANES, atoms - first)
+        for mover in range(movers):
+            for axis in range(3):
+                moves[axis * LANES + mover] = step * (2 * rng.random() - 1)
+            allowed[mover] = rng.exponential()
+        old = _entries(table, first)
+        new = _added(old, 1.0, _entries(moves, 0, LANES))
+        costs = splat(0.0, LANES)
+        for other in range(first):
+            costs += _pair_costs(old, new, _entry(table, other))
+        for other in range(first + movers, atoms):
+            costs += _pair_costs(old, new, _entry(table, other))
+        for mover in range(movers):
+            pairs = _pair_costs(old, new, _entry(table, first + mover))
+            store(if_unmoved, mover * LANES, pairs)
+            costs += select(numbers(0) < float(mover), pairs, 0.0)
+        for mover in range(movers):
+            atom, move = first + mover, _entry(moves, mover, LANES)
+            target = _added(_entry(table, atom), 1.0, move)
+            limit = allowed[mover]
+            if near_wall and not _fits(table, atoms, atom, target, _added(centre, 1 / atoms, move), radius):
+                limit = -np.inf
+            cost = splat(4 * lane(costs, mover), LANES)
+            taken = beta * cost < limit  # false for a cost that is not a number
+            costs += select(taken, _pair_costs(old, new, target), load(if_unmoved, mover * LANES, LANES))
+            weight = lane(select(taken, 1.0, 0.0), 0)
+            table[atom], table[AXIS + atom], table[2 * AXIS + atom] = _added(
+                _entry(table, atom), weight, move
+            )
+            centre = _added(centre, weight * (1 / atoms), move)
+            change += lane(select(taken, cost, 0.0), 0)
+            accepted += int(weight)
     for atom in range(atoms):
-        dx, dy, dz = (
-            step * (2 * rng.random() - 1),
-            step * (2 * rng.random() - 1),
-            step * (2 * rng.random() - 1),
-        )
-        allowed = rng.exponential()
-        old = position(positions, atom)
-        new = old[0] + dx, old[1] + dy, old[2] + dz
-        cost = _cost(table, atoms, atom, old, new)
-        if not beta * cost <= allowed:  # a cost that is not a number is refused too
-            continue
-        # The move shifts the centre of mass, which can leave any atom outside the sphere.
-        moved = centre[0] + dx * share, centre[1] + dy * share, centre[2] + dz * share
-        if square((new[0] - moved[0], new[1] - moved[1], new[2] - moved[2])) > radius * radius:
-            continue
-        if _others_outside(table, atoms, atom, moved, radius):
-            continue
-        _place(table, atom, new)
-        positions[atom, 0], positions[atom, 1], positions[atom, 2] = new
-        centre, change, accepted = moved, change + cost, accepted + 1
-    for atom in range(atoms):
-        for axis in range(3):
-            positions[atom, axis] -= centre[axis]
+        positions[atom, 0], positions[atom, 1], positions[atom, 2] = _added(_entry(table, atom), -1.0, centre)
     return change, accepted

@@ -14,7 +14,7 @@ from mpt.kernels.step import Step, python_step
 from mpt.kernels.stream import Stream
 from mpt.models.base import Arrays, Batch, Replicas, Shapes
 from mpt.models.user import loops
-from mpt.models.user.blame import Fault, typing_fault
+from mpt.models.user.blame import Fault, Replay, typing_fault
 from mpt.models.user.code import CHECKED, INLINED, Code, Copies
 from mpt.models.user.state import Layout, stream_words
 from mpt.seeds import ReplicaPart, part_of
@@ -114,16 +114,16 @@ class Adapter(Batch):
         stream_words(self._rows[replica])[:] = state[_STREAM]
 
     @classmethod
-    def replay(cls, error: BaseException) -> BaseException | None:
-        """If a compiled method has just raised `error`, the same with the author's line. Otherwise None."""
+    def interrupted(cls) -> Replay | None:
+        """If a compiled method has just raised, a function that gives the exception the author's line."""
         for adapter in cls._alive:
             number, replica = map(int, adapter._running)
             if number != loops.IDLE:
                 adapter._running[0] = loops.IDLE
-                return adapter._replay(error, adapter._methods[number], replica)
+                return partial(adapter._replay, adapter._methods[number], replica)
         return None
 
-    def _replay(self, error: BaseException, name: str, replica: int) -> BaseException:
+    def _replay(self, name: str, replica: int, error: BaseException) -> BaseException:
         """Compiled code keeps no traceback, so make the same call again in plain Python."""
         function = self._code.methods[name].py_func
         if isinstance(error, loops.ResultError):

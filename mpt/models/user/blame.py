@@ -14,6 +14,8 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from mpt.errors import InputError, RunError
 from mpt.models.user.survey import is_authors
 
+Replay = Callable[[BaseException], BaseException]
+
 _COLOUR = re.compile(r"\x1b\[\d+m")
 _SELF_HINT = "in compiled code, self has only the model's numbers, arrays, tuples and compiled methods"
 _READ_ONLY_HINT = "self's arrays are read-only in compiled code; keep all that changes in the state"
@@ -45,15 +47,16 @@ def _message(file: str, line: int, reason: str) -> str:
 
 @contextmanager
 def blame(
-    kind: type[InputError | RunError], replay: Callable[[BaseException], BaseException | None] | None = None
+    kind: type[InputError | RunError], interrupted: Callable[[], Replay | None] | None = None
 ) -> Iterator[None]:
     """Raise the author's exceptions as `kind`, and let all others pass."""
     try:
         yield
+    except (InputError, RunError):
+        raise  # already in the user's words
     except (Exception, SystemExit) as error:
-        message = _explain(error)
-        if not message and replay and (again := replay(error)):
-            message = _explain(again)
+        replay = interrupted() if interrupted else None
+        message = _explain(error) or (replay and _explain(replay(error)))
         if not message:
             raise
         raise kind(message) from error
@@ -67,19 +70,12 @@ def _explain(error: BaseException) -> str | None:
         return _message(error.filename, error.lineno or 1, f"{type(error).__name__}: {error.msg}")
     if isinstance(error, NumbaError | UnsupportedBytecodeError) and (fault := _numba_fault(error)):
         return str(fault)
-    # The frames up to and including the `with` statement's are the caller's.
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if is_authors(frame.filename) and frame.lineno and not _is_caller(frame, error):
+        if is_authors(frame.filename) and frame.lineno:
             return _message(
                 frame.filename, frame.lineno, f"{type(error).__name__}: {error}".removesuffix(": ")
             )
     return None
-
-
-def _is_caller(frame: traceback.FrameSummary, error: BaseException) -> bool:
-    """Whether this is the frame that holds the `with` statement, which a script may."""
-    frames = traceback.extract_tb(error.__traceback__)
-    return frames[0].filename == __file__ and frame == frames[1]
 
 
 @contextmanager
@@ -107,10 +103,8 @@ def _numba_fault(error: Exception) -> Fault | None:
 def _reason(text: str) -> str:
     """The sentence of numba's report that says what is wrong."""
     text = _COLOUR.sub("", text)
-    # A call of a method of `self` that cannot be compiled is reported as a call that matches nothing.
-    text = re.sub(r"(?s)^.*?- Resolution failure for literal arguments:\s*(?=Failed in)", "", text)
     lines = [line.strip() for line in text.splitlines()]
-    lines = [line for line in lines if line and not line.startswith("Failed in")]
+    lines = [line for line in lines if line and not line.startswith(("Failed in", "- Resolution failure"))]
     reason = lines[0] if lines else "no reason given"
     if call := re.search(r">>> (.*)", text) if reason.startswith("No implementation") else None:
         reason = f"no implementation of {call[1]}"

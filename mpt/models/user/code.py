@@ -51,7 +51,7 @@ class Code:
         self._members = {
             name: inspect.getattr_static(model, name)
             for name in dir(model)
-            if not name.startswith(("__", "_mpt_", "_abc_", "_validate"))
+            if not name.startswith(("__", "_mpt_", "_abc_"))
             and (name in ("step_size", "max_step_size") or not hasattr(BatchModel, name))
         }
         self.methods = {
@@ -74,7 +74,7 @@ class Code:
 
     @cached_property
     def compiled(self) -> tuple[str, list[str]]:
-        """A hash of the compiled code, which no parameter's value enters, and the attributes that it reads."""
+        """A hash of the compiled code, free of parameters' values, and the attributes that it reads."""
         survey, taken = Survey(places=True), set()
         survey.add(self.methods)
         while waiting := survey.names & self._members.keys() - self.methods.keys() - taken:
@@ -145,10 +145,10 @@ class Copies:
         return cls
 
     def _copy(self, value: Any, names: list[str]) -> Any:
-        """`value` with copies in place of the compiled functions that it holds, as attributes `names` or items."""
+        """`value` with copies of the compiled functions among its items, or its attributes in `names`."""
         if is_authors_module(value):
             module = ModuleType(value.__name__)
-            for name in vars(value).keys() & set(names):
+            for name in sorted(vars(value).keys() & set(names)):
                 others = [other for other in names if other != name]
                 setattr(module, name, self._copy(vars(value)[name], others))
             return module

@@ -22,7 +22,7 @@ from mpt.models.user.state import Layout
 _SETTINGS = {"step_size", "max_step_size"}
 _ENGINE_NAMES = [name for name in vars(BatchModel) if not name.startswith("_") and name not in _SETTINGS]
 # The analysis gives these for every model.
-_TAKEN_OBSERVABLES = {"energy", "heat_capacity", "entropy", "free_energy"}
+_TAKEN_OBSERVABLES = {"energy", "heat_capacity", "entropy_difference", "free_energy_difference"}
 
 
 class Model(BatchModel):
@@ -53,7 +53,7 @@ class Model(BatchModel):
 
     def system(self) -> System:
         with blame(InputError):
-            shapes = self._validate()
+            shapes = _validate(self)
             source = vars(self).get("_mpt_source", b"")
             fingerprint = hashlib.sha256(source + Code(self, shapes).fingerprint().encode()).hexdigest()
             return System(
@@ -66,46 +66,43 @@ class Model(BatchModel):
     def batch(self, replicas: Replicas, check_bounds: bool = False) -> Adapter:
         with blame(InputError):
             vars(self).pop("_mpt_code", None)  # globals may have changed since Python last called a method
-            return Adapter(self, self._validate(), replicas, check_bounds)
+            return Adapter(self, _validate(self), replicas, check_bounds)
 
     def memory(self, replicas: int) -> int:
         return (replicas + 4) * self.state_bytes()
 
     def state_bytes(self) -> int:
         with blame(InputError):
-            self._validate()
+            _validate(self)
             return Layout(self.initial(np.random.default_rng(0)), type(self).__name__).row_bytes  # type: ignore[attr-defined]
 
     def blame(self) -> AbstractContextManager[None]:
-        return blame(RunError, Adapter.replay)
+        return blame(RunError, Adapter.interrupted)
 
-    def _validate(self) -> Shapes:
-        """Refuse a class that breaks the interface, and return its observables' shapes."""
-        refuse = partial(_refuse, self)
-        for name in _ENGINE_NAMES:
-            if inspect.getattr_static(self, name) is not inspect.getattr_static(Model, name):
-                refuse(f"defines {name!r}, a name that mpt.Model needs for itself; choose another")
-        sites = getattr(self, "sites", None)
-        if not isinstance(sites, Integral) or sites < 1:
-            refuse(f"must set self.sites to the number of moves in a sweep, not {sites!r}")
-        step = self.step_size
-        if step is not None and not (
-            isinstance(step, Real) and 0 < step < math.inf and self.max_step_size > 0
-        ):
-            refuse(f"needs a step_size and a max_step_size above 0, not {step!r} and {self.max_step_size!r}")
-        shapes = _shapes(self)
-        methods = {
-            "initial": ["rng"],
-            "energy": ["state"],
-            "sweep": ["state", "beta", "rng"] + (["step"] if step is not None else []),
-        }
-        for name, arguments in (methods | {name: ["state"] for name in shapes}).items():
-            if not _takes(self, name, len(arguments)):
-                hint = (
-                    "; `step` goes with a step_size" if name == "sweep" and hasattr(type(self), name) else ""
-                )
-                refuse(f"needs a method {name}(self, {', '.join(arguments)}){hint}")
-        return shapes
+
+def _validate(model: Model) -> Shapes:
+    """Refuse a class that breaks the interface, and return its observables' shapes."""
+    refuse = partial(_refuse, model)
+    for name in _ENGINE_NAMES:
+        if inspect.getattr_static(model, name) is not inspect.getattr_static(Model, name):
+            refuse(f"defines {name!r}, a name that mpt.Model needs for itself; choose another")
+    sites = getattr(model, "sites", None)
+    if not isinstance(sites, Integral) or sites < 1:
+        refuse(f"must set self.sites to the number of moves in a sweep, not {sites!r}")
+    step = model.step_size
+    if step is not None and not (isinstance(step, Real) and 0 < step < math.inf and model.max_step_size > 0):
+        refuse(f"needs a step_size and a max_step_size above 0, not {step!r} and {model.max_step_size!r}")
+    shapes = _shapes(model)
+    methods = {
+        "initial": ["rng"],
+        "energy": ["state"],
+        "sweep": ["state", "beta", "rng"] + (["step"] if step is not None else []),
+    }
+    for name, arguments in (methods | {name: ["state"] for name in shapes}).items():
+        if not _takes(model, name, len(arguments)):
+            hint = "; `step` goes with a step_size" if name == "sweep" and hasattr(type(model), name) else ""
+            refuse(f"needs a method {name}(self, {', '.join(arguments)}){hint}")
+    return shapes
 
 
 def _refuse(model: Model, reason: str) -> None:

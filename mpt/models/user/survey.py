@@ -114,9 +114,9 @@ class Survey:
 
     def _add_module(self, module: ModuleType, names: list[str]) -> None:
         self.note(module.__name__, self._places and vars(module).get("__version__"))
-        for name in vars(module).keys() & set(names) and names:
-            value = vars(module).get(name)
-            if name in vars(module) and (is_authors_module(module) or is_recompiled(value)):
+        for name in sorted(vars(module).keys() & set(names)):
+            value = vars(module)[name]
+            if is_authors_module(module) or is_recompiled(value):
                 self.add((name, value), [other for other in names if other != name])
 
     def _parts(self, value: Any) -> tuple[Any, ...]:

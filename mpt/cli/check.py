@@ -1,0 +1,32 @@
+"""`mpt check`: test a model for the usual mistakes."""
+
+import argparse
+import math
+from pathlib import Path
+
+from mpt.cli.output import print_table
+from mpt.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="INPUT.toml", help="an input, as for mpt run")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="override an input key"
+    )
+    parser.add_argument(
+        "--seconds", type=float, default=10.0, help="the most processor time to sample for (default 10)"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    from mpt.config import load_input
+    from mpt.driver.check import check_model
+    from mpt.models.build import build_model
+
+    if not 0 < args.seconds < math.inf:
+        raise InputError(f"--seconds must be a positive number, not {args.seconds:g}")
+    given = load_input(args.input, args.set, needs_run=False).resolved(seed=1)
+    assert given.seed is not None
+    findings = check_model(build_model(given.model), given.ladder.limits, given.seed, args.seconds)
+    print_table(["check", "result", "detail"], [(f.check, f.verdict, f.detail) for f in findings], "left")
+    return 0 if all(finding.verdict in ("ok", "skipped") for finding in findings) else 1
