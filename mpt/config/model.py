@@ -20,7 +20,7 @@ Energy = Annotated[float, Meta(ge=-1e30, le=1e30)]
 _AXES = {"chain": 1, "square": 2, "triangular": 2, "honeycomb": 2, "cubic": 3}
 
 
-class IsingSpec(Table):
+class IsingSpec(Table, frozen=True):
     kind: Literal["ising"] = "ising"
     lattice: Literal["chain", "square", "triangular", "honeycomb", "cubic", "hypercubic"] | None = None
     size: int | tuple[int, ...] | None = None
@@ -100,13 +100,13 @@ class IsingSpec(Table):
         return spec
 
 
-class LennardJonesSpec(Table):
+class LennardJonesSpec(Table, frozen=True):
     atoms: Annotated[int, Meta(ge=2, le=MAX_ATOMS)]
     radius: Annotated[float, Meta(gt=0)]
     kind: Literal["lennard-jones"] = "lennard-jones"
 
 
-class UserSpec(Table):
+class UserSpec(Table, frozen=True):
     kind: Any  # "file.py:ClassName", or from Python an instance of `mpt.Model`
     parameters: dict[str, Any]
 

@@ -10,7 +10,7 @@ from mpt.errors import InputError
 _MAX_SWEEPS = 10**15  # rounds must stay exact as doubles
 
 
-class RunSpec(Table):
+class RunSpec(Table, frozen=True):
     sweeps: Annotated[int, Meta(ge=1, le=_MAX_SWEEPS)]
     warmup: Annotated[int, Meta(ge=0, le=_MAX_SWEEPS)] = 10_000
     sweeps_per_round: Annotated[int, Meta(ge=1, le=_MAX_SWEEPS)] = 10

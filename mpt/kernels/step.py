@@ -158,7 +158,7 @@ def _describe(value: Any) -> str:
 
 
 def _template(pointer: int, argument: int) -> None:
-    function(argument, *unpack(pointer))  # type: ignore[name-defined]  # noqa: F821
+    bound(argument, *unpack(pointer))  # type: ignore[name-defined]  # noqa: F821
 
 
 def _entry(function: Compiled, data: tuple[Any, ...], version: str) -> tuple[Compiled, int]:
@@ -183,7 +183,7 @@ def _entry(function: Compiled, data: tuple[Any, ...], version: str) -> tuple[Com
     # Globals, not a closure, which numba could not cache; and a name of its own, for a cache file of its own.
     name = f"{function.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:16]}"
     template = python_types.FunctionType(
-        _template.__code__, {"__name__": __name__, "function": function, "unpack": unpack}, name
+        _template.__code__, {"__name__": __name__, "bound": function, "unpack": unpack}, name
     )
     template.__qualname__ = name
     entry: Any = jit(template, Path(inspect.getfile(inspect.unwrap(function))).parent)

@@ -54,9 +54,8 @@ class Measurements:
         places = (
             (now - now[:1]) * len(self._own) + rung - self._own.start
         ) * self._copies + replica // self._rungs
-        rows = np.empty(len(records), int)
-        rows[places] = np.arange(len(records))
-        rows = rows.reshape(-1, self._copies)
+        rows = np.empty((len(records) // self._copies, self._copies), int)
+        rows.ravel()[places] = np.arange(len(records))
         first, second = rows[:, :-1].ravel(), rows[:, 1:].ravel()
         words = records.view(np.uint64)[:, VALUES + self._observed :]
         overlaps, levels = self._model.compare(words[first], words[second])

@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from mpt.kernels.cache import inline
 from mpt.kernels.random import keyed, to_uniform
 
@@ -17,7 +15,7 @@ def chosen_pair(scheme: int, round_key: Any, round_index: int, pairs: int) -> in
     """One of the pairs that try to swap in this round. Pair k is rungs k and k + 1."""
     if scheme == LIFTED:
         return round_index & 1
-    return np.int64(to_uniform(keyed(round_key, 0)) * (2 if scheme == REVERSIBLE else pairs))
+    return int(to_uniform(keyed(round_key, 0)) * (2 if scheme == REVERSIBLE else pairs))
 
 
 @inline

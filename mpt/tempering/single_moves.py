@@ -26,7 +26,7 @@ def sweep_by_moves(
     counts: Counts,
     holder: Ints,
 ) -> None:
-    """A sweep is `sites` moves. In each, a random pair tries to swap and every other replica tries one site."""
+    """A sweep is `sites` moves. In each, a random pair tries to swap and the other replicas try a site."""
     for replica in range(len(holder)):
         holder[journeys.rung[replica]] = replica
     for sweep in range(clock[0], clock[0] + count):

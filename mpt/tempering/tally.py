@@ -51,7 +51,7 @@ class Tally:
 
 @inline
 def _add(rounds: int, records: Floats, first: int, tally: Sums, shifts: Ints, spare: Floats) -> None:
-    bins, columns = spare.shape
+    columns = spare.shape[1]
     for index in range(len(records) + 1):
         now = np.int64(records[index, ROUND]) if index < len(records) else max(rounds - 1, 0)
         if now >> shifts[0] >= tally.sums.shape[1] or now >> shifts[1] >= tally.histogram.shape[1]:
@@ -88,7 +88,7 @@ def _occupied(tally: Sums, rung: int) -> tuple[int, int]:
     if width == 0:
         return 0, 0
     low, high = np.floor(tally.energy_range[rung, 0] / width), np.floor(tally.energy_range[rung, 1] / width)
-    return np.int64(low - first), np.int64(high - first) + 1
+    return int(low - first), int(high - first) + 1
 
 
 @inline

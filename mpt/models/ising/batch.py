@@ -58,7 +58,7 @@ class IsingBatch(Batch):
     def restore(self, replica: int, state: Arrays) -> None:
         self._set(replica, np.unpackbits(state["down"], count=len(self._kernel.position)), state["streams"])
 
-    def _set(self, replica: int, bits: Array, streams: Words) -> None:
+    def _set(self, replica: int, bits: Array, streams: Array) -> None:
         self._row[:] = self._kernel.to_row(bits)
         self._write(replica)
         for view, words in zip(self._kernel.stream_states(replica), streams, strict=True):

@@ -60,7 +60,7 @@ class _Rough(NamedTuple):
 
     @classmethod
     def of(cls, couplings: Couplings) -> "_Rough":
-        degrees = np.diff(couplings.starts.astype(np.int64))
+        degrees: Ints = np.diff(couplings.starts.astype(np.int64))
         sites = np.repeat(np.arange(len(degrees)), degrees)
         sizes = np.abs(couplings.all_up) + np.bincount(sites, np.abs(couplings.changes), len(degrees))
         error = (

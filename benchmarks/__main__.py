@@ -1,0 +1,15 @@
+"""Run every benchmark, or the parts named, and print each as a table."""
+
+import argparse
+from importlib import import_module
+
+from tabulate import tabulate
+
+PARTS = ("ising", "own_models", "accuracy", "scaling", "commands", "growth", "reweighting", "conductance")
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+for name in parser.parse_args().parts or PARTS:
+    part = import_module(f"benchmarks.{name}")
+    print(f"## {name}\n\n{part.__doc__.strip()}\n", flush=True)
+    print(tabulate(part.rows(), part.HEADERS, "github", floatfmt=".3g"), end="\n\n", flush=True)

@@ -1,0 +1,62 @@
+"""How rates are measured. Other work on a machine only ever adds time, so each figure is the best of a few."""
+
+import logging
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from mpt.driver.job import Options, run_job
+from mpt.runfile import open_run
+
+SECONDS = 0.4  # the least that a timed run takes
+TURNS = 3
+
+logging.getLogger("mpt").setLevel(logging.ERROR)
+
+
+def seconds(function, *args, **options):
+    start = time.perf_counter()
+    function(*args, **options)
+    return time.perf_counter() - start
+
+
+def sampling_seconds(values, **run):
+    """The time from a run's first sweep to its last, with measurements, exchanges and checkpoints."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.h5")
+        run_job(values | {"run": values.get("run", {}) | run}, Options(path))
+        with open_run(path) as file:
+            return file.timing["seconds"]
+
+
+def timed(function):
+    return lambda sweeps: seconds(function, sweeps)
+
+
+def sweep_rates(*timers):
+    """Sweeps a second for each function from sweeps to seconds.
+
+    The difference between a long run and one of ten sweeps leaves out the start-up. The functions take
+    turns, so that they meet the same noise.
+    """
+    lengths = []
+    for timer in timers:
+        short, sweeps = min(timer(10), timer(10)), 20
+        while (extra := timer(sweeps) - short) < max(SECONDS, short / 2):
+            sweeps *= 10 if extra < SECONDS / 10 and short < SECONDS / 10 else 2
+        lengths.append(sweeps)
+    turns = [[(timer(10), timer(n)) for timer, n in zip(timers, lengths, strict=True)] for _ in range(TURNS)]
+    short, long = np.min(turns, axis=0).T
+    return (np.array(lengths) - 10) / (long - short)
+
+
+def mpt_command(*args):
+    return [sys.executable, "-m", "mpt", *map(str, args)]
+
+
+def run_command(command, **options):
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
