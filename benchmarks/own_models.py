@@ -34,7 +34,7 @@ def seconds(function, *args):
 
 
 def whole_runs(model, temperatures, sweeps):
-    """A function that times the sweeps by which a run is longer than a short one, and the tuned step sizes."""
+    """A function that times what these sweeps add to a short run, and the tuned step sizes."""
 
     def run(sweeps):
         values = {"seed": 1, "model": model, "ladder": {"temperatures": temperatures.tolist()}}

@@ -38,7 +38,7 @@ class Stream:
     @classmethod
     def seeded(cls, seed: int | np.random.SeedSequence) -> "Stream":
         sequence = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-        return cls(sequence.generate_state(4, np.uint64))
+        return cls(sequence.generate_state(4, np.uint64).view(np.uint64))
 
     def random(self) -> float:
         """Uniform in [0, 1)."""

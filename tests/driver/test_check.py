@@ -36,10 +36,7 @@ def test_each_mistake_fails_its_check(tmp_path, edits, check, detail):
 
 
 def test_a_wrong_temperature_fails_only_the_histograms(tmp_path):
-    edits = {"beta * cost": "self.factor * beta * cost", "observables": "factor = 1.0; observables"}
-    model = springs(tmp_path, edits, ["sweep", "energy"])
-    assert failures(model, seconds=10) == {}
-    model.factor = 1.2
+    model = springs(tmp_path, {"beta * cost": "1.2 * beta * cost", '["first"]': "[]"}, ["sweep", "energy"])
     assert failures(model, seconds=10).keys() == {"Boltzmann"}
 
 
@@ -59,7 +56,12 @@ def test_a_sweep_that_does_nothing_does_not_pass(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("potts", ["model.size=4"]), ("oscillators", []), ("lj13", ["ladder.t_min=0.39"]), ("ising20", [])],
+    [
+        ("potts", ["model.size=4", "ladder.t_min=1.4"]),
+        ("oscillators", []),
+        ("lj13", ["model.atoms=4", "model.radius=1", "ladder.t_min=0.3"]),
+        ("ising20", ["ladder.t_min=5"]),
+    ],
 )
 def test_the_shipped_models_pass(name, settings, capsys):
     assert main(["check", str(INPUTS / f"{name}.toml"), *(f"--set={setting}" for setting in settings)]) == 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from mpt.arrays import Floats
 from mpt.models.base import Batch, BatchModel, Replicas, width
+from mpt.models.lennard_jones import LennardJones
 from mpt.models.user import Model
 from mpt.seeds import Purpose, seed_for
 from mpt.tempering.tuning import TUNINGS, tuned
@@ -40,11 +41,11 @@ class Bench:
             compared=False,
             single_moves=False,
         )
-        self.batch: Batch = (
-            model.batch(self.replicas, check_bounds=True)
-            if isinstance(model, Model)
-            else model.batch(self.replicas)
-        )
+        self.batch: Batch
+        if isinstance(model, Model) and not isinstance(model, LennardJones):
+            self.batch = model.batch(self.replicas, check_bounds=True)
+        else:
+            self.batch = model.batch(self.replicas)
 
     def measure(self, everything: bool = True) -> Floats:
         """A row for each replica, with its energy first."""

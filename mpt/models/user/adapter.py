@@ -71,7 +71,7 @@ class Adapter(Batch):
         if name not in self._code.methods:
             return python_step(plain)
         store = loops.Store(self._rows, self._states[0], self._rows.view(np.uint64), self._running)
-        with typing_fault(self._code.methods[name].py_func):
+        with typing_fault(self._code.methods[name].py_func, self._copies.originals):
             method, model = self._copies.method(name), self._copies.self_of(self._model)
             return Step(loop, model, method, store, *data, version=self._copies.version)
 

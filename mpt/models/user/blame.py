@@ -1,11 +1,14 @@
 """An exception in an author's code, as one message that shows the author's own line."""
 
+import dis
 import inspect
 import linecache
+import os
 import re
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -70,23 +73,36 @@ def _explain(error: BaseException) -> str | None:
         return _message(error.filename, error.lineno or 1, f"{type(error).__name__}: {error.msg}")
     if isinstance(error, NumbaError | UnsupportedBytecodeError) and (fault := _numba_fault(error)):
         return str(fault)
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+    # The frames before the first of a library's are those that called mpt, and not the model's.
+    frames = traceback.extract_tb(error.__traceback__)
+    called = dropwhile(lambda frame: frame.filename == __file__ or is_authors(frame.filename), frames)
+    for frame in reversed(list(called)):
         if is_authors(frame.filename) and frame.lineno:
-            return _message(
-                frame.filename, frame.lineno, f"{type(error).__name__}: {error}".removesuffix(": ")
-            )
+            reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+            return _message(frame.filename, frame.lineno, reason)
     return None
 
 
 @contextmanager
-def typing_fault(method: Callable[..., Any]) -> Iterator[None]:
+def typing_fault(method: Callable[..., Any], reachable: Collection[Callable[..., Any]]) -> Iterator[None]:
     """Surrounds the compiling of a method, to blame on it whatever has no line of its own."""
     try:
         yield
     except (NumbaError, UnsupportedBytecodeError) as error:
         if returns := re.search(r"\[returns\] (.*) \[/returns\]", str(error)):
             raise Fault.at(method, returns[1]) from error
-        raise _numba_fault(error) or Fault.at(method, f"cannot be compiled: {_reason(str(error))}") from error
+        fault = _undefined_name(error, reachable) or _numba_fault(error)
+        raise fault or Fault.at(method, f"cannot be compiled: {_reason(str(error))}") from error
+
+
+def _undefined_name(error: Exception, functions: Collection[Callable[..., Any]]) -> Fault | None:
+    """numba gives no line for these."""
+    if undefined := re.search(r"NameError: name '(\w+)' is not defined", str(error)):
+        for function in functions:
+            for step in dis.get_instructions(function):
+                if (step.opname, step.argval) == ("LOAD_GLOBAL", undefined[1]) and step.positions:
+                    return Fault(function.__code__.co_filename, step.positions.lineno or 0, undefined[0])
+    return None
 
 
 def _numba_fault(error: Exception) -> Fault | None:
@@ -94,17 +110,22 @@ def _numba_fault(error: Exception) -> Fault | None:
     text = _COLOUR.sub("", str(error))
     for place in re.finditer(r'File "(.+?)", line (\d+)|\bat (\S.*?) \((\d+)\)$', text, re.MULTILINE):
         file = place[1] or place[3]
-        file = str(Path(file).resolve()) if Path(file).exists() else file
+        file = os.path.abspath(file) if Path(file).exists() else file  # noqa: PTH100, to keep symbolic links
         if is_authors(file):
-            return Fault(file, int(place[2] or place[4]), f"numba cannot compile this: {_reason(text)}")
+            reason = _reason(text[: place.start()])
+            return Fault(file, int(place[2] or place[4]), f"numba cannot compile this: {reason}")
     return None
 
 
 def _reason(text: str) -> str:
     """The sentence of numba's report that says what is wrong."""
     text = _COLOUR.sub("", text)
+    # A method of `self` that can't be compiled is reported inside a call that matches nothing.
+    text = re.sub(
+        r"(?s)^.*Overload in function '\w+': File: [^\n]*\n[^\n]*_[0-9a-f]{24}.*?specific error:", "", text
+    )
     lines = [line.strip() for line in text.splitlines()]
-    lines = [line for line in lines if line and not line.startswith(("Failed in", "- Resolution failure"))]
+    lines = [line for line in lines if line and not re.match(r"(\w+: )?Failed in|- Resolution failure", line)]
     reason = lines[0] if lines else "no reason given"
     if call := re.search(r">>> (.*)", text) if reason.startswith("No implementation") else None:
         reason = f"no implementation of {call[1]}"

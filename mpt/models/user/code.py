@@ -62,7 +62,7 @@ class Code:
 
     def fingerprint(self) -> str:
         """A hash of the code and the values that decide a run's results."""
-        survey, taken = Survey(places=False), set()
+        survey, taken = Survey(places=False), set[str]()
         survey.names |= {"initial", "energy", "sweep", "step_size", "max_step_size", *self._observables}
         while waiting := survey.names & self._members.keys() - taken:
             taken |= waiting
@@ -75,7 +75,7 @@ class Code:
     @cached_property
     def compiled(self) -> tuple[str, list[str]]:
         """A hash of the compiled code, free of parameters' values, and the attributes that it reads."""
-        survey, taken = Survey(places=True), set()
+        survey, taken = Survey(places=True), set[str]()
         survey.add(self.methods)
         while waiting := survey.names & self._members.keys() - self.methods.keys() - taken:
             taken |= waiting
@@ -97,6 +97,7 @@ class Copies:
         self._code, self._options = code, options
         digest, self._attributes = code.compiled
         self.version = digest[:24] + "".join(f"_{name[:4]}" for name in options or ())
+        self.originals: list[FunctionType] = []  # of the copies made so far
         self._copies: dict[int, Any] = {}
         self._classes: dict[tuple[str, ...], type] = {}
 
@@ -118,7 +119,7 @@ class Copies:
             value = np.array(value)
         if isinstance(value, np.ndarray):
             # Read-only, because what a sweep left in `self` would pass between replicas and miss restarts.
-            view = np.require(value, requirements="CE").view()
+            view = np.asarray(value, order="C").view()
             view.flags.writeable = False
             return view if view.dtype.kind in "biufc" else None
         if isinstance(value, tuple):
@@ -173,6 +174,7 @@ class Copies:
                 options["forceinline"] = True  # so that the stream lives in registers
             copy = numba.njit(new, locals=compiled.locals, **options | self._options)
         self._copies[id(compiled)] = copy
+        self.originals.append(old)
         names = names_in(old)
         new.__globals__.update({name: self._copy(value, names) for name, value in globals_of(old).items()})
         for cell, original in zip(cells, old.__closure__ or (), strict=True):

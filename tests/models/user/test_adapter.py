@@ -1,6 +1,3 @@
-import os
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
 
@@ -67,6 +64,5 @@ def test_exceptions_show_the_authors_line(tmp_path, compiled, edits, kind, messa
 
 
 def test_exceptions_that_are_not_the_models_pass(tmp_path):
-    with pytest.raises(OSError, match="disk"), ExitStack() as stack:
-        stack.enter_context(springs(tmp_path).blame())
-        stack.callback(os.stat, tmp_path / "disk")
+    with pytest.raises(OSError, match="disk"), springs(tmp_path).blame():
+        raise OSError("disk")
