@@ -1,4 +1,4 @@
-"""The peers, each set up for its fastest run of the same job. Each gives a function of the sweeps, or None."""
+"""The peers, set up for their fastest run of the same job. Each gives a function of the sweeps, or None."""
 
 import mcising
 import numpy as np

@@ -1,4 +1,4 @@
-"""How rates are measured. Other work on a machine only ever adds time, so each figure is the best of a few."""
+"""How rates are measured. Other work on a machine only adds time, so each figure is the best of a few."""
 
 import logging
 import subprocess

@@ -107,7 +107,7 @@ class GeneralKernel(Kernel):
     def mover(self, replicas: Replicas) -> Step:
         """The step for `Batch.move`."""
         ladder = (replicas.betas, replicas.rungs, replicas.values)
-        return Step(_move, self._spins, self._couplings, self._spare_streams, *ladder)
+        return Step(_move, self._spins, self._couplings, self._streams, self._spare_streams, *ladder)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
         return Step(_copy, self._spins, rows.reshape(-1).view(np.uint32), 2 * first, 2 * stride, outward)
@@ -125,6 +125,13 @@ def rough_exp(cost: Any) -> Any:
     root *= root
     root *= root
     return root * root
+
+
+@inline
+def _rough_limit(cost: Vector, scale: float) -> Vector:
+    """About the number of levels that accept each lane's move."""
+    cost = select(cost > 0, cost, 0)
+    return rough_exp(select(cost < MAX_COST, cost, MAX_COST)) * (LEVELS * scale)
 
 
 @inline
@@ -183,9 +190,7 @@ def _sweep(
                 fields = (
                     _add_down(rough.all_up[site], spins, couplings.neighbours, rough.changes, *ends) * factors
                 )
-                cost = select(from_bits(spins[site]), 0 - fields, fields)
-                cost = select(cost > 0, cost, 0)
-                limit = rough_exp(select(cost < MAX_COST, cost, MAX_COST)) * (LEVELS * ACCEPTANCE_SCALE)
+                limit = _rough_limit(select(from_bits(spins[site]), 0 - fields, fields), ACCEPTANCE_SCALE)
                 room, doubt = limit - levels, limit * slack + DOUBT
                 flips = to_bits(room > doubt)
                 doubts = ~(flips | to_bits(0 - doubt > room)) & used
@@ -210,24 +215,36 @@ def _move(
     all_spins: Array,
     couplings: Couplings,
     streams: Words,
+    spare: Words,
     betas: Floats,
     rungs: Ints,
     values: Floats,
 ) -> None:
     """Sites come in random order here, so the acceptance is the textbook's, unscaled."""
-    for replica in range(_U(len(rungs))):
-        spins, bit, rung = all_spins[replica >> _U(4)], replica & _U(15), _U(rungs[replica])
-        if rung - _U(skipped) < _U(2):
-            continue
-        random = draw(streams, replica)
-        site, level = (random & _U(2**32 - 1)) * _U(len(couplings.later)) >> _U(32), _F(random >> _U(48))
-        change = _energy_change(spins, couplings, site, bit)
-        room = rough_exp(_F(min(max(betas[rung] * change, 0.0), MAX_COST))) * _F(LEVELS) - level
-        accepted = room > 0
-        if rarely(abs(room) <= DOUBT):
-            accepted = _accepts_exactly(level, betas[rung] * change, 1.0, streams, replica)
-        spins[site] ^= _U(accepted) << bit
-        values[replica, 0] += accepted * change
+    sites, changes = scratch(np.uint64, LANES), scratch(np.float64, LANES)
+    costs, levels = scratch(np.float64, LANES), scratch(np.float32, LANES)
+    for group in range(len(all_spins)):
+        spins, first = all_spins[group], group * LANES
+        count = _U(min(LANES, len(rungs) - first))
+        random, state = xoshiro(load_state(streams[group], LANES))
+        store_state(streams[group], state)
+        store(sites, 0, (random & (2**32 - 1)) * len(couplings.later) >> 32)
+        store(levels, 0, convert(convert(random >> 48, np.uint32), np.float32))
+        moving = _U(0)
+        for index in range(count):
+            rung = _U(rungs[_U(first) + index])
+            changes[index] = _energy_change(spins, couplings, sites[index], index)
+            costs[index] = betas[rung] * changes[index]
+            moving |= _U(rung - _U(skipped) > _U(1)) << index
+        room = _rough_limit(convert(load(costs, 0, LANES), np.float32), 1.0) - load(levels, 0, LANES)
+        flips = _U(to_bits(room > DOUBT)) & moving
+        doubts = _U(to_bits(room > -DOUBT)) & moving & ~flips
+        for index in range(count):
+            flip = flips >> index & _U(1)
+            if rarely(doubts >> index & _U(1) != 0):
+                flip = _U(_accepts_exactly(levels[index], costs[index], 1.0, spare, _U(first) + index))
+            spins[sites[index]] ^= flip << index
+            values[_U(first) + index, 0] += np.int64(flip) * changes[index]
 
 
 @inline

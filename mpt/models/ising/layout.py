@@ -36,7 +36,8 @@ class Geometry(NamedTuple):
 
     lengths: Ints
     steps: Ints  # (site in cell, direction, axis)
-    links: Ints  # (site in cell, direction, 3): the neighbour's site in its cell, bond kind, 1 if that cell owns it
+    # (site in cell, direction, 3): the neighbour's site in its cell, the bond's kind, 1 if that cell owns it
+    links: Ints
     kinds: int
 
 
