@@ -1,0 +1,77 @@
+"""Drift between logarithmic time bins: the last half of a run, the quarter before it, and so on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from mpt.analysis.jackknife import BLOCKS, correlation_factor, merged
+from mpt.analysis.quantities import named
+from mpt.arrays import Array, Floats
+from mpt.models.base import Shapes, width
+from mpt.runfile.records import COUNT, ENERGY, OBSERVABLES
+
+FALSE_ALARMS = 1e-3  # the chance that a run in equilibrium fails one kind of test, over all its rungs
+MIN_BLOCKS = 16
+NOISE = 1e-11  # relative differences this small are rounding
+# Their long tails would pass for drift, and they show none that the first moments miss.
+_HIGHER_MOMENTS = ("_squared", "_fourth", "structure_factor")
+
+
+@dataclass(frozen=True)
+class Drift:
+    blocks: int  # the early ones to leave out: at most half
+    early: Array  # (rung,); whether any bin differs from the last half
+    late: Array  # (rung,); whether the drift reaches into the last half
+
+
+def threshold(tests: int, freedom: Floats | float) -> Floats:
+    """The size that the largest of this many Student's t values passes with the chance `FALSE_ALARMS`."""
+    return -stdtrit(freedom, FALSE_ALARMS / (2 * tests))
+
+
+def watched_columns(shapes: Shapes) -> list[int]:
+    """The columns of a tally's observables in which to look for drift."""
+    columns = named(np.arange(float(width(shapes))), shapes)
+    return [
+        OBSERVABLES + int(columns[name])
+        for name, shape in shapes.items()
+        if shape == () and not name.endswith(_HIGHER_MOMENTS) and name != "overlap"
+    ]
+
+
+def find_drift(sums: Floats, centre: Floats, columns: list[int]) -> Drift:
+    """Test the energy and these columns of the sums (block, rung, column)."""
+    blocks, rungs, _ = sums.shape
+    if blocks < MIN_BLOCKS:
+        return Drift(0, np.zeros(rungs, bool), np.zeros(rungs, bool))
+    counts, values = sums[..., COUNT, None], sums[..., [ENERGY, *columns]]
+    half = blocks // 2
+    late_count = counts[half:].sum(axis=0)
+    late_mean = values[half:].sum(axis=0) / late_count
+    residuals = values - counts * late_mean
+    scale = abs(late_mean)
+    scale[:, 0] += abs(centre)
+
+    late = merged(residuals[half:], BLOCKS // 2)
+    factor = correlation_factor(late)
+    variance = (late**2).sum(axis=0) * factor / late_count  # of a long sum, per measurement
+    limit = threshold(values[0].size * half.bit_length(), len(late) / factor - 1)
+    largest = abs(residuals[half:]).max(axis=0)
+
+    def differs(start: int, stop: int) -> Array:
+        count, part = counts[start:stop].sum(axis=0), residuals[start:stop]
+        # A bin's own scatter keeps a few rare excitations from passing for drift.
+        pieces = merged(part, MIN_BLOCKS)
+        own = np.maximum(variance * count, len(pieces) * pieces.var(axis=0))
+        error = np.sqrt(own + variance * count**2 / late_count)
+        floor = np.maximum(2 * largest, NOISE * scale * count)
+        return (abs(part.sum(axis=0)) > np.maximum(limit * error, floor)).any(axis=-1)
+
+    stops = [half >> shift for shift in range(half.bit_length())]
+    found = np.array([differs(stop // 2, stop) for stop in stops])
+    # What is too small to see in the bin after the last drifting one may still bias the average.
+    discard = max(
+        (min(2 * stop, half) for stop, bad in zip(stops, found, strict=True) if bad.any()), default=0
+    )
+    return Drift(discard, found.any(axis=0), found[0])

@@ -1,0 +1,70 @@
+"""How well the replicas moved through the ladder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpt.arrays import Floats, Ints
+from mpt.chains import eigenvalues
+from mpt.runfile.records import COUNT, Sample
+
+_SUMMED = ("attempts", "accepts", "rising", "falling", "transits", "trip_lengths")
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Pair k is rungs k and k + 1. NaN stands for what was never seen."""
+
+    temperatures: Floats  # the ladder
+    attempts: Ints  # (pair,)
+    acceptance: Floats  # (pair,)
+    round_trips: int
+    round_trip_sweeps: float  # the mean length of one
+    round_trip_lengths: Ints  # entry i counts the trips that took from 2**i to under 2**(i+1) rounds
+    fraction_up: Floats  # (rung,); the share of replicas here that last touched the cold end
+    n0: float  # attempted exchanges at the two end pairs, per transit from one end to the other
+    eigenvalues: Floats  # of the exchange transfer matrix
+    time_share: Floats  # (rung,); flat in parallel tempering
+
+
+class ExchangeTotals:
+    """Adds up the counts of runs or samples that share a ladder."""
+
+    def __init__(self, temperatures: Floats) -> None:
+        self.temperatures = temperatures
+        rungs = len(temperatures)
+        sizes = (max(rungs - 1, 0), max(rungs - 1, 0), rungs, rungs, 2, 64)
+        self._counts = {name: np.zeros(size, np.int64) for name, size in zip(_SUMMED, sizes, strict=True)}
+        self._visits = np.zeros(rungs)
+        self._trips = self._trip_sweeps = 0
+
+    def add(self, sample: Sample, sweeps_per_round: int) -> None:
+        exchange = sample.exchange
+        for name, counts in self._counts.items():
+            counts += getattr(exchange, name)
+        self._visits += sample.measurements.sums[..., COUNT].sum(axis=1)
+        self._trips += int(exchange.round_trips.sum())
+        self._trip_sweeps += int(exchange.trip_rounds.sum()) * sweeps_per_round
+
+    def diagnostics(self) -> Diagnostics:
+        attempts, accepts, rising, falling, transits, lengths = self._counts.values()
+        acceptance = accepts / attempts
+        known = len(acceptance) > 0 and attempts.all()
+        return Diagnostics(
+            temperatures=self.temperatures,
+            attempts=attempts,
+            acceptance=acceptance,
+            round_trips=self._trips,
+            round_trip_sweeps=self._trip_sweeps / self._trips if self._trips else np.nan,
+            round_trip_lengths=np.trim_zeros(lengths, "b"),
+            fraction_up=rising / (rising + falling),
+            n0=float((attempts[0] + attempts[-1]) / transits.sum()) if known and transits.any() else np.nan,
+            eigenvalues=eigenvalues(transfer_matrix(acceptance)) if known else np.empty(0),
+            time_share=self._visits / self._visits.sum(),
+        )
+
+
+def transfer_matrix(acceptance: Floats) -> Floats:
+    """One step of a replica that tries each neighbouring rung with probability 1/2."""
+    moves = np.diag(acceptance / 2, 1) + np.diag(acceptance / 2, -1)
+    return moves + np.diag(1 - moves.sum(axis=1))

@@ -1,0 +1,71 @@
+"""Error bars from leaving out one block at a time.
+
+An array of *rows* holds a quantity computed from all the data, then again without each block in turn.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpt.arrays import Floats
+
+BLOCKS = 128  # enough to fix an error to 6%; finer blocks only hide slow, weak correlations in noise
+MIN_INDEPENDENT = 16  # a series worth fewer independent blocks cannot tell its own correlation time
+ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Values with their standard errors. NaN stands for what the data cannot give."""
+
+    mean: Floats
+    error: Floats
+
+
+def merged(blocks: Floats, count: int) -> Floats:
+    """Neighbouring blocks added up, along the first axis, until at most `count` are left."""
+    if len(blocks) <= count:
+        return blocks
+    return np.add.reduceat(blocks, np.arange(count) * len(blocks) // count)
+
+
+def leave_one_out(blocks: Floats) -> Floats:
+    """The rows of a sum over blocks."""
+    total = blocks.sum(axis=0, keepdims=True)
+    return np.concatenate([total, total - blocks])
+
+
+def correlation_factor(series: Floats) -> Floats:
+    """How many blocks of a centred series count as one: 1 + 2 * (the sum of its autocorrelations).
+
+    The sum stops where a pair of lags is no longer positive (Geyer, Stat. Sci. 7, 473). Blocks whose
+    neighbours are within one standard deviation of independent are long enough as they are.
+    """
+    count = len(series)
+    if count < 4:
+        return np.ones(series.shape[1:])
+    power = abs(np.fft.rfft(series, 2 * count, axis=0)) ** 2
+    covariance = np.fft.irfft(power, axis=0)[: count // 2 * 2]
+    correlation = covariance / np.where(covariance[0] > 0, covariance[0], np.inf)
+    pairs = np.minimum.accumulate(correlation[::2] + correlation[1::2]).clip(min=0)
+    lags = 4 * np.count_nonzero(pairs, axis=0) - 1
+    # Centring took the mean's variance out of every lag.
+    factor = (2 * pairs.sum(axis=0) - 1) * (1 + lags / count)
+    return np.where(correlation[1] > count**-0.5, factor.clip(min=1), 1.0)
+
+
+def jackknife(rows: Floats, in_time: bool = True) -> tuple[Estimate, Floats]:
+    """The estimate from these rows, and the number of independent blocks that stand behind it.
+
+    Blocks `in_time` follow each other and may be correlated; others, such as samples, are independent.
+    """
+    count = len(rows) - 1
+    mean = np.where(np.isfinite(rows[0]), rows[0], np.nan)
+    if count < 2:
+        return Estimate(mean, np.full_like(mean, np.nan)), np.full_like(mean, count)
+    shifts = rows[1:] - mean
+    shifts -= shifts.mean(axis=0)
+    shifts *= abs(shifts).max(axis=0) > ROUNDING / 10 * abs(mean)
+    factor = correlation_factor(shifts) if in_time else np.ones_like(mean)
+    error = np.sqrt((shifts**2).sum(axis=0) * factor * (count - 1) / count)
+    return Estimate(mean, np.where(np.isfinite(error), error, np.nan)), count / factor

@@ -1,0 +1,49 @@
+"""The maxima of the heat capacity and the susceptibilities, by reweighting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpt.analysis.jackknife import Estimate, jackknife
+from mpt.analysis.quantities import Means, thermal
+from mpt.analysis.reweighting import Reweighter
+from mpt.arrays import Floats
+from mpt.models.base import System
+
+_NAMES = ("heat_capacity", "susceptibility", "staggered_susceptibility")
+_STEPS = 4  # of the first search, between two rungs
+_ZOOMED = 41
+
+
+@dataclass(frozen=True)
+class Peak:
+    temperature: Estimate
+    height: Estimate
+
+
+def subdivided(ladder: Floats, steps: int) -> Floats:
+    return np.interp(np.arange((len(ladder) - 1) * steps + 1) / steps, np.arange(len(ladder)), ladder)
+
+
+def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
+    """The highest point of each curve, if that lies inside a range that the histograms cover."""
+
+    def curves(temperatures: Floats, errors: bool = False) -> Means:
+        return thermal(reweighter.moments(temperatures, errors), temperatures, system)
+
+    grid = subdivided(reweighter.temperatures, _STEPS)
+    supported, coarse = reweighter.supports(grid), curves(grid)
+    peaks = {}
+    for name in _NAMES:
+        if name not in coarse or name in system.observables:
+            continue
+        best = int(np.where(supported, coarse[name][0], -np.inf).argmax())
+        if not (0 < best < len(grid) - 1 and supported[best - 1 : best + 2].all()):
+            continue
+        fine, step = np.linspace(grid[best - 1], grid[best + 1], _ZOOMED, retstep=True)
+        centre = fine[curves(fine)[name][0].argmax()]
+        left, middle, right = curves(centre + step * np.array([-1, 0, 1]), errors=True)[name].T
+        shift = (left - right) / (2 * (left + right - 2 * middle))
+        position, height = centre + shift * step, middle + (right - left) * shift / 4
+        peaks[name] = Peak(jackknife(position)[0], jackknife(height)[0])
+    return peaks

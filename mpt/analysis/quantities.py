@@ -1,0 +1,127 @@
+"""The formulas. Each applies wherever a model records the observables that it names."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpt.analysis.jackknife import ROUNDING
+from mpt.arrays import Floats
+from mpt.models.base import Shapes, System
+from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
+
+# By name; each is (row, temperature, ...), or the same without rows.
+Means = dict[str, Floats]
+
+_SLOPE = "d/dβ "  # starts the names of derivatives, which only feed other formulas
+
+FORMULAS = {
+    "energy": "⟨E⟩/N",
+    "heat_capacity": "(⟨E²⟩ − ⟨E⟩²)/(N T²), plus any kinetic part",
+    "abs_magnetization": "⟨|m|⟩",
+    "susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, with signed m in a field",
+    "binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²)",
+    "staggered_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, for the staggered m",
+    "staggered_binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²), for the staggered m",
+    "xi_over_length": "ξ/L = √(⟨m²⟩/⟨|m(k)|²⟩ − 1)/(2L sin(k/2))",
+    "binder_slope": "dU/dβ",
+    "log_magnetization_slope": "d ln⟨|m|⟩/dβ",
+    "spin_glass_susceptibility": "χ_SG = N[⟨q²⟩]",
+    "overlap_binder": "(3 − [⟨q⁴⟩]/[⟨q²⟩]²)/2",
+    "overlap_xi_over_length": "ξ/L = √([⟨q²⟩]/[⟨|q(k)|²⟩] − 1)/(2L sin(k/2))",
+    "free_energy_difference": "(F/T − F₀/T₀)/N, from the coldest rung T₀",
+    "entropy_difference": "(S − S₀)/N, from the coldest rung, without any kinetic part",
+}
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Thermal averages at some temperatures. Energies are the whole system's."""
+
+    energy: Floats
+    variance: Floats
+    values: Floats  # the observables' columns are the last axis
+    slopes: Floats | None = None  # their derivatives by β
+    log_z: Floats | None = None  # less that of the coldest rung
+    entropy: Floats | None = None  # likewise
+
+
+def moments_of(sums: Floats, centre: Floats) -> Moments:
+    """The averages in sums of shape (..., rung, column)."""
+    means = sums / sums[..., COUNT, None]
+    energy = centre + means[..., ENERGY]
+    variance = spread(means[..., ENERGY_SQUARED], means[..., ENERGY])
+    return Moments(energy, variance * (variance > (10 * ROUNDING * energy) ** 2), means[..., OBSERVABLES:])
+
+
+def spread(squared: Floats, mean: Floats) -> Floats:
+    """A variance, which is exactly zero where only rounding is left of it."""
+    variance = squared - mean**2
+    return np.where(variance <= ROUNDING * squared, 0.0, variance)
+
+
+def named(columns: Floats, shapes: Shapes) -> Means:
+    means, start = {}, 0
+    for name, shape in shapes.items():
+        stop = start + math.prod(shape)
+        means[name] = columns[..., start:stop].reshape(*columns.shape[:-1], *shape)
+        start = stop
+    return means
+
+
+def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
+    """What belongs to one sample, and so is computed before any average over disorder."""
+    sites = system.sites
+    means = {
+        "energy": moments.energy / sites,
+        "heat_capacity": (moments.variance / temperatures**2 + system.kinetic_heat_capacity) / sites,
+    } | named(moments.values, system.observables)
+    signed = "magnetization" if "magnetization" in means else "abs_magnetization"
+    for prefix, first in ("", signed), ("staggered_", "staggered_magnetization"):
+        if _has(system.observables, first, f"{prefix}magnetization_squared"):
+            variance = spread(means[f"{prefix}magnetization_squared"], means[first])
+            means.setdefault(f"{prefix}susceptibility", sites * variance / temperatures)
+    if moments.slopes is not None:
+        slopes = named(moments.slopes, system.observables)
+        means |= {_SLOPE + name: slopes[name] for name in order_parameter(system) if name in slopes}
+    if moments.log_z is not None and moments.entropy is not None:
+        means.setdefault("free_energy_difference", 0.0 - moments.log_z / sites)
+        means.setdefault("entropy_difference", moments.entropy / sites)
+    return means
+
+
+def with_ratios(means: Means, system: System) -> Means:
+    """Add what is computed from averages over the disorder too."""
+    shapes = system.observables | system.overlaps
+    ratios = {}
+    for prefix in "", "staggered_":
+        second, fourth = f"{prefix}magnetization_squared", f"{prefix}magnetization_fourth"
+        if _has(shapes, second, fourth):
+            ratios[f"{prefix}binder"] = 1 - means[fourth] / (3 * means[second] ** 2)
+    first, second, fourth = order_parameter(system)
+    if _has(shapes, first) and _SLOPE + first in means:
+        ratios["log_magnetization_slope"] = means[_SLOPE + first] / means[first]
+    if _has(shapes, second, fourth) and _SLOPE + second in means:
+        change = 2 * means[fourth] * means[_SLOPE + second] / means[second] - means[_SLOPE + fourth]
+        ratios["binder_slope"] = change / (3 * means[second] ** 2)
+    if _has(system.overlaps, "overlap_squared", "overlap_fourth"):
+        ratios["spin_glass_susceptibility"] = system.sites * means["overlap_squared"]
+        ratios["overlap_binder"] = (3 - means["overlap_fourth"] / means["overlap_squared"] ** 2) / 2
+    for prefix, uniform in ("", second), ("overlap_", "overlap_squared"):
+        if _has(shapes, uniform, f"{prefix}structure_factor") and "wave_number" in system.constants:
+            scale = 2 * system.constants["length"] * math.sin(system.constants["wave_number"] / 2)
+            excess = means[uniform] / means[f"{prefix}structure_factor"] - 1
+            ratios[f"{prefix}xi_over_length"] = np.sqrt(excess) / scale
+    shown = {name: values for name, values in means.items() if not name.startswith(_SLOPE)}
+    return shown | {name: values for name, values in ratios.items() if name not in shown}
+
+
+def order_parameter(system: System) -> tuple[str, str, str]:
+    """The names of ⟨|m|⟩, ⟨m²⟩ and ⟨m⁴⟩, which are the staggered ones where there are such."""
+    if "staggered_magnetization" in system.observables:
+        return "staggered_magnetization", "staggered_magnetization_squared", "staggered_magnetization_fourth"
+    return "abs_magnetization", "magnetization_squared", "magnetization_fourth"
+
+
+def _has(shapes: Shapes, *names: str) -> bool:
+    return all(shapes.get(name) == () for name in names)

@@ -1,0 +1,242 @@
+"""What `mpt.load` returns."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
+
+from mpt.analysis.exchange import Diagnostics
+from mpt.analysis.jackknife import MIN_INDEPENDENT, Estimate, jackknife
+from mpt.analysis.peaks import Peak
+from mpt.analysis.quantities import Means
+from mpt.analysis.reweighting import DensityOfStates, Reweighter
+from mpt.analysis.runs import Run
+from mpt.arrays import Array, Floats, Ints
+from mpt.errors import InputError, suggestion
+from mpt.models.base import Arrays, System
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_TEMPERATURES = 10_000
+_BLAS = ThreadpoolController()
+
+
+@contextmanager
+def arithmetic() -> Iterator[None]:
+    """Let 0/0 be NaN in silence, and keep the last bits free of the number of BLAS threads."""
+    with np.errstate(all="ignore"), _BLAS.limit(limits=1):
+        yield
+
+
+@dataclass(frozen=True)
+class Autocorrelation:
+    """Of one observable, at each rung."""
+
+    time: Floats  # τ = 1/2 + the sum of the autocorrelations of rounds, converted to sweeps
+    effective_samples: Floats
+
+
+@dataclass(frozen=True)
+class OverlapDistribution:
+    temperatures: Floats
+    q: Floats
+    density: Estimate  # (rung, q); P(q), with unit integral
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A campaign's results, with one entry for each sample in the average."""
+
+    index: Ints
+    disorder_seed: Array
+    round_trips: Ints
+    equilibrated: Array
+    lowest_energy: Floats
+    lowest_sweep: Ints
+    observables: Means  # (sample, temperature)
+
+
+@dataclass(frozen=True)
+class Curves:
+    """The observables at some temperatures."""
+
+    temperatures: Floats
+    observables: dict[str, Estimate]
+    rows: Means  # for the jackknife
+    samples: Samples | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """The analysis of one run, or of several pooled. Observables are per site and follow `temperatures`."""
+
+    runs: list[Run]
+    curves: Curves
+    exchange: Diagnostics
+    warnings: list[str]
+    sweeps: int = 0  # measured, per replica; summed over pooled runs of one system
+    discarded_sweeps: int = 0  # of those, the early ones left out
+    reweighted: bool = False
+    autocorrelation: dict[str, Autocorrelation] = field(default_factory=dict)
+    peaks: dict[str, Peak] = field(default_factory=dict)
+    overlap_distribution: OverlapDistribution | None = None
+    lowest_energy: float = math.nan  # of the whole system
+    lowest_sweep: int | None = None  # when it was first seen, counted with the warm-up
+    lowest_state: Arrays = field(default_factory=dict)
+    reweighter: Reweighter | None = None
+    curves_at: Callable[[Floats], Curves] | None = None
+
+    @property
+    def temperatures(self) -> Floats:
+        return self.curves.temperatures
+
+    @property
+    def observables(self) -> dict[str, Estimate]:
+        return self.curves.observables
+
+    @property
+    def samples(self) -> Samples | None:
+        return self.curves.samples
+
+    @property
+    def system(self) -> System:
+        return self.runs[0].header.system
+
+    @property
+    def sites(self) -> int:
+        return self.system.sites
+
+    @property
+    def complete(self) -> bool:
+        return all(run.complete for run in self.runs)
+
+    @property
+    def timing(self) -> dict[str, float]:
+        """The first run's, if several are pooled."""
+        return self.runs[0].timing
+
+    @property
+    def snapshots(self) -> Arrays:
+        """Each (rung, snapshot, ...), from the first run and sample."""
+        return self.runs[0].first.snapshots if self.runs[0].first else {}
+
+    @property
+    def cut(self) -> float | None:
+        """The cut value of the lowest state, for a graph without fields."""
+        constants = self.system.constants
+        if "cut_scale" not in constants:
+            return None
+        return constants["cut_offset"] + constants["cut_scale"] * self.lowest_energy
+
+    def __getitem__(self, name: str) -> Estimate:
+        if name not in self.observables:
+            raise KeyError(f"no observable {name!r}; {suggestion(name, self.observables)}")
+        return self.observables[name]
+
+    def __repr__(self) -> str:
+        return (
+            f"<mpt result{'' if self.complete else ', unfinished'}: {self.sites} sites, {self.sweeps} sweeps, "
+            f"{len(self.temperatures)} temperatures, {len(self.warnings)} warnings>"
+        )
+
+    def at(self, temperatures: ArrayLike) -> Result:
+        """With the observables reweighted to these temperatures."""
+        temperatures = checked_temperatures(temperatures)
+        if self.curves_at is None:
+            raise InputError(
+                f"{self.runs[0].path}: nothing has been measured, so there is nothing to reweight"
+            )
+        with arithmetic():
+            return replace(self, curves=self.curves_at(temperatures), reweighted=True)
+
+    def derive(self, function: Callable[[Means], ArrayLike]) -> Estimate:
+        """Any function of the means, with its jackknife error.
+
+        It gets a dict like `observables`, with an array of means for each name.
+        """
+        rows = self.curves.rows
+        with arithmetic():
+            count = len(rows["energy"])
+            values = [function({name: rows[name][row] for name in rows}) for row in range(count)]
+            estimate, independent = jackknife(np.array(values, float), in_time=self.samples is None)
+        if self.samples is not None:
+            return estimate
+        # Reweighted rows are fewer, and so need fewer to be independent.
+        short = independent < MIN_INDEPENDENT / (4 if self.reweighted else 1)
+        if short.shape == self.temperatures.shape:
+            short |= np.isnan(self["energy"].error)
+        return Estimate(estimate.mean, np.where(short, np.nan, estimate.error))
+
+    def density_of_states(self) -> DensityOfStates:
+        if self.reweighter is None:
+            raise InputError(f"{self.runs[0].path}: ln g(E) needs measurements of one system, not a campaign")
+        with arithmetic():
+            return self.reweighter.density_of_states()
+
+    def figures(self) -> dict[str, Figure]:
+        """The report's figures, by name."""
+        from mpt.analysis.figures import figures
+
+        return figures(self)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page."""
+        from mpt.analysis.report import result_page, write_page
+
+        write_page(path, result_page(self))
+
+    def to_dict(self, per_sample: bool = False) -> dict[str, Any]:
+        """What `mpt analyze --json` prints."""
+        values: dict[str, Any] = {
+            name: getattr(self, name)
+            for name in (
+                *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
+                *("observables", "autocorrelation", "peaks", "exchange", "lowest_energy", "lowest_sweep"),
+            )
+        }
+        optional = {"cut": self.cut, "overlap_distribution": self.overlap_distribution}
+        values |= {name: value for name, value in optional.items() if value is not None}
+        if samples := self.samples:
+            bad = ~samples.equilibrated
+            values["samples"] = {
+                "count": len(samples.index),
+                "unequilibrated": samples.index[bad],
+                "unequilibrated_disorder_seeds": samples.disorder_seed[bad],
+            } | (vars(samples) if per_sample else {})
+        return plain(values | {"warnings": self.warnings, "timing": self.timing})
+
+
+def checked_temperatures(values: ArrayLike) -> Floats:
+    temperatures = np.array(values, float).ravel()
+    if not 1 <= len(temperatures) <= MAX_TEMPERATURES:
+        raise InputError(
+            f"reweighting takes 1 to {MAX_TEMPERATURES:,} temperatures, not {len(temperatures):,}"
+        )
+    for bad in temperatures[~(np.isfinite(temperatures) & (temperatures > 0))]:
+        raise InputError(f"cannot reweight to T = {bad:g}: a temperature is positive and finite")
+    return temperatures
+
+
+def plain(value: Any) -> Any:
+    """As dicts, lists and numbers, with None for what is not finite."""
+    if is_dataclass(value):
+        return {item.name: plain(getattr(value, item.name)) for item in fields(value)}
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic | float):
+        array = np.asarray(value)
+        return (
+            np.where(np.isfinite(array), array.astype(object), None) if array.dtype.kind == "f" else array
+        ).tolist()  # type: ignore[call-overload]
+    return value

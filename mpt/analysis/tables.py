@@ -1,0 +1,167 @@
+"""A result as rows of text, for the terminal, the report and CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mpt.analysis.jackknife import Estimate
+from mpt.analysis.result import Result
+from mpt.arrays import Floats
+
+_UNKNOWN = "-"
+_SYMBOLS = {
+    "energy": "E/N",
+    "heat_capacity": "C/N",
+    "magnetization": "m",
+    "abs_magnetization": "|m|",
+    "susceptibility": "chi",
+    "binder": "Binder",
+    "staggered_magnetization": "|m_s|",
+    "staggered_susceptibility": "chi_s",
+    "staggered_binder": "Binder_s",
+    "link_overlap": "q_link",
+    "spin_glass_susceptibility": "chi_SG",
+    "overlap_binder": "Binder_q",
+    "overlap_xi_over_length": "xi_q/L",
+}
+_UNIFORM = {"abs_magnetization", "susceptibility", "binder"}
+_STEPPING_STONES = ("_squared", "_fourth", "structure_factor")
+
+
+@dataclass(frozen=True)
+class TextTable:
+    headers: list[str]
+    rows: list[list[str]]
+
+
+def with_error(mean: float, error: float) -> str:
+    """As in -1.4142(13), with two digits of the error; (?) if it is unknown."""
+    if not math.isfinite(mean):
+        return _UNKNOWN
+    if not math.isfinite(error):
+        return f"{mean:.5g}(?)"
+    if error == 0:
+        return f"{mean:.7g}"
+    exponent = math.floor(math.log10(max(abs(mean), error)))
+    if not -4 <= exponent <= 6:
+        return f"{with_error(mean / 10.0**exponent, error / 10.0**exponent)}e{exponent}"
+    decimals = max(0, 1 - math.floor(math.log10(float(f"{error:.1e}"))))
+    return f"{mean:.{decimals}f}({error * 10**decimals:.0f})"
+
+
+def number(value: float, style: str = ".4g") -> str:
+    return format(value, style) if math.isfinite(value) else _UNKNOWN
+
+
+def main_observables(result: Result) -> list[str]:
+    """The numbers that people look at first: not the moments that only feed them."""
+    system, names = result.system, result.observables
+    if "magnetization_squared" not in names or "abs_magnetization" not in names:
+        return [name for name in names if name in _SYMBOLS or system.observables.get(name) == ()]
+    model = result.runs[0].header.input.model
+    glass = "overlap_binder" in names and getattr(model, "disordered", False)
+    hidden = _UNIFORM if glass or "staggered_binder" in names else set()
+    own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
+    known = [name for name in _SYMBOLS if name in names and name not in hidden]
+    return known + [name for name in own if not name.endswith(_STEPPING_STONES)]
+
+
+def main_table(result: Result) -> TextTable:
+    """A row for each temperature. `swap` is the acceptance with the next hotter rung."""
+    columns = {"T": [f"{temperature:.6g}" for temperature in result.temperatures]}
+    for name in main_observables(result):
+        columns[_SYMBOLS.get(name, name)] = list(map(with_error, result[name].mean, result[name].error))
+    exchange = result.exchange
+    if not result.reweighted and np.array_equal(result.temperatures, exchange.temperatures):
+        if "energy" in result.autocorrelation:
+            columns["tau_E"] = [number(time, ".3g") for time in result.autocorrelation["energy"].time]
+        if len(exchange.acceptance):
+            columns["swap"] = [*(number(rate, ".3f") for rate in exchange.acceptance), ""]
+        if result.runs[0].header.input.run.simulated:
+            columns["time"] = [number(share, ".3f") for share in exchange.time_share]
+    return TextTable(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+
+
+def summary(result: Result) -> Iterator[tuple[str, str]]:
+    """The facts that do not depend on temperature, each with its label."""
+    if not result.complete:
+        yield "State", "unfinished"
+    left_out = f", the first {result.discarded_sweeps:,} left out" if result.discarded_sweeps else ""
+    pooled = f", in {len(result.runs)} runs" if len(result.runs) > 1 and not result.samples else ""
+    yield "Sweeps", f"{result.sweeps:,} measured{pooled}{left_out}"
+    yield "Sites", f"{result.sites:,}"
+    if samples := result.samples:
+        yield (
+            "Samples",
+            f"{len(samples.index):,}, of which {(~samples.equilibrated).sum():,} not equilibrated",
+        )
+    exchange = result.exchange
+    if exchange.round_trips:
+        each = f"{exchange.round_trip_sweeps:,.0f} sweeps each"
+        yield "Round trips", f"{exchange.round_trips:,}, of {each}; N0 = {number(exchange.n0, ',.0f')}"
+    elif len(exchange.acceptance):
+        yield "Round trips", "0"
+    for name, peak in result.peaks.items():
+        position, height = (with_error(float(part.mean), float(part.error)) for part in vars(peak).values())
+        yield f"Peak of {_SYMBOLS[name]}", f"{height} at T = {position}"
+    if result.lowest_sweep is not None:
+        cut = "" if result.cut is None else f"; cut {result.cut:.12g}"
+        yield (
+            "Lowest energy",
+            f"{result.lowest_energy:.12g}, first seen at sweep {result.lowest_sweep:,}{cut}",
+        )
+    problems = len(result.warnings)
+    yield "Verdict", f"{problems} warning{'s' * (problems > 1)}" if problems else "no sign of trouble"
+
+
+def csv_text(result: Result, per_sample: bool = False) -> str:
+    """Every observable. `mpt ladder --table` reads this."""
+    facts = {
+        "sites": result.sites,
+        "kinetic_heat_capacity": f"{result.system.kinetic_heat_capacity:.17g}",
+        "complete": str(result.complete).lower(),
+        "sweeps": result.sweeps,
+        "discarded_sweeps": result.discarded_sweeps,
+    }
+    if per_sample and (samples := result.samples):
+        count = len(result.temperatures)
+        columns = {
+            name: np.repeat(values, count) for name, values in vars(samples).items() if name != "observables"
+        }
+        columns["temperature"] = np.tile(result.temperatures, len(samples.index))
+        columns |= {name: values.ravel() for name, values in samples.observables.items()}
+    else:
+        columns = {"temperature": result.temperatures}
+        for name, estimate in result.observables.items():
+            columns |= _columns(name, estimate)
+    return _csv(facts, columns)
+
+
+def density_of_states_csv(result: Result) -> str:
+    states = result.density_of_states()
+    columns = {"energy": states.energy, "width": states.width} | _columns("log_g", states.log_g)
+    return _csv({"sites": result.sites, "complete": str(result.complete).lower()}, columns)
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, Floats]:
+    # A spreadsheet would run a cell that starts like a formula.
+    name = "'" * name.startswith(("=", "+", "-", "@", "\t", "\r")) + name
+    columns = {}
+    for index in np.ndindex(estimate.mean.shape[1:]):
+        label = name + "".join(f"[{place}]" for place in index)
+        columns |= {label: estimate.mean[:, *index], f"{label}_error": estimate.error[:, *index]}
+    return columns
+
+
+def _csv(facts: dict[str, object], columns: dict[str, Floats]) -> str:
+    text = io.StringIO()
+    text.write("# mpt analyze\n" + "".join(f"# {key} = {value}\n" for key, value in facts.items()))
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    for row in zip(*(column.tolist() for column in columns.values()), strict=True):
+        writer.writerow("" if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row)
+    return text.getvalue()

@@ -1,0 +1,97 @@
+"""`mpt analyze`: thermodynamics with error bars from run files."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mpt.cli.output import print_json, print_table, warn
+from mpt.errors import InputError
+
+if TYPE_CHECKING:
+    from mpt.analysis import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN.h5", help="several files are pooled")
+    parser.add_argument(
+        "--at",
+        action="append",
+        metavar="T|START:STOP:COUNT",
+        help="reweight to this temperature, or to evenly spaced ones; may be repeated",
+    )
+    parser.add_argument(
+        "--discard",
+        type=float,
+        metavar="SWEEPS",
+        help="measured sweeps to leave out at the start (default: those that still drift)",
+    )
+    style = parser.add_mutually_exclusive_group()
+    style.add_argument("--json", action="store_true", help="print everything as JSON")
+    style.add_argument("--csv", action="store_true", help="print every observable as CSV")
+    extra = parser.add_mutually_exclusive_group()
+    extra.add_argument("--per-sample", action="store_true", help="give a campaign's results for each sample")
+    extra.add_argument("--density-of-states", action="store_true", help="give ln g(E)")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with figures")
+
+
+def main(args: argparse.Namespace) -> int:
+    from mpt.analysis import load, tables
+    from mpt.analysis.result import plain
+
+    at = args.at and [temperature for text in args.at for temperature in _temperatures(text)]
+    result = load(args.runs, at=at, discard=args.discard)
+    if args.per_sample and not result.samples:
+        raise InputError(f"--per-sample: {args.runs[0]} holds no campaign's measurements")
+    if args.report:
+        result.report(args.report)
+    if args.json:
+        states = {"density_of_states": plain(result.density_of_states())} if args.density_of_states else {}
+        _warn(result)
+        print_json(result.to_dict(args.per_sample) | states)
+    elif args.density_of_states:
+        text = tables.density_of_states_csv(result)
+        _warn(result)
+        print(text, end="")
+    elif args.csv or args.per_sample:
+        _warn(result)
+        print(tables.csv_text(result, args.per_sample), end="")
+    else:
+        print_result(result)
+    return 0
+
+
+def print_result(result: Result) -> None:
+    """The table and the summary, then the warnings, where they are seen last."""
+    from mpt.analysis import tables
+
+    table = tables.main_table(result)
+    if table.rows and result.sweeps:
+        print_table(table.headers, table.rows)
+        print()
+    for label, text in tables.summary(result):
+        print(f"{label + ':':<16}{text}", flush=True)
+    _warn(result)
+
+
+def _warn(result: Result) -> None:
+    for warning in result.warnings:
+        warn(warning)
+
+
+def _temperatures(text: str) -> list[float]:
+    import numpy as np
+
+    from mpt.analysis.result import MAX_TEMPERATURES
+
+    try:
+        if ":" not in text:
+            return [float(text)]
+        first, last, count_text = text.split(":")
+        start, stop, count = float(first), float(last), int(count_text)
+    except ValueError:
+        raise InputError(f"--at {text}: expected T or START:STOP:COUNT, as in 2.27 or 2:2.5:51") from None
+    if not np.isfinite([start, stop]).all() or not 1 + (start != stop) <= count <= MAX_TEMPERATURES:
+        raise InputError(f"--at {text}: needs finite ends and a COUNT from 2 to {MAX_TEMPERATURES:,}")
+    return [float(f"{value:.12g}") for value in np.linspace(start, stop, count)]
