@@ -64,7 +64,7 @@ def named(columns: Floats, shapes: Shapes) -> Means:
     means, start = {}, 0
     for name, shape in shapes.items():
         stop = start + math.prod(shape)
-        means[name] = columns[..., start:stop].reshape(*columns.shape[:-1], *shape)
+        means[name] = columns[..., start:stop].reshape(columns.shape[:-1] + shape)
         start = stop
     return means
 
