@@ -92,7 +92,7 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
 
 def with_ratios(means: Means, system: System) -> Means:
     """Add what is computed from averages over the disorder too."""
-    shapes = system.observables | system.overlaps
+    shapes = {name: shape for name, shape in (system.observables | system.overlaps).items() if name in means}
     ratios = {}
     for prefix in "", "staggered_":
         second, fourth = f"{prefix}magnetization_squared", f"{prefix}magnetization_fourth"
@@ -104,7 +104,7 @@ def with_ratios(means: Means, system: System) -> Means:
     if _has(shapes, second, fourth) and _SLOPE + second in means:
         change = 2 * means[fourth] * means[_SLOPE + second] / means[second] - means[_SLOPE + fourth]
         ratios["binder_slope"] = change / (3 * means[second] ** 2)
-    if _has(system.overlaps, "overlap_squared", "overlap_fourth"):
+    if _has(shapes, "overlap_squared", "overlap_fourth"):
         ratios["spin_glass_susceptibility"] = system.sites * means["overlap_squared"]
         ratios["overlap_binder"] = (3 - means["overlap_fourth"] / means["overlap_squared"] ** 2) / 2
     for prefix, uniform in ("", second), ("overlap_", "overlap_squared"):

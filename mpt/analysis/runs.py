@@ -74,7 +74,7 @@ def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
     for key in sorted(one.keys() | other.keys()):
         if one.get(key) != other.get(key):
             return f"they describe different systems, with model.{key} = {one.get(key)} and {other.get(key)}"
-    if first.header.system.overlaps != second.header.system.overlaps or _copied(first) != _copied(second):
+    if _copied(first) != _copied(second):
         return "only one has overlaps (run.copies)"
     if first.header.system != second.header.system:
         return "they describe different systems, with another graph or model source"
