@@ -39,7 +39,7 @@ class Display(logging.Handler):
         self._bar: Any = None
         self._first: tuple[Progress, float] | None = None
         self._gap = _FIRST_LINE
-        self._due = time.monotonic() + self._gap
+        self._due = 0.0
 
     def emit(self, record: logging.LogRecord) -> None:
         self.clear()
@@ -47,6 +47,8 @@ class Display(logging.Handler):
 
     def __call__(self, progress: "Progress") -> None:
         now = time.monotonic()
+        if not (self._first or self._terminal):
+            self._due = now + self._gap
         if not self._first or self._first[0].stage != progress.stage:
             self._first = progress, now
         gained, seconds = progress.done - self._first[0].done, now - self._first[1]

@@ -16,6 +16,7 @@ from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE, PILOT, Budget
 
 _INTERPRETER_BYTES = 200 * 2**20  # Python, numpy, numba and HDF5
 _MAPPED_BYTES = 450 * 2**20  # the address space that numba and its compiler will add
+_CAMPAIGN_BYTES = 100 * 2**20  # of finished samples, on their way to a side file or out of one
 _METADATA_BYTES = 2**17
 
 
@@ -52,6 +53,7 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
     replicas = -(-run.replicas(rungs) // team)
     # A checkpoint copies the states twice.
     memory = model.memory(replicas) + replicas * state + stored(FIRST_SAMPLE, -(-rungs // team), replicas)
+    memory += _CAMPAIGN_BYTES * (given.samples > 1)
     first, later = (stored(budget, rungs, run.replicas(rungs)) for budget in (FIRST_SAMPLE, LATER_SAMPLE))
     couplings = 8 * int(system.constants["bonds"]) if getattr(given.model, "disordered", False) else 0
     definition = sum(values.nbytes for values in model.definition().values())

@@ -16,6 +16,7 @@ from mpt.ladders import Ladder
 from mpt.parallel.team import Team, world
 
 _TIMED_SECONDS = 0.3
+_WRITE_RATE = 1e8  # bytes a second, which compression limits
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def preview(source: Source, options: Options, ranks: int) -> Preview | None:
         temperatures, needs_pilot = _ladder(job)
         needs = fitting(len(temperatures))
         if team.root:
-            seconds = _seconds(job, temperatures, needs.replicas, ranks) if job.pending else 0.0
+            seconds = _seconds(job, temperatures, needs, ranks) if job.pending else 0.0
             shown = given if job.draws_seed else resolved
             found = Preview(shown, path, bool(job.stored), temperatures, needs_pilot, ranks, needs, seconds)
     return found
@@ -67,13 +68,12 @@ def _ladder(job: Job) -> tuple[Floats, bool]:
     ), True
 
 
-def _seconds(job: Job, temperatures: Floats, share: int, ranks: int) -> float:
-    """The time left for the busiest rank, which has `share` replicas, without its waits."""
+def _seconds(job: Job, temperatures: Floats, needs: Needs, ranks: int) -> float:
+    """The time left for the busiest rank, without its waits."""
     from mpt.tempering.budget import LATER_SAMPLE
     from mpt.tempering.simulation import Plan, Simulation
 
-    given, rungs = job.header.input, len(temperatures)
-    run, samples = given.run, len(job.pending)
+    run, rungs, samples, share = job.header.input.run, len(temperatures), len(job.pending), needs.replicas
     if not run.simulated:
         count = -(-share // run.copies)
         temperatures = temperatures[(2 * np.arange(count) + 1) * rungs // (2 * count)]
@@ -82,9 +82,18 @@ def _seconds(job: Job, temperatures: Floats, share: int, ranks: int) -> float:
     )
     weights = np.zeros(rungs) if run.simulated else None
     plan = Plan(job.model, job.header.system, trial, temperatures, weights, 0)
-    simulation = Simulation(plan, Team(), 0, job.model.disorder(0), LATER_SAMPLE)
-    while simulation.sweeps < 2:  # the first epoch compiles the tallies
+
+    def start() -> Simulation:
+        simulation = Simulation(plan, Team(), 0, job.model.disorder(0), LATER_SAMPLE)
         simulation.epoch()
+        return simulation
+
+    simulation, overhead = start(), 0.0  # which compiles
+    if samples > 1:
+        del simulation
+        began = time.process_time()
+        (simulation := start()).save()
+        overhead = time.process_time() - began
     began, before = time.process_time(), simulation.sweeps
     while (spent := time.process_time() - began) < _TIMED_SECONDS:
         simulation.epoch()
@@ -92,4 +101,4 @@ def _seconds(job: Job, temperatures: Floats, share: int, ranks: int) -> float:
     left = samples * run.total_sweeps
     if job.stored:
         left -= sum(job.stored.places[sample].sweeps for sample in job.pending if sample in job.stored.places)
-    return per_sweep * left / samples * -(-samples // ranks)
+    return (overhead + per_sweep * left / samples) * -(-samples // ranks) + needs.file_bytes / _WRITE_RATE

@@ -1,6 +1,7 @@
 """What a launcher says about this process, read without starting MPI."""
 
 import os
+import resource
 from typing import NamedTuple
 
 STOP_FILE_VARIABLE = "MPT_STOP_FILE"  # `mpt run -n` makes this file when it gets a signal
@@ -45,6 +46,9 @@ def launched() -> bool:
 
 def limit_threads() -> None:
     """Under a launcher every core has a rank, so libraries loaded from now on get one thread."""
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        # Each of its threads maps tens of megabytes, and it hangs if it cannot.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if launcher_task():
         for library in "OMP", "OPENBLAS", "MKL", "NUMBA":
             os.environ[f"{library}_NUM_THREADS"] = "1"

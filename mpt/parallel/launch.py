@@ -12,7 +12,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,8 +30,8 @@ _OPEN_MPI = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     **dict.fromkeys(("OMPI_MCA_ras", "PRTE_MCA_ras"), "^slurm,tm,pbs,lsf,gridengine"),
 }
-_OPEN_MPI_OPTIONS = ("--oversubscribe", "--bind-to", "none")  # two bound jobs would share their cores
-_HYDRA_OBITUARY = b"=" * 80
+_OPEN_MPI_OPTIONS = ("--oversubscribe", "--bind-to", "none")  # two bound jobs would share cores
+_HYDRA_OBITUARY = b"=" * 83 + b"\n"  # starts its report of a dead rank
 _PR_SET_PDEATHSIG = 1
 
 
@@ -89,27 +89,36 @@ def ranks_of(count: int, module: str, *arguments: str, **variables: str) -> Iter
             launcher.kill()
 
 
+def _relay(lines: Iterable[bytes]) -> bool:
+    """Copy the ranks' standard output, and tell whether Hydra's report of a dead rank followed it."""
+    died, blank = False, b""
+    for line in lines:
+        died |= line == _HYDRA_OBITUARY
+        if line == b"\n":
+            blank += line
+        elif not died:
+            sys.stdout.buffer.write(blank + line)
+            sys.stdout.flush()
+            blank = b""
+    return died
+
+
 def launch(count: int, arguments: Sequence[str]) -> int:
     """Run an mpt command on `count` ranks, and return its exit status."""
     stop = Path(tempfile.gettempdir(), f"mpt-stop-{secrets.token_hex(8)}")
-    died = False
     try:
         with (
             on_stop_signals(lambda _: stop.touch()),
             ranks_of(count, "mpt", *arguments, **{STOP_FILE_VARIABLE: str(stop)}) as launcher,
         ):
             assert launcher.stdout
-            for line in launcher.stdout:
-                died |= line.startswith(_HYDRA_OBITUARY)
-                if not died:
-                    sys.stdout.buffer.write(line)
-                    sys.stdout.flush()
+            died = _relay(launcher.stdout)
             status = launcher.wait()
     finally:
         stop.unlink(missing_ok=True)
     if died or status not in (0, 1, 2):
         raise RunError(
-            f"a rank was killed or crashed (the launcher's status is {status}), perhaps for want of memory. "
+            f"a rank was killed, crashed or could not start (the launcher's status is {status}). "
             "What was saved before is intact; run the same command to continue"
         )
     return status

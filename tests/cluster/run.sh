@@ -22,6 +22,7 @@ if [[ $(dpkg-query -Wf '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u) 
 fi
 
 # A network of its own has only loopback, and no process outlives a process namespace of its own.
+# Slurm resolves no name on a machine whose only address is 127.0.0.1.
 MPT_TEST_CLUSTER=1 unshare --net --uts --pid --fork --kill-child --mount-proc \
-    bash -c 'ip link set lo up && hostname localhost && "$@"; exit' - \
+    bash -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname localhost && "$@"; exit' - \
     "$python" -m pytest "$(dirname "$0")" "$@"

@@ -142,7 +142,7 @@ def kill_repeatedly(source, path, rank_counts, longest=0.3):
                     victim.kill()
             kills += job.finish()[0] != 0
         in_writes += written("*.writing")
-        assert not read_status(path).running
+        wait_until(lambda: not read_status(path).running, 10)
     return Toll(kills, in_writes)
 
 

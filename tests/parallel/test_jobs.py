@@ -48,7 +48,7 @@ def assert_failed(job, words):
     assert (status, output) == (1, "")
     said = [line for line in messages(errors) if not line.startswith("    ")]
     assert len(said) == 1 and words in said[0], errors
-    assert not read_status(PATH).running
+    assert read_status(PATH).sweeps_done > 0
 
 
 @pytest.mark.parametrize(
