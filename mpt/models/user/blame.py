@@ -21,7 +21,13 @@ Replay = Callable[[BaseException], BaseException]
 
 _COLOUR = re.compile(r"\x1b\[\d+m")
 _SELF_HINT = "in compiled code, self has only the model's numbers, arrays, tuples and compiled methods"
-_READ_ONLY_HINT = "self's arrays are read-only in compiled code; keep all that changes in the state"
+_READ_ONLY_HINT = "self is read-only in compiled code; keep all that changes in the state"
+_STREAM_HINT = "a sweep's rng has random, uniform, normal, exponential and integers, for one number at a time"
+# numba's words, the instruction that holds the name, and what to say instead.
+_NAMED = [
+    (r"NameError: name '(\w+)' is not defined", "LOAD_GLOBAL", ""),
+    (r"No definition for lowering .*\)\.(\w+) = ", "STORE_ATTR", _READ_ONLY_HINT),
+]
 
 
 class Fault(Exception):
@@ -36,6 +42,7 @@ class Fault(Exception):
         code = getattr(inspect.unwrap(function), "__code__", None)
         if code is None:
             return cls(repr(function), 0, reason)
+        linecache.checkcache(code.co_filename)
         lines = linecache.getlines(code.co_filename)
         below = (
             at for at, text in enumerate(lines, 1) if at >= code.co_firstlineno and text.lstrip()[:1] != "@"
@@ -44,6 +51,7 @@ class Fault(Exception):
 
 
 def _message(file: str, line: int, reason: str) -> str:
+    linecache.checkcache(file)
     source = linecache.getline(file, line).strip()
     return f"{file}, line {line}: {reason}" + (f"\n    {source}" if source else "")
 
@@ -66,7 +74,6 @@ def blame(
 
 
 def _explain(error: BaseException) -> str | None:
-    linecache.checkcache()
     if isinstance(error, Fault):
         return str(error)
     if isinstance(error, SyntaxError) and error.filename and is_authors(error.filename):
@@ -88,27 +95,32 @@ def typing_fault(method: Callable[..., Any], reachable: Collection[Callable[...,
     """Surrounds the compiling of a method, to blame on it whatever has no line of its own."""
     try:
         yield
-    except (NumbaError, UnsupportedBytecodeError) as error:
+    except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
         if returns := re.search(r"\[returns\] (.*) \[/returns\]", str(error)):
             raise Fault.at(method, returns[1]) from error
-        fault = _undefined_name(error, reachable) or _numba_fault(error)
+        fault = _named_fault(error, reachable) or _numba_fault(error)
         raise fault or Fault.at(method, f"cannot be compiled: {_reason(str(error))}") from error
 
 
-def _undefined_name(error: Exception, functions: Collection[Callable[..., Any]]) -> Fault | None:
-    """numba gives no line for these."""
-    if undefined := re.search(r"NameError: name '(\w+)' is not defined", str(error)):
-        for function in functions:
-            for step in dis.get_instructions(function):
-                if (step.opname, step.argval) == ("LOAD_GLOBAL", undefined[1]) and step.positions:
-                    return Fault(function.__code__.co_filename, step.positions.lineno or 0, undefined[0])
+def _named_fault(error: Exception, functions: Collection[Callable[..., Any]]) -> Fault | None:
+    """Mistakes for which numba gives a name and no line."""
+    for pattern, operation, reason in _NAMED:
+        if name := re.search(pattern, str(error)):
+            for function in functions:
+                for step in dis.get_instructions(function):
+                    if (step.opname, step.argval) == (operation, name[1]) and step.positions:
+                        return Fault(
+                            function.__code__.co_filename, step.positions.lineno or 0, reason or name[0]
+                        )
     return None
 
 
 def _numba_fault(error: Exception) -> Fault | None:
     """numba's report runs from the innermost call outwards: take the first place that is the author's."""
     text = _COLOUR.sub("", str(error))
-    for place in re.finditer(r'File "(.+?)", line (\d+)|\bat (\S.*?) \((\d+)\)$', text, re.MULTILINE):
+    for place in re.finditer(
+        r'File "(.+?)", line (\d+)|\b(?:at|from) (\S.*?) \((\d+)\)$', text, re.MULTILINE
+    ):
         file = place[1] or place[3]
         file = os.path.abspath(file) if Path(file).exists() else file  # noqa: PTH100, to keep symbolic links
         if is_authors(file):
@@ -131,6 +143,8 @@ def _reason(text: str) -> str:
         reason = f"no implementation of {call[1]}"
     if re.search(r"Unknown attribute .* of type \w+_[0-9a-f]{24}", reason):
         return f"{reason.partition(' of type')[0]}; {_SELF_HINT}"
+    if re.search(r"of type Stream|_method\(Stream", reason):
+        return _STREAM_HINT
     if "readonly array" in reason and re.search("setitem|iadd|isub|imul|modify", reason):
         return _READ_ONLY_HINT
-    return re.sub(r"_[0-9a-f]{24}\w*", "", reason)
+    return re.sub(r"_[0-9a-f]{24}\w*|, defined$| Raised$", "", reason)

@@ -98,7 +98,7 @@ class Copies:
         digest, self._attributes = code.compiled
         self.version = digest[:24] + "".join(f"_{name[:4]}" for name in options or ())
         self.originals: list[FunctionType] = []  # of the copies made so far
-        self._copies: dict[int, Any] = {}
+        self._copies: dict[Any, Any] = {}
         self._classes: dict[tuple[str, ...], type] = {}
 
     def method(self, name: str) -> Any:
@@ -157,23 +157,25 @@ class Copies:
             return _like(value, [self._copy(item, names) for item in value])
         if not is_recompiled(value):
             return value
-        return self._copies.get(id(value)) or self._copy_function(value)
+        return self._copies.get(value) or self._copy_function(value)
 
     def _copy_function(self, compiled: Any) -> Any:
         old = compiled.py_func
         cells = tuple(CellType() for _ in old.__closure__ or ())
         # Cached code imports its functions' modules by name, and the author's may have none that lasts.
-        new = FunctionType(old.__code__, {"__name__": __name__}, old.__name__, old.__defaults__, cells)
+        scope = {"__name__": __name__, "__builtins__": old.__builtins__}
+        new = FunctionType(old.__code__, scope, old.__name__, old.__defaults__, cells)
         new.__kwdefaults__ = old.__kwdefaults__
         # Its symbol must differ from that of any other version in this process, cached or compiled.
         new.__qualname__ = f"{old.__name__}_{self.version}_{len(self._copies)}"
         copy: Any = new
         if self._options is not None:
             options = {name: value for name, value in compiled.targetoptions.items() if name != "nopython"}
+            options.setdefault("error_model", "python")  # numba's default, and not that of mpt's loops
             if compiled in self._code.methods.values() and self._options:
                 options["forceinline"] = True  # so that the stream lives in registers
             copy = numba.njit(new, locals=compiled.locals, **options | self._options)
-        self._copies[id(compiled)] = copy
+        self._copies[compiled] = copy
         self.originals.append(old)
         names = names_in(old)
         new.__globals__.update({name: self._copy(value, names) for name, value in globals_of(old).items()})

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from functools import partial
+from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -74,6 +75,26 @@ def globals_of(function: FunctionType) -> dict[str, Any]:
     return {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
 
 
+def _attributes(module: ModuleType, names: list[str]) -> Iterator[tuple[str, Any]]:
+    """What code that mentions these names may take from a module and the modules in it."""
+    if module.__name__.partition(".")[0] in {
+        "numpy",
+        "numba",
+        *sys.stdlib_module_names,
+    } and not is_authors_module(module):
+        return
+    for name in sorted(vars(module).keys() & set(names)):
+        value = vars(module)[name]
+        if isinstance(value, ModuleType):
+            yield from _attributes(value, [other for other in names if other != name])
+        elif (
+            is_authors_module(module)
+            or is_recompiled(value)
+            or isinstance(value, Number | tuple | np.ndarray)
+        ):
+            yield name, value
+
+
 class Survey:
     """A hash of code and of the values that it reaches, the same in every process.
 
@@ -105,19 +126,13 @@ class Survey:
             for item in value:
                 self.add(item, names)
         elif isinstance(value, ModuleType):
-            self._add_module(value, names or [])
+            self.note(value.__name__, self._places and vars(value).get("__version__"))
+            self.add(tuple(_attributes(value, names or [])))
         elif id(value) in self._seen:
             self.note(list(self._seen).index(id(value)) if callable(value) else None)
         else:
             self._seen[id(value)] = value
             self.add(self._parts(value))
-
-    def _add_module(self, module: ModuleType, names: list[str]) -> None:
-        self.note(module.__name__, self._places and vars(module).get("__version__"))
-        for name in sorted(vars(module).keys() & set(names)):
-            value = vars(module)[name]
-            if is_authors_module(module) or is_recompiled(value):
-                self.add((name, value), [other for other in names if other != name])
 
     def _parts(self, value: Any) -> tuple[Any, ...]:
         """What a value that is not plain data is made of."""

@@ -42,6 +42,8 @@ def test_a_replica_goes_on_the_same_in_another_batch(tmp_path):
         (["sweep"], {"x[i] = new": "x[i] = self.k"}, InputError, "line 30: .*Unknown attribute 'k'"),
         (["sweep"], {"return change": "pass"}, InputError, "line 24: sweep must return the change in energy"),
         (["sweep"], {"x[i] = new": "raise KeyError('no')"}, RunError, "line 30: KeyError: 'no'"),
+        (["sweep"], {"x[i] = new": "x[i] = 1 // (i - 1)"}, RunError, "line 30: ZeroDivisionError"),
+        (["sweep"], {"x[i] = new": "self.sites = 1"}, InputError, "line 30: self is read-only"),
         # Compiled code has no line for this one.
         (["sweep"], {"x[i] = new": "x[i] = x[i:i].max()"}, RunError, "line 30: ValueError: zero-size array"),
         (

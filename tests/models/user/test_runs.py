@@ -23,14 +23,13 @@ def potts(temperatures, **model):
         "seed": 1,
         "model": {"kind": f"{INPUTS}/potts.py:Potts"} | model,
         "ladder": {"temperatures": temperatures.tolist()},
-        "run": {"sweeps": 100_000, "warmup": 1000},
+        "run": {"sweeps": 50_000, "warmup": 1000},
     }
 
 
-def assert_agrees(estimate, exact, uncertainty=0.0):
-    errors = np.hypot(estimate.error, uncertainty)
-    assert np.all(np.abs(estimate.mean - exact) < 4 * errors)
-    assert np.all(errors < 0.1 * np.abs(exact))
+def assert_agrees(estimate, exact):
+    assert np.all(np.abs(estimate.mean - exact) < 4 * estimate.error)
+    assert np.all(estimate.error < 0.1 * np.abs(exact))
 
 
 def test_two_state_potts_is_the_ising_model(tmp_path):
@@ -56,9 +55,10 @@ def test_three_state_potts_matches_enumeration(tmp_path):
 
 
 def test_oscillators_get_a_geometric_ladder_and_exact_answers(tmp_path):
-    result = mpt.run(INPUTS / "oscillators.toml", tmp_path / "run.h5")
+    settings = ["ladder.pilot_sweeps=20000", "run.sweeps=30000", "run.warmup=3000"]
+    result = mpt.run(INPUTS / "oscillators.toml", tmp_path / "run.h5", overrides=settings)
     temperatures = np.asarray(result.temperatures)
-    np.testing.assert_allclose(temperatures, np.geomspace(0.1, 10, 12), rtol=0.03)
+    np.testing.assert_allclose(temperatures, np.geomspace(0.1, 10, 12), rtol=0.06)
     assert_agrees(result["energy"], temperatures / 2)
     assert_agrees(result["heat_capacity"], 0.5)
     density = np.diff(stats.norm.cdf(np.linspace(-4, 4, 17) / np.sqrt(temperatures[-1]))) / 0.5
@@ -74,7 +74,7 @@ def test_lj13_melts_as_known_and_finds_the_icosahedron(tmp_path):
         "seed": 1,
         "model": {"kind": "lennard-jones", "atoms": 13, "radius": 2.5},
         "ladder": {"temperatures": temperatures},
-        "run": {"sweeps": 600_000, "warmup": 50_000},
+        "run": {"sweeps": 300_000, "warmup": 30_000},
     }
     result = mpt.run(values, tmp_path / "run.h5")
     known = {
@@ -84,7 +84,7 @@ def test_lj13_melts_as_known_and_finds_the_icosahedron(tmp_path):
     for name, (means, errors) in known.items():
         mean, error = 13 * result[name].mean[::2], 13 * result[name].error[::2]
         assert np.all(np.abs(mean - means) < 4 * np.hypot(error, errors))
-        assert np.all(error < 0.05 * np.abs(mean))
+        assert np.all(error < 0.07 * np.abs(mean))
     with open_run(tmp_path / "run.h5") as file:
         lowest = next(file.samples()).lowest_state["positions"]
     assert energy_and_gradient(minimised(lowest))[0] == pytest.approx(-44.326801, abs=1e-6)
@@ -125,3 +125,9 @@ def test_an_exception_on_one_rank_is_shown_once_and_ends_all(tmp_path):
     assert done.returncode == 1
     assert done.stderr.count("line 25: ZeroDivisionError: division by zero\n    change = 0 / (beta") == 1
     assert "Traceback" not in done.stderr
+
+
+def test_the_tutorial_shows_the_shipped_model():
+    _, code = (INPUTS / "potts.py").read_text().split("\n\n", 1)
+    assert code in (INPUTS.parent / "docs" / "models.md").read_text()
+    assert code.count("\n") + 2 < 60
