@@ -1,0 +1,41 @@
+import json
+
+import numpy as np
+import pytest
+import xarray
+
+from mpt.cli import main
+from mpt.cli.example import examples
+from mpt.config import load_input
+from mpt.ladders import exact
+
+
+def test_examples_are_listed_printed_and_valid(capsys):
+    assert main(["example"]) == 0
+    listing = capsys.readouterr().out
+    for name, path in examples().items():
+        assert name in listing
+        assert main(["example", name]) == 0
+        assert capsys.readouterr().out == path.read_text()
+        if path.suffix == ".toml":
+            assert load_input(path).seed is not None
+    assert main(["example", "isnig20"]) == 2
+    assert "did you mean 'ising20'?" in capsys.readouterr().err
+
+
+def test_the_demo_matches_kaufman_at_every_rung(tmp_path, capsys):
+    path = str(tmp_path / "demo.h5")
+    assert main(["run", str(examples()["ising20"]), "-o", path]) == 0
+    capsys.readouterr()
+    assert main(["analyze", path, "--json"]) == 0
+    result, thermo = json.loads(capsys.readouterr().out), exact.square((20, 20), 1.0)
+    temperatures = np.array(result["temperatures"])
+    assert (len(temperatures), result["warnings"]) == (21, [])
+    for name in "energy", "heat_capacity":
+        mean, error = (np.array(result["observables"][name][key]) for key in ("mean", "error"))
+        assert (np.abs(mean - getattr(thermo, name)(temperatures) / 400) < 4 * error + 1e-9).all()
+    assert result["observables"]["binder"]["mean"][0] == pytest.approx(2 / 3)
+    with xarray.open_dataset(path, engine="h5netcdf") as file:
+        assert file.measured_sums.dims == ("temperature", "block", "column")
+        np.testing.assert_array_equal(file.temperature, temperatures)
+        assert file.measured_histogram[..., 0].sum() == 21 * 100_000
