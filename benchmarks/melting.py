@@ -1,6 +1,6 @@
 """The melting of Lennard-Jones clusters of 13 and 31 atoms, from pilot ladders: figures and a plot.
 
-Usage: python benchmarks/melting.py [LJ31.csv]    (about five minutes; run files stay in the current folder)
+Usage: python benchmarks/melting.py [LJ31.csv]    (about two minutes; run files stay in the current folder)
 
 LJ31.csv has rows of T and heat capacity per atom, to draw beside the run's.
 """
@@ -16,7 +16,15 @@ import mpt
 ROOT = Path(__file__).resolve().parents[1]
 SETTINGS = {
     13: ["run.sweeps=5e6", "run.warmup=1e5", "ladder.count=16"],
-    31: ["run.sweeps=3e6", "run.warmup=2e5", "ladder.count=20", "ladder.t_max=0.42", "model.atoms=31"],
+    31: [
+        "run.sweeps=2e6",
+        "run.warmup=2e5",
+        "ladder.count=16",
+        "ladder.t_max=0.42",
+        "ladder.pilot_sweeps=1e5",
+        "model.atoms=31",
+        "model.radius=3",
+    ],
 }
 
 
