@@ -77,7 +77,7 @@ class _Pass:
                 return
             start = 0
         kept = Stretch(sample.measurements, run.ladder, start, sample.rounds)
-        pairs = sample.overlaps and replace(kept, tally=sample.overlaps)
+        pairs = replace(kept, tally=sample.overlaps) if sample.overlaps else None
         means = self._direct(kept, pairs) if self.at is None else self._reweighted(run, sample, kept, pairs)
         self.names = list(means)
         self._values.frombytes(np.array(list(means.values())).tobytes())
@@ -112,7 +112,7 @@ class _Pass:
         if 8 * (sample.rounds + kept.start // -length * length) < sample.rounds:
             raise InputError(
                 f"{run.path}: a campaign's histograms are too coarse in time to reweight without the first "
-                f"{kept.start * run.sweeps_per_round:,} sweeps; give --discard 0, or run with a longer warm-up"
+                f"{kept.start * run.sweeps_per_round:,} sweeps; give --discard 0, or raise run.warmup"
             )
         reweighter = Reweighter([kept], errors=False)
         reweighter.require(self.at)
@@ -157,7 +157,7 @@ class _Pass:
         """(time bin, rung): whether the disorder average there differs from the last half's."""
         if not self._shifts:
             return np.zeros((3, len(self.ladder)), bool)
-        return _differs_from_zero(*self._shifts).any(axis=-1)
+        return _differs_from_zero(*self._shifts).max(axis=-1)
 
     def curves(self) -> Curves:
         temperatures = self.ladder if self.at is None else self.at
@@ -246,13 +246,11 @@ def analyse_campaign(runs: list[Run], discard: int | None, at: Floats | None) ->
     """None if no sample has measured enough yet."""
     for run in runs:
         if at is None and not np.array_equal(run.ladder, runs[0].ladder):
-            raise InputError(
-                f"{runs[0].path} and {run.path} have different ladders; pool them at common temperatures with --at"
-            )
+            raise InputError(f"{runs[0].path} and {run.path} have different ladders; pool them with --at")
     reading = _Pass(runs, _Discard(sweeps=discard or 0), at)
     if not reading.names:
         return None
-    drift = reading.drift().any(axis=1)
+    drift = reading.drift().max(axis=1)
     if discard is None and drift.any():
         reading = _Pass(runs, _Discard(share=0.5 if drift[1:].any() else 0.25), at)
     return reading.result()

@@ -74,4 +74,4 @@ def find_drift(sums: Floats, centre: Floats, columns: list[int]) -> Drift:
     discard = max(
         (min(2 * stop, half) for stop, bad in zip(stops, found, strict=True) if bad.any()), default=0
     )
-    return Drift(discard, found.any(axis=0), found[0])
+    return Drift(discard, found.max(axis=0), found[0])

@@ -18,7 +18,6 @@ _SLOPE = "d/dβ "  # starts the names of derivatives, which only feed other form
 FORMULAS = {
     "energy": "⟨E⟩/N",
     "heat_capacity": "(⟨E²⟩ − ⟨E⟩²)/(N T²), plus any kinetic part",
-    "abs_magnetization": "⟨|m|⟩",
     "susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, with signed m in a field",
     "binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²)",
     "staggered_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, for the staggered m",

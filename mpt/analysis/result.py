@@ -143,8 +143,9 @@ class Result:
         return self.observables[name]
 
     def __repr__(self) -> str:
+        state = "" if self.complete else ", unfinished"
         return (
-            f"<mpt result{'' if self.complete else ', unfinished'}: {self.sites} sites, {self.sweeps} sweeps, "
+            f"<mpt result{state}: {self.sites} sites, {self.sweeps} sweeps, "
             f"{len(self.temperatures)} temperatures, {len(self.warnings)} warnings>"
         )
 
@@ -236,7 +237,5 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic | float):
         array = np.asarray(value)
-        return (
-            np.where(np.isfinite(array), array.astype(object), None) if array.dtype.kind == "f" else array
-        ).tolist()  # type: ignore[call-overload]
+        return (np.ma.masked_invalid(array) if array.dtype.kind == "f" else array).tolist()
     return value

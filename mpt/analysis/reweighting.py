@@ -87,7 +87,8 @@ class Reweighter:
         for refused in temperatures[~self.supports(temperatures)]:
             above = np.searchsorted(ladder, refused)
             if 0 < above < len(ladder):
-                reason = f"the histograms at T = {ladder[above - 1]:.6g} and {ladder[above]:.6g} overlap too little"
+                below = ladder[above - 1]
+                reason = f"the histograms at T = {below:.6g} and {ladder[above]:.6g} overlap too little"
             else:
                 reason = f"it is outside the sampled range, {ladder[0]:.10g} to {ladder[-1]:.10g}"
             raise InputError(f"cannot reweight to T = {refused:.10g}: {reason}")

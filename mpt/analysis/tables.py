@@ -150,7 +150,7 @@ def density_of_states_csv(result: Result) -> str:
 def _columns(name: str, estimate: Estimate) -> dict[str, Floats]:
     # A spreadsheet would run a cell that starts like a formula.
     name = "'" * name.startswith(("=", "+", "-", "@", "\t", "\r")) + name
-    columns = {}
+    columns: dict[str, Floats] = {}
     for index in np.ndindex(estimate.mean.shape[1:]):
         label = name + "".join(f"[{place}]" for place in index)
         columns |= {label: estimate.mean[:, *index], f"{label}_error": estimate.error[:, *index]}

@@ -34,8 +34,8 @@ def places(temperatures: Floats) -> str:
 
 def drifting(temperatures: Floats) -> str:
     return (
-        f"not equilibrated: the averages still drift between logarithmic time bins at {places(temperatures)}; "
-        "raise run.warmup or run.sweeps"
+        "not equilibrated: the averages still drift between logarithmic time bins at "
+        f"{places(temperatures)}; raise run.warmup or run.sweeps"
     )
 
 
@@ -64,8 +64,8 @@ def identity_fails(temperatures: Floats) -> str:
 
 def unequilibrated(samples: Sequence[str], total: int) -> str:
     return (
-        f"{len(samples):,} of {total:,} samples are not equilibrated, with under {MIN_ROUND_TRIPS} round trips "
-        f"or a drift: {listed(samples)}. They stay in the average; raise run.sweeps"
+        f"{len(samples):,} of {total:,} samples are not equilibrated, with under {MIN_ROUND_TRIPS} round "
+        f"trips or a drift: {listed(samples)}. They stay in the average; raise run.sweeps"
     )
 
 
@@ -86,8 +86,9 @@ def ladder_warnings(exchange: Diagnostics, simulated: bool) -> Iterator[str]:
     uneven: Array = (ratio < 1 / _FLAT) | (ratio > _FLAT)
     if simulated and uneven.any():
         yield (
-            f"the share of time at each rung is far from flat: from {ratio.min():.2g} to {ratio.max():.2g} times "
-            f"an even share, and worst at {places(ladder[uneven])}; run longer, or add rungs if it stays so"
+            f"the share of time at each rung is far from flat: from {ratio.min():.2g} to "
+            f"{ratio.max():.2g} times an even share, and worst at {places(ladder[uneven])}; "
+            "run longer, or add rungs if it stays so"
         )
 
 

@@ -1,0 +1,229 @@
+"""The figures of the reports."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mpt.analysis.comparison import Comparison, smooth_curves
+from mpt.analysis.jackknife import Estimate
+from mpt.analysis.result import Result
+from mpt.analysis.tables import main_observables
+from mpt.arrays import Floats
+from mpt.models.ising.exact import exact_thermo
+from mpt.runfile.records import COUNT, ENERGY
+
+_COLUMNS = 3
+_MAX_PANELS = 12
+_MAX_LINES = 48  # of a longer ladder, evenly spaced rungs are drawn
+_PATHS = 3
+_COLOURS = colormaps["plasma"]
+
+
+def figures(result: Result) -> dict[str, Figure]:
+    if not result.sweeps:
+        return {}
+    makers: dict[str, Callable[[Result], Figure | None]] = {
+        "curves": _curves,
+        "arrays": _arrays,
+        "overlap_distribution": _overlap_distribution,
+        "histograms": _histograms,
+        "exchange": _exchange,
+        "paths": _paths,
+    }
+    return {name: figure for name, make in makers.items() if (figure := make(result))}
+
+
+def _panels(count: int, columns: int = _COLUMNS, height: float = 3.0) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure((11, height * rows), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def _literal(text: str) -> str:
+    """A user's name, which matplotlib must not read as mathematics or as a hidden label."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def _band(panel: Axes, xs: Floats, estimate: Estimate, colour: str, label: str | None = None) -> None:
+    panel.plot(xs, estimate.mean, color=colour, linewidth=1, label=label)
+    edges = estimate.mean - estimate.error, estimate.mean + estimate.error
+    panel.fill_between(xs, *edges, color=colour, alpha=0.3, linewidth=0)
+
+
+def _points(panel: Axes, xs: Floats, estimate: Estimate, colour: str, label: str | None = None) -> None:
+    panel.errorbar(xs, estimate.mean, estimate.error, fmt="o", color=colour, markersize=3, label=label)
+
+
+def _broken_at_gaps(result: Result, smooth: Result, name: str) -> tuple[Floats, Estimate]:
+    """So that no line crosses temperatures that were not sampled."""
+    xs, estimate = smooth.temperatures, smooth[name]
+    if not result.reweighter:
+        return xs, estimate
+    ladder = result.reweighter.temperatures
+    breaks = np.searchsorted(xs, ((ladder[1:] + ladder[:-1]) / 2)[result.reweighter.gaps])
+    xs, mean, error = (np.insert(values, breaks, np.nan) for values in (xs, estimate.mean, estimate.error))
+    return xs, Estimate(mean, error)
+
+
+def _curves(result: Result) -> Figure:
+    names = main_observables(result)
+    names = (names + ["entropy_difference"] * bool(result.reweighter))[:_MAX_PANELS]
+    figure, panels = _panels(len(names))
+    smooth = smooth_curves(result) or result
+    exact = {}
+    if thermo := exact_thermo(result.runs[0].header.input.model):
+        exact = {"energy": thermo.energy, "heat_capacity": thermo.heat_capacity}
+    for panel, name in zip(panels, names, strict=True):
+        if smooth is not result:
+            _band(panel, *_broken_at_gaps(result, smooth, name), "C0", "reweighted")
+        _points(panel, result.temperatures, result[name], "C0", "asked for" if result.reweighted else "rungs")
+        if name in exact:
+            xs = np.union1d(
+                smooth.temperatures, np.linspace(min(smooth.temperatures), max(smooth.temperatures), 100)
+            )
+            panel.plot(xs, exact[name](xs) / result.sites, "k--", linewidth=0.8, label="exact")
+        panel.set(xlabel="T", title=_literal(name))
+    panels[0].legend(frameon=False)
+    return figure
+
+
+def _by_temperature(panel: Axes, temperatures: Floats, lines: Sequence[tuple[Floats, Floats]]) -> None:
+    """One line a temperature, with colours evenly spaced along the ladder."""
+    last = max(1, len(temperatures) - 1)
+    for rung in np.unique(np.linspace(0, len(temperatures) - 1, _MAX_LINES).round().astype(int)):
+        panel.plot(*lines[rung], color=_COLOURS(rung / last), linewidth=1)
+    bar = panel.figure.colorbar(ScalarMappable(Normalize(0, last), _COLOURS), ax=panel, label="T", pad=0.01)
+    ticks = np.unique(np.linspace(0, len(temperatures) - 1, 5).round().astype(int))
+    bar.set_ticks(list(ticks), labels=[f"{temperature:.3g}" for temperature in temperatures[ticks]])
+
+
+def _arrays(result: Result) -> Figure | None:
+    names = [name for name, shape in result.system.observables.items() if shape][:_MAX_PANELS]
+    if not names:
+        return None
+    figure, panels = _panels(len(names), 2)
+    for panel, name in zip(panels, names, strict=True):
+        lines = [(np.arange(float(mean.size)), mean.ravel()) for mean in result[name].mean]
+        _by_temperature(panel, result.temperatures, lines)
+        panel.set(xlabel="index", title=_literal(name))
+    return figure
+
+
+def _overlap_distribution(result: Result) -> Figure | None:
+    if not (overlaps := result.overlap_distribution):
+        return None
+    figure, (panel,) = _panels(1)
+    _by_temperature(panel, overlaps.temperatures, [(overlaps.q, line) for line in overlaps.density.mean])
+    panel.set(xlabel="q", ylabel="P(q)")
+    return figure
+
+
+def _histograms(result: Result) -> Figure | None:
+    run = result.runs[0]
+    if not (run.first and run.first.rounds):
+        return None
+    tally, lines = run.first.measurements, []
+    for centre, sums in zip(tally.centre, tally.histogram.sum(axis=1), strict=True):
+        sums = sums[sums[:, COUNT] > 0]
+        energies = (centre + sums[:, ENERGY] / sums[:, COUNT]) / result.sites
+        heights = sums[:, COUNT] / sums[:, COUNT].max(initial=1)
+        lines.append((np.r_[energies[:1], energies, energies[-1:]], np.pad(heights, min(1, len(heights)))))
+    figure, (panel,) = _panels(1)
+    _by_temperature(panel, run.ladder, lines)
+    panel.set(xlabel="energy per site", ylabel="count / largest count")
+    return figure
+
+
+def _exchange(result: Result) -> Figure | None:
+    exchange = result.exchange
+    rungs = np.arange(len(exchange.temperatures))
+    if len(rungs) < 2:
+        return None
+    lines = {
+        "acceptance": (rungs[:-1] + 0.5, exchange.acceptance),
+        "fraction of replicas moving up": (rungs, exchange.fraction_up),
+    }
+    if result.runs[0].header.input.run.simulated:
+        lines["share of time"] = rungs, exchange.time_share
+    if energy := result.autocorrelation.get("energy"):
+        lines["autocorrelation time of E, in sweeps"] = np.arange(len(energy.time)), energy.time
+    figure, (*panels, trips, spectrum) = _panels(len(lines) + 2)
+    for panel, (title, line) in zip(panels, lines.items(), strict=True):
+        panel.plot(*line, "o-", markersize=3, linewidth=1)
+        panel.set(xlabel="rung", title=title, ylim=(0, 1.1 * np.fmax.reduce(line[1], initial=0) or 1))
+    lengths = exchange.round_trip_lengths
+    trips.bar(np.flatnonzero(lengths), lengths[lengths > 0], 0.95, align="edge")
+    trips.set(xlabel="log₂ of the length in rounds", title="round trips")
+    spectrum.plot(np.sort(exchange.eigenvalues)[::-1], "o", markersize=3)
+    spectrum.set(xlabel="index", title="eigenvalues of the transfer matrix")
+    for panel in figure.axes:
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return figure
+
+
+def _paths(result: Result) -> Figure | None:
+    run = result.runs[0]
+    if not (run.first and run.first.paths.size and len(run.ladder) > 1):
+        return None
+    step = run.first.stride * run.sweeps_per_round
+    paths = run.first.paths[:, : -(-run.first.rounds // run.first.stride)]
+    shown = np.unique(np.linspace(0, len(paths) - 1, _PATHS).astype(int))
+    figure, panels = _panels(len(shown), 1, 1.4)
+    for panel, replica in zip(panels, shown, strict=True):
+        panel.plot(np.arange(paths.shape[1]) * step, paths[replica], linewidth=0.6)
+        panel.set(ylabel=f"rung of\nreplica {replica}", ylim=(-0.5, len(run.ladder) - 0.5))
+        panel.set_yticks([0, len(run.ladder) - 1])
+    panels[-1].set_xlabel(f"measured sweeps, with a point every {step:,}")
+    return figure
+
+
+def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
+    figure, panels = _panels(6)
+    for place, result in enumerate(comparison.results):
+        exchange, temperatures = result.exchange, result.temperatures
+        rungs = np.arange(len(temperatures))
+        lines = {
+            ("ladder", "rung"): (rungs, temperatures),
+            ("heat_capacity", "T"): (temperatures, result["heat_capacity"].mean),
+            ("its error at equal work", "T"): (temperatures, comparison.errors[place]),
+            ("acceptance", "rung"): (rungs[:-1] + 0.5, exchange.acceptance),
+            ("fraction of replicas moving up", "rung"): (rungs, exchange.fraction_up),
+            ("eigenvalues of the transfer matrix", "index"): (np.sort(exchange.eigenvalues)[::-1],),
+        }
+        for panel, ((title, axis), line) in zip(panels, lines.items(), strict=True):
+            panel.plot(*line, "o-", markersize=3, linewidth=1, label=_literal(comparison.labels[place]))
+            panel.set(title=title, xlabel=axis)
+            panel.xaxis.set_major_locator(MaxNLocator(6, integer=axis != "T"))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    return ({"crossings": _crossings(comparison)} if comparison.scaling else {}) | {"comparison": figure}
+
+
+def _crossings(comparison: Comparison) -> Figure:
+    figure, panels = _panels(len(comparison.scaling), 2, 4.0)
+    for panel, name in zip(panels, comparison.scaling, strict=True):
+        marks = [float(found.temperature.mean) for found in comparison.crossings if found.observable == name]
+        # The ordered phase's huge ξ would flatten the crossing.
+        reach = np.inf if not marks else 0.3 if comparison.results[0].samples else 0.08
+        low, high = min(marks, default=1) * (1 - reach), max(marks, default=1) * (1 + reach)
+        for place, (result, smooth) in enumerate(zip(comparison.results, comparison.smooth, strict=True)):
+            length = result.system.constants.get("length")
+            label = f"L = {length:g}" if length else f"{result.sites} sites"
+            for curves, draw, text in (smooth or result, _band, label), (result, _points, None):
+                near = (low <= curves.temperatures) & (curves.temperatures <= high)
+                estimate = Estimate(curves[name].mean[near], curves[name].error[near])
+                draw(panel, curves.temperatures[near], estimate, f"C{place}", text)
+        for mark in marks:
+            panel.axvline(mark, color="0.5", linestyle=":", linewidth=1)
+        panel.set(xlabel="T", title=name)
+    panels[0].legend(frameon=False)
+    return figure

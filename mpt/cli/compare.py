@@ -1,0 +1,38 @@
+"""`mpt compare`: set runs side by side."""
+
+import argparse
+from pathlib import Path
+
+from mpt.cli.output import note, print_json, print_table, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN.h5")
+    parser.add_argument("--json", action="store_true", help="print everything as JSON")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with figures")
+
+
+def main(args: argparse.Namespace) -> int:
+    from mpt.analysis import load
+    from mpt.analysis.comparison import Comparison
+
+    comparison = Comparison([load(path) for path in args.runs])
+    if args.report:
+        from mpt.analysis.report import comparison_page, write_page
+
+        write_page(args.report, comparison_page(comparison))
+    for warning in comparison.warnings:
+        warn(warning)
+    if args.json:
+        print_json(comparison.to_dict())
+        return 0
+    table = comparison.table()
+    print_table(table.headers, table.rows)
+    print(f"\nErrors are scaled to {comparison.work:,} sweeps. Both that and the rate count all replicas.")
+    if comparison.crossings:
+        table = comparison.crossing_table()
+        print()
+        print_table(table.headers, table.rows)
+    elif comparison.scaling:
+        note("the curves of these sizes do not cross within their errors")
+    return 0
