@@ -23,6 +23,9 @@ bench: $(VENV)/has-bench
 paper: $(VENV)/has-mpich
 	$(BIN)/python -m paper build/paper
 
+test-cluster: $(VENV)/has-test
+	tests/cluster/run.sh $(BIN)/python
+
 clean:
 	rm -rf $(VENV) build
 

@@ -1,1 +1,1 @@
-"""The tables and figures of Sabo, Meuwly, Freeman and Doll, J. Chem. Phys. 128, 174109 (2008), computed afresh."""
+"""The tables and figures of Sabo et al., J. Chem. Phys. 128, 174109 (2008), computed afresh."""

@@ -278,7 +278,8 @@ def scratch(_: Any, dtype: Any, length: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element = context.get_data_type(kind.dtype)
-        memory = cgutils.alloca_once(builder, ir.ArrayType(element, length.literal_value))
+        with builder.goto_entry_block():
+            memory = builder.alloca(ir.ArrayType(element, length.literal_value))
         memory.align = 64
         array, size = context.make_array(kind)(context, builder), context.get_abi_sizeof(element)
         data = builder.bitcast(memory, element.as_pointer())

@@ -230,6 +230,7 @@ def _move(
         store_state(streams[group], state)
         store(sites, 0, (random & (2**32 - 1)) * len(couplings.later) >> 32)
         store(levels, 0, convert(convert(random >> 48, np.uint32), np.float32))
+        store(costs, 0, splat(0.0, LANES))
         moving = _U(0)
         for index in range(count):
             rung = _U(rungs[_U(first) + index])

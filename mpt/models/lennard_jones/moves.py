@@ -4,9 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import carray, types
-from numba.extending import intrinsic
 
 from mpt.arrays import Floats
 from mpt.config.model import MAX_ATOMS
@@ -23,19 +20,6 @@ _MOVES, _PAIRS = 3 * LANES, LANES * LANES
 _FAR = 1e18  # where the lanes past the last atom are, too far to interact
 
 Point = tuple[Any, Any, Any]
-
-
-@intrinsic
-def stack_space(_: Any) -> Any:
-    """Room for a table in the caller's frame. `scratch` would clear it, which takes longer than a sweep."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.goto_entry_block():
-            space = builder.alloca(ir.DoubleType(), TABLE)
-        space.align = 64
-        return space
-
-    return types.CPointer(types.float64)(), build
 
 
 @inline
@@ -78,7 +62,7 @@ def position(positions: Floats, atom: int) -> Point:
 
 @inline
 def energy(positions: Floats) -> float:
-    table = carray(stack_space(), TABLE)
+    table = scratch(np.float64, TABLE)
     tabulate(positions, table)
     total = splat(0.0, LANES)
     for atom in range(1, len(positions)):
@@ -139,10 +123,12 @@ def sweep(positions: Floats, radius: float, beta: float, rng: Any, step: float) 
     move. The decisions then follow one by one, with no branch to mispredict and no division to wait for.
     """
     atoms = len(positions)
-    table = carray(stack_space(), TABLE)
+    table = scratch(np.float64, TABLE)
     tabulate(positions, table)
     moves, allowed = scratch(np.float64, _MOVES), scratch(np.float64, LANES)
     if_unmoved = scratch(np.float64, _PAIRS)
+    for axis in range(3):
+        store(moves, axis * LANES, splat(0.0, LANES))  # for lanes past the last atom
     centre, extent = (0.0, 0.0, 0.0), 0.0
     for atom in range(atoms):
         centre = _added(centre, 1 / atoms, position(positions, atom))

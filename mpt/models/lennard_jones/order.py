@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numba import carray
 
 from mpt.arrays import Floats
 from mpt.kernels.cache import inline
-from mpt.kernels.vector import lane_sum, load, popcount, select, splat, store, to_bits
+from mpt.kernels.vector import lane_sum, load, popcount, scratch, select, splat, store, to_bits
 from mpt.models.lennard_jones.moves import (
     LANES,
     TABLE,
@@ -15,7 +14,6 @@ from mpt.models.lennard_jones.moves import (
     offsets,
     position,
     square,
-    stack_space,
     tabulate,
 )
 
@@ -24,6 +22,7 @@ BOND_LENGTH = 1.391
 _MAX_DEGREE = 6
 _SUMS = 2 * (_MAX_DEGREE + 1) * LANES
 _ROOM = 128  # bonds wait in a list of this length, so that the harmonics are worked out on full vectors
+_BONDS = 3 * _ROOM
 
 
 def _weight(degree: int, m: int) -> float:
@@ -71,7 +70,7 @@ def _add_harmonics(bonds: Floats, count: int, degree: int, sums: Floats) -> None
 @inline
 def bond_order(positions: Floats, degree: int) -> float:
     """Q_l for an even l up to 6, averaged over all bonds; 0 if there are none."""
-    table, bonds, sums = carray(stack_space(), TABLE), carray(stack_space(), TABLE), np.zeros(_SUMS)
+    table, bonds, sums = scratch(np.float64, TABLE), scratch(np.float64, _BONDS), np.zeros(_SUMS)
     tabulate(positions, table)
     waiting = total = 0
     for atom in range(1, len(positions)):
