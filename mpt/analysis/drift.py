@@ -13,6 +13,7 @@ from mpt.runfile.records import COUNT, ENERGY, OBSERVABLES
 
 FALSE_ALARMS = 1e-3  # the chance that a run in equilibrium fails one kind of test, over all its rungs
 MIN_BLOCKS = 16
+_MIN_FREEDOM = 6  # a last half worth fewer blocks is too short anyway, and Student's t would excuse any drift
 NOISE = 1e-11  # relative differences this small are rounding
 # Their long tails would pass for drift, and they show none that the first moments miss.
 _HIGHER_MOMENTS = ("_squared", "_fourth", "structure_factor")
@@ -54,16 +55,21 @@ def find_drift(sums: Floats, centre: Floats, columns: list[int]) -> Drift:
     scale[:, 0] += abs(centre)
 
     late = merged(residuals[half:], BLOCKS // 2)
+    # A trend would pass for noise and hide itself, so take out a straight line.
+    time = np.linspace(-1, 1, len(late))[:, None, None]
+    late = late - time * (time * late).sum(axis=0) / (time**2).sum()
     factor = correlation_factor(late)
     variance = (late**2).sum(axis=0) * factor / late_count  # of a long sum, per measurement
-    limit = threshold(values[0].size * half.bit_length(), len(late) / factor - 1)
+    limit = threshold(values[0].size * half.bit_length(), (len(late) / factor - 1).clip(min=_MIN_FREEDOM))
     largest = abs(residuals[half:]).max(axis=0)
 
     def differs(start: int, stop: int) -> Array:
         count, part = counts[start:stop].sum(axis=0), residuals[start:stop]
         # A bin's own scatter keeps a few rare excitations from passing for drift.
+        # Second differences leave a smooth relaxation out of that scatter.
         pieces = merged(part, MIN_BLOCKS)
-        own = np.maximum(variance * count, len(pieces) * pieces.var(axis=0))
+        steps = np.diff(pieces, min(2, len(pieces) - 1), axis=0)
+        own = np.maximum(variance * count, (steps**2).sum(axis=0) / 3 * (len(pieces) > 1))
         error = np.sqrt(own + variance * count**2 / late_count)
         floor = np.maximum(2 * largest, NOISE * scale * count)
         return (abs(part.sum(axis=0)) > np.maximum(limit * error, floor)).any(axis=-1)
