@@ -21,18 +21,20 @@ input=${1:?name an input file}
 key=${2:-model.size}
 stem=$(basename "$input" .toml)-${key##*.}
 output=$stem-$SLURM_ARRAY_TASK_ID.h5
+# Runs of one system are pooled, and different ones are set side by side.
+if [[ $key == *seed ]]; then analysis=analyze; else analysis=compare; fi
 
 if ((SLURM_ARRAY_TASK_ID == SLURM_ARRAY_TASK_MIN)); then
     # The analysis inherits this job's environment, so it finds mpt too.
     sbatch --job-name=mpt-analysis --partition="$SLURM_JOB_PARTITION" --ntasks=1 --mem=2G --time=0:30:00 \
         ${SLURM_JOB_ACCOUNT:+--account="$SLURM_JOB_ACCOUNT"} \
-        --dependency="afterok:$SLURM_ARRAY_JOB_ID" --kill-on-invalid-dep=yes /dev/stdin "$stem" <<'END'
+        --dependency="afterok:$SLURM_ARRAY_JOB_ID" --kill-on-invalid-dep=yes /dev/stdin "$stem" "$analysis" <<'END'
 #!/bin/bash
 set -euo pipefail
 for run in "$1"-*.h5; do
     mpt status "$run" --require-complete
 done
-mpt analyze "$1"-*.h5 --report "$1.html" >"$1.txt"
+mpt "$2" "$1"-*.h5 --report "$1.html" >"$1.txt"
 END
 fi
 

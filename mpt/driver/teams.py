@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 from msgspec import structs
 
 from mpt.parallel.team import Team
@@ -17,12 +16,11 @@ def team_of(rank: int, ranks: int, samples: int, most: int) -> tuple[int | None,
 
 
 def compile_once(world: Team, plan: Plan) -> None:
-    """Let one rank on each machine fill the cache, by building a small simulation, while the others wait."""
+    """Let one rank on each machine fill the cache, with one small round, while the others wait."""
     if world.size == 1:
         return
     with world.node() as node, world.together():
         if node.root:
-            run = structs.replace(plan.run, walkers=None, snapshots=0)
+            run = structs.replace(plan.run, warmup=0, sweeps_per_round=1, walkers=None, snapshots=0)
             small = replace(plan, run=run, temperatures=plan.temperatures[:2])
-            simulation = Simulation(small, Team(), 0, plan.model.disorder(0), PILOT)
-            simulation.measurements.add(np.zeros((0, simulation.record_columns)), 0)
+            Simulation(small, Team(), 0, plan.model.disorder(0), PILOT).epoch()

@@ -39,6 +39,9 @@ def mpi() -> Any:
     """mpi4py's MPI module. The first call starts MPI."""
     module = _loaded()
     if not module.Is_initialized():
+        if "PMI_JOBID" in os.environ and (find_library().path.parent / "mpich" / "libfabric.so.1").exists():
+            # The MPICH wheel under srun. Its default, UCX, now and then has an address too long for Slurm.
+            os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
         module.Init_thread(module.THREAD_FUNNELED)
     return module
 

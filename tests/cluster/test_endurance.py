@@ -21,14 +21,16 @@ def test_fifty_kills_change_no_bit(tmp_path):
     assert_as_unbroken(ended_soon(values, path), path)
 
 
-def test_a_campaign_killed_on_teams_of_every_kind(tmp_path):
+@pytest.mark.parametrize(
+    ("values", "ranks"),
+    [(glass(2, sweeps=2_000_000), [5, 3, 4]), (glass(600, sweeps=2000), [1, 2, 3, 2, 1, 3, 2, 2])],
+    ids=["ranks share samples", "ranks take whole samples"],
+)
+def test_a_campaign_killed_again_and_again(tmp_path, values, ranks):
     path = tmp_path / "run.h5"
-    # Five ranks share each of two samples; later, ranks take whole samples.
-    for samples, ranks in (2, [5, 3]), (60, [1, 2, 3, 2, 1, 3, 2, 2]):
-        values = glass(samples, sweeps=300_000)
-        toll = kill_repeatedly(write_input(tmp_path / "run.toml", values), path, ranks)
-        print(toll, read_status(path))
-        assert toll.kills == len(ranks)
+    toll = kill_repeatedly(write_input(tmp_path / "run.toml", values), path, ranks, longest=1.0)
+    print(toll, read_status(path))
+    assert toll.kills == len(ranks)
     assert_as_unbroken(values, path)
 
 

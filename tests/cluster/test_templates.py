@@ -84,6 +84,30 @@ def test_array_is_analysed_only_when_every_run_is_finished(slurm, submit, tmp_pa
     assert_finished_right(ising(size=6), tmp_path / "scan-size-6.h5")
 
 
+def test_array_over_seeds_is_pooled(slurm, submit, tmp_path):
+    write_input(tmp_path / "scan.toml", ising())
+    finish(slurm, tmp_path, submit("array", "--array=1-2 --ntasks=1", "scan.toml", "seed"))
+    assert "4,000 measured" in (tmp_path / "scan-seed.txt").read_text()
+
+
+USED_HEAP = """
+import os
+from mpt.parallel.library import find_library
+from mpt.parallel.team import world
+
+find_library()
+litter = [os.urandom(2**size) for size in list(range(9, 17)) * 200]
+del litter[::2]
+print(world().size)
+"""
+
+
+def test_mpi_starts_on_two_nodes_whatever_is_on_the_heap(slurm):
+    """MPICH pads UCX's address with leftover bytes, which can make it too long for Slurm."""
+    launch = ("srun", "--mpi=pmi2", "--kill-on-bad-exit", "--nodes=2")
+    assert slurm(*launch, "python", "-c", USED_HEAP).split() == ["2", "2"]
+
+
 def test_srun_without_mpi_is_caught(slurm, tmp_path):
     write_input(tmp_path / "run.toml", ising())
     job = slurm("sbatch", "--parsable", "-n2", "--wrap", "srun --mpi=none mpt run run.toml", cwd=tmp_path)

@@ -12,6 +12,7 @@ import mpt
 from mpt.cli import main
 from mpt.driver.job import Options
 from mpt.driver.preview import preview
+from mpt.kernels.cache import jit
 from tests.driver.jobs import ENDLESS, Killed, at, files, glass, kill, run
 from tests.support import assert_same_run, command, ising, mpt_command, write_input
 
@@ -133,3 +134,10 @@ def test_the_templates_are_listed_and_parse(capsys):
     for name in "one-node", "several-nodes", "requeue", "array":
         assert re.search(rf"^{name} +Slurm: ", listed, re.MULTILINE)
         subprocess.run(["bash", "-n", Path(mpt.__file__).parents[1] / "jobs" / f"{name}.sbatch"], check=True)
+
+
+def test_code_compiles_though_the_cache_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MPT_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    assert jit(lambda x: x + 1, tmp_path)(1) == 2
+    assert files() == ["file"]

@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,7 @@ def test_a_signal_to_one_rank_stops_all_and_libraries_start_no_threads():
         assert job.finish()[0] == 0
     assert 0 < read_status(PATH).waiting_share < 1
     script = "import psutil, mpt.parallel.library as l; l.mpi(); print(psutil.Process().num_threads())"
-    assert threads <= int(subprocess.check_output([command()[0], "-c", script], timeout=60))
+    assert threads <= int(subprocess.check_output([sys.executable, "-c", script], timeout=60))
 
 
 def test_a_killed_rank_ends_the_job():
@@ -127,7 +128,7 @@ def test_a_launcher_of_another_library_is_caught_before_anything_is_written():
     write_input(Path("run.toml"), ising())
     open_mpi = "Open MPI" in mpt_command("doctor", "-n", 1).stdout
     other = shutil.which(
-        "mpiexec.hydra" if open_mpi else "mpiexec.openmpi", path=f"{Path(command()[0]).parent}:/usr/bin"
+        "mpiexec.hydra" if open_mpi else "mpiexec.openmpi", path=f"{Path(sys.executable).parent}:/usr/bin"
     )
     if not other:
         pytest.skip("needs both MPICH and Open MPI")
@@ -146,6 +147,32 @@ def test_tasks_that_each_think_they_are_alone_are_caught():
     assert done.returncode == 1
     assert "srun started 4 tasks, but does not match" in done.stderr
     assert files() == ["run.toml"]
+
+
+FAULTY = """
+import mpt
+from mpt.parallel.team import world
+from tests.support import ising
+
+try:
+    mpt.run(ising(seed=world().rank))
+except mpt.InputError as error:
+    print(error, flush=True)
+with world().together():
+    world().gather(1 / world().rank)
+"""
+
+
+def test_ranks_with_different_inputs_are_refused_and_a_fault_on_one_ends_all():
+    Path("faulty.py").write_text(FAULTY)
+    script = "from mpt.parallel.launch import ranks_of\nwith ranks_of(2, 'faulty') as job:\n"
+    script += "    print(job.communicate()[0], job.returncode)"
+    env = os.environ | {"PYTHONPATH": f"{Path.cwd()}:{Path(__file__).parents[2]}"}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, timeout=60)
+    assert "seed differs between rank 0 and rank 1" in done.stdout
+    assert done.stdout.split()[-1] != "0"
+    assert done.stderr.count("ZeroDivisionError") == 1
+    assert not PATH.exists()
 
 
 def test_one_rank_compiles_and_the_install_is_not_written(tmp_path):
