@@ -22,6 +22,7 @@ from mpt.runfile.records import Header, Sample, to_sample
 from mpt.tempering.state import Saved
 
 _STACK_BYTES = 2**24  # of samples read at once
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _HISTOGRAMS = ("measured_histogram", "overlap_histogram")
 
 
@@ -211,10 +212,11 @@ def reading(path: Path) -> Iterator[None]:
 
 def _open(path: Path) -> h5py.File:
     try:
-        path.open("rb").close()
+        with path.open("rb") as raw:
+            signature = raw.read(len(_HDF5_SIGNATURE))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if not h5py.is_hdf5(path):
+    if signature != _HDF5_SIGNATURE:
         raise InputError(f"{path}: not a run file: it is not in HDF5 format")
     try:
         file = h5py.File(path, "r", locking=False)  # files are replaced whole, and some mounts cannot lock

@@ -22,7 +22,12 @@ if [[ $(dpkg-query -Wf '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u) 
 fi
 
 # A network of its own has only loopback, and no process outlives a process namespace of its own.
-# Slurm resolves no name on a machine whose only address is 127.0.0.1.
 MPT_TEST_CLUSTER=1 unshare --net --uts --pid --fork --kill-child --mount-proc \
-    bash -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname localhost && "$@"; exit' - \
-    "$python" -m pytest "$(dirname "$0")" "$@"
+    bash -ec '
+        ip link set lo up
+        ip address add 127.0.0.2/8 dev lo # Slurm resolves no name where 127.0.0.1 is the only address
+        hostname localhost
+        mount -t tmpfs none /dev/shm # killed ranks leave files there
+        "$@"
+        exit
+    ' - "$python" -m pytest "$(dirname "$0")" "$@"

@@ -2,14 +2,16 @@
 
 import errno
 import fcntl
+import itertools
 import resource
+from types import SimpleNamespace
 
 import h5py
 import pytest
 
 from mpt.cli import main
 from mpt.errors import InputError
-from mpt.runfile import lock
+from mpt.runfile import lock, open_run
 from mpt.runfile.status import read_status
 from tests.driver.jobs import at, glass, run
 from tests.support import assert_same_run, ising, write_input
@@ -143,3 +145,18 @@ def test_a_checkpoint_keeps_the_files_permissions(path):
     path.chmod(0o600)
     run(ising(), path)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("opened_before", [1, 2, 3, 4])
+def test_a_campaign_can_be_read_while_its_side_files_vanish(tmp_path, monkeypatch, opened_before):
+    path, real, opened = tmp_path / "run.h5", h5py.File, itertools.count()
+    run(glass(3, sweeps=200), path, watch=at("sampling", 500))
+
+    def open_late(*arguments, **options):
+        if next(opened) == opened_before:
+            run(glass(3, sweeps=200), path)
+        return real(*arguments, **options)
+
+    monkeypatch.setattr("mpt.runfile.read.h5py", SimpleNamespace(**vars(h5py) | {"File": open_late}))
+    with open_run(path) as stored:
+        assert [sample.index for sample in stored.samples()] == [0, 1, 2]
