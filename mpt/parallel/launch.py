@@ -12,26 +12,27 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mpt.errors import RunError
 from mpt.parallel.environment import STOP_FILE_VARIABLE
 from mpt.parallel.library import Library, find_library
+from mpt.parallel.relay import Relay
 from mpt.parallel.signals import on_stop_signals
 
-# Stay on this machine even inside an allocation, take any number of ranks, and say little.
+# Stay on this machine even inside an allocation, and take any number of ranks.
 _HYDRA = {"HYDRA_LAUNCHER": "fork", "HYDRA_RMK": "user"}
 _OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_orte_execute_quiet": "1",
+    "OMPI_MCA_oob_tcp_if_include": "127.0.0.0/8",  # or it fails on a laptop that is offline
+    "OMPI_MCA_oob_tcp_if_exclude": "",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     **dict.fromkeys(("OMPI_MCA_ras", "PRTE_MCA_ras"), "^slurm,tm,pbs,lsf,gridengine"),
 }
 _OPEN_MPI_OPTIONS = ("--oversubscribe", "--bind-to", "none")  # two bound jobs would share cores
-_HYDRA_OBITUARY = b"=" * 83 + b"\n"  # starts its report of a dead rank
 _PR_SET_PDEATHSIG = 1
 
 
@@ -63,7 +64,9 @@ def _is_open_mpi(launcher: str) -> bool | None:
 
 
 @contextmanager
-def ranks_of(count: int, module: str, *arguments: str, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
+def ranks_of(
+    count: int, module: str, *arguments: str, stderr: int | None = None, **variables: str
+) -> Iterator[subprocess.Popen[bytes]]:
     """Run a module on `count` ranks, none of which outlives the block or this process."""
     # The ranks import from the current folder only if this process does.
     python = [sys.executable] if str(Path.cwd()) in sys.path else [sys.executable, "-P"]
@@ -80,6 +83,7 @@ def ranks_of(count: int, module: str, *arguments: str, **variables: str) -> Iter
         env=defaults | os.environ | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
+        stderr=stderr,
         start_new_session=True,  # out of reach of the terminal's Ctrl-C
         preexec_fn=die_with_parent if sys.platform == "linux" else None,
     ) as launcher:
@@ -89,34 +93,21 @@ def ranks_of(count: int, module: str, *arguments: str, **variables: str) -> Iter
             launcher.kill()
 
 
-def _relay(lines: Iterable[bytes]) -> bool:
-    """Copy the ranks' standard output, and tell whether Hydra's report of a dead rank followed it."""
-    died, blank = False, b""
-    for line in lines:
-        died |= line == _HYDRA_OBITUARY
-        if line == b"\n":
-            blank += line
-        elif not died:
-            sys.stdout.buffer.write(blank + line)
-            sys.stdout.flush()
-            blank = b""
-    return died
-
-
 def launch(count: int, arguments: Sequence[str]) -> int:
     """Run an mpt command on `count` ranks, and return its exit status."""
     stop = Path(tempfile.gettempdir(), f"mpt-stop-{secrets.token_hex(8)}")
+    variables = {STOP_FILE_VARIABLE: str(stop)}
     try:
         with (
             on_stop_signals(lambda _: stop.touch()),
-            ranks_of(count, "mpt", *arguments, **{STOP_FILE_VARIABLE: str(stop)}) as launcher,
+            ranks_of(count, "mpt", *arguments, stderr=subprocess.PIPE, **variables) as launcher,
         ):
-            assert launcher.stdout
-            died = _relay(launcher.stdout)
+            relay = Relay()
+            relay.copy(launcher)
             status = launcher.wait()
     finally:
         stop.unlink(missing_ok=True)
-    if died or status not in (0, 1, 2):
+    if relay.rank_died or status not in (0, 1, 2):
         raise RunError(
             f"a rank was killed, crashed or could not start (the launcher's status is {status}). "
             "What was saved before is intact; run the same command to continue"

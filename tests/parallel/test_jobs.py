@@ -189,6 +189,14 @@ def test_one_rank_compiles_and_the_install_is_not_written(tmp_path):
     assert set(install.rglob("*")) == before
 
 
+def test_a_launcher_that_fails_is_heard():
+    write_input(Path("run.toml"), ising())
+    unknown = dict.fromkeys(("HYDRA_LAUNCHER", "OMPI_MCA_odls", "PRTE_MCA_odls"), "nonsense")
+    done = mpt_command("run", "run.toml", "-n", 2, env=unknown)
+    assert done.returncode == 1
+    assert "nonsense" in done.stderr
+
+
 def test_doctor_starts_ranks_and_times_them():
     done = mpt_command("doctor")
     assert done.returncode == 0, done.stdout + done.stderr

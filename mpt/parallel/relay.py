@@ -1,0 +1,50 @@
+"""Passing on what the ranks print, without the launcher's accounts of failures that mpt has explained."""
+
+import os
+import selectors
+import subprocess
+import sys
+
+_HYDRA_OBITUARY = b"=" * 83 + b"\n"  # starts its report of a dead rank, on standard output
+_OPEN_MPI_RULE = b"-" * 74 + b"\n"  # above and below each of its notices, on standard error
+_BY_SIGNAL = range(129, 193)  # Open MPI's exit status after a rank died
+
+
+class Relay:
+    def __init__(self) -> None:
+        self.rank_died = self._explained = self._in_notice = False
+        self._blank = self._notices = b""
+
+    def copy(self, launcher: subprocess.Popen[bytes]) -> None:
+        """Until the launcher ends."""
+        assert launcher.stdout and launcher.stderr
+        with selectors.DefaultSelector() as streams:
+            streams.register(launcher.stdout, selectors.EVENT_READ, (self._output, sys.stdout))
+            streams.register(launcher.stderr, selectors.EVENT_READ, (self._error, sys.stderr))
+            while streams.get_map():
+                for key, _ in streams.select():
+                    keep, target = key.data
+                    if not (chunk := os.read(key.fd, 2**16)):
+                        streams.unregister(key.fileobj)
+                    target.buffer.write(b"".join(map(keep, chunk.splitlines(keepends=True))))
+                    target.flush()
+        if not (self._explained or launcher.wait() in _BY_SIGNAL):
+            sys.stderr.buffer.write(self._notices)
+            sys.stderr.flush()
+
+    def _output(self, line: bytes) -> bytes:
+        self.rank_died |= line == _HYDRA_OBITUARY
+        if line == b"\n" or self.rank_died:  # a blank line comes before the obituary
+            self._blank += line
+            return b""
+        line, self._blank = self._blank + line, b""
+        return line
+
+    def _error(self, line: bytes) -> bytes:
+        if b"mpt: error: " in line:
+            self._explained = True
+        elif self._in_notice or line == _OPEN_MPI_RULE:
+            self._in_notice ^= line == _OPEN_MPI_RULE
+            self._notices += line
+            return b""
+        return line
