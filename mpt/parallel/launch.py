@@ -9,12 +9,15 @@ import os
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from mpt.errors import RunError
 from mpt.parallel.environment import STOP_FILE_VARIABLE
@@ -27,8 +30,6 @@ _HYDRA = {"HYDRA_LAUNCHER": "fork", "HYDRA_RMK": "user"}
 _OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_oob_tcp_if_include": "127.0.0.0/8",  # or it fails on a laptop that is offline
-    "OMPI_MCA_oob_tcp_if_exclude": "",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     **dict.fromkeys(("OMPI_MCA_ras", "PRTE_MCA_ras"), "^slurm,tm,pbs,lsf,gridengine"),
 }
@@ -63,6 +64,11 @@ def _is_open_mpi(launcher: str) -> bool | None:
     return None
 
 
+def _offline() -> bool:
+    entries = (entry for entries in psutil.net_if_addrs().values() for entry in entries)
+    return all(entry.address.startswith("127.") for entry in entries if entry.family == socket.AF_INET)
+
+
 @contextmanager
 def ranks_of(
     count: int, module: str, *arguments: str, stderr: int | None = None, **variables: str
@@ -72,6 +78,8 @@ def ranks_of(
     python = [sys.executable] if str(Path.cwd()) in sys.path else [sys.executable, "-P"]
     library, parent = find_library(), os.getpid()
     options, defaults = (_OPEN_MPI_OPTIONS, _OPEN_MPI) if library.open_mpi else ((), _HYDRA)
+    if library.open_mpi and _offline():
+        defaults = defaults | {"OMPI_MCA_oob_tcp_if_include": "127.0.0.0/8"}  # it would find no network
 
     def die_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
