@@ -5,7 +5,17 @@ from importlib import import_module
 
 from tabulate import tabulate
 
-PARTS = ("ising", "own_models", "accuracy", "scaling", "commands", "growth", "reweighting", "conductance")
+PARTS = (
+    "ising",
+    "own_models",
+    "accuracy",
+    "scaling",
+    "commands",
+    "growth",
+    "reweighting",
+    "calibration",
+    "conductance",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))

@@ -17,14 +17,7 @@ import mpt
 from benchmarks.timing import sampling_seconds, sweep_rates, timed
 from mpt.ladders import exact
 
-HEADERS = (
-    "L",
-    "mpt Metropolis",
-    "mcising Wolff",
-    "mcising Swendsen-Wang",
-    "peapods Swendsen-Wang",
-    "mpt's lead",
-)
+HEADERS = ("L", "mpt Metropolis", "mcising Wolff", "mcising Swendsen-Wang", "peapods Swendsen-Wang", "mpt's lead")
 CRITICAL = 2 / np.log(1 + np.sqrt(2))
 SEEDS, SECONDS_PER_SEED, WARMUP_SHARE = 12, 1.5, 0.2
 
@@ -64,9 +57,7 @@ def by_mcising(algorithm, size, seed, sweeps, warmup=0):
 def by_peapods(size, seed, sweeps, warmup=0):
     model = peapods.Ising((size, size), temperatures=np.array([CRITICAL]))
     model._sim.reset(seed)
-    model.sample(
-        sweeps + warmup, cluster_update_interval=1, warmup_ratio=warmup / (sweeps + warmup), sequential=True
-    )
+    model.sample(sweeps + warmup, cluster_update_interval=1, warmup_ratio=warmup / (sweeps + warmup), sequential=True)
     return model.heat_capacity[0]
 
 
@@ -74,21 +65,14 @@ def seconds_to_one_percent(estimate, size, timer=None):
     (rate,) = sweep_rates(timer or timed(partial(estimate, size, 1)))
     sweeps = round(rate * SECONDS_PER_SEED / 10) * 10
     right = exact.square((size, size), 1.0).heat_capacity(np.array([CRITICAL]))[0] / size**2
-    found = np.array(
-        [estimate(size, seed, sweeps, round(WARMUP_SHARE * sweeps)) for seed in range(1, SEEDS + 1)]
-    )
+    found = np.array([estimate(size, seed, sweeps, round(WARMUP_SHARE * sweeps)) for seed in range(1, SEEDS + 1)])
     return SECONDS_PER_SEED * np.mean((found / right - 1) ** 2) / 0.01**2
 
 
 def rows():
-    clusters = [
-        partial(by_mcising, mcising.Algorithm.WOLFF),
-        partial(by_mcising, mcising.Algorithm.SWENDSEN_WANG),
-    ]
+    clusters = [partial(by_mcising, mcising.Algorithm.WOLFF), partial(by_mcising, mcising.Algorithm.SWENDSEN_WANG)]
     for size in 16, 64, 128:
         values = _input(size, 1)
-        ours = seconds_to_one_percent(
-            by_mpt, size, lambda n, v=values: sampling_seconds(v, sweeps=n, warmup=0)
-        )
+        ours = seconds_to_one_percent(by_mpt, size, lambda n, v=values: sampling_seconds(v, sweeps=n, warmup=0))
         theirs = [seconds_to_one_percent(peer, size) for peer in (*clusters, by_peapods)]
         yield size, ours, *theirs, min(theirs) / ours

@@ -23,9 +23,7 @@ def cost(command, folder, turns=1, **variables):
     found = []
     for _ in range(turns):
         began, quiet = time.perf_counter(), subprocess.DEVNULL
-        process = subprocess.Popen(
-            command, cwd=folder, env=os.environ | variables, stdout=quiet, stderr=quiet
-        )
+        process = subprocess.Popen(command, cwd=folder, env=os.environ | variables, stdout=quiet, stderr=quiet)
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, command
         found.append((time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6))
@@ -70,8 +68,4 @@ def rows():
         yield "resume the demo for one round", *cost(run("run.sweeps=1000010", more=()), folder), None
         yield "mpt status", *cost(mpt_command("status", "demo.h5"), folder, 3), None
         yield "mpt analyze", *cost(mpt_command("analyze", "demo.h5"), folder, 3), "2 s"
-        yield (
-            "mpt analyze --report",
-            *cost(mpt_command("analyze", "demo.h5", "--report=demo.html"), folder, 2),
-            "6 s",
-        )
+        yield ("mpt analyze --report", *cost(mpt_command("analyze", "demo.h5", "--report=demo.html"), folder, 2), "6 s")

@@ -1,7 +1,4 @@
-"""Time the exact conductance beside a plain loop over the power set, as in Krauth's lecture.
-
-Usage: python benchmarks/conductance.py    (about a minute, nearly all of it in the plain loop)
-"""
+"""CPU seconds for the exact conductance, beside a plain loop over the power set as in Krauth's lecture."""
 
 import math
 import time
@@ -10,6 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from mpt import chains
+
+HEADERS = ("states", "mpt", "power-set loop", "ratio")
 
 
 def power_set_loop(matrix, weights):
@@ -30,24 +29,12 @@ def timed(function, *args):
     return function(*args), time.process_time() - start
 
 
-def main():
-    print("states  conductance  CPU seconds")
-    seconds = {}
-    for sites in (10, 12, 14):
-        matrix = chains.tempering(sites).matrix.toarray()
-        runs = [timed(chains.conductance, matrix) for _ in range(5)]
-        result, seconds[sites] = sorted(runs, key=lambda run: run[1])[2]
-        print(f"{2 * sites:6}  {result.value:11.8f}  {seconds[sites]:11.4f}")
-    for states in (30, 32):
-        matrix = np.random.default_rng(states).dirichlet(np.ones(states), states)
-        result, taken = timed(chains.conductance, matrix)
-        print(f"{states:6}  {result.value:11.8f}  {taken:11.4f}  a random dense chain")
-
+def rows():
     chain = chains.tempering(10)
-    value, taken = timed(power_set_loop, chain.matrix.toarray(), chain.target.tolist())
-    assert math.isclose(value, chains.conductance(chain).value)
-    print(f"{20:6}  {value:11.8f}  {taken:11.4f}  the power-set loop: {taken / seconds[10]:.0f} times slower")
-
-
-if __name__ == "__main__":
-    main()
+    result, ours = min((timed(chains.conductance, chain.matrix.toarray()) for _ in range(5)), key=lambda run: run[1])
+    value, theirs = timed(power_set_loop, chain.matrix.toarray(), chain.target.tolist())
+    assert math.isclose(value, result.value)
+    yield 20, ours, theirs, theirs / ours
+    for states in 24, 30, 32:
+        matrix = np.random.default_rng(states).dirichlet(np.ones(states), states)
+        yield states, timed(chains.conductance, matrix)[1], None, None

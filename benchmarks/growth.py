@@ -20,9 +20,7 @@ def ladder(rungs, _):
 
 
 def campaign(samples, _):
-    return run(
-        f"model.samples={samples}", "run.sweeps=2000", "run.warmup=1000", source=INPUTS / "glass3d.toml"
-    )
+    return run(f"model.samples={samples}", "run.sweeps=2000", "run.warmup=1000", source=INPUTS / "glass3d.toml")
 
 
 def graph(edges, folder):
@@ -30,28 +28,17 @@ def graph(edges, folder):
     first = np.arange(edges) % sites
     second = (first + 1 + np.arange(edges) // sites * 1000 + generator.integers(1000, size=edges)) % sites
     np.savetxt(Path(folder, "edges.txt"), np.c_[first, second, generator.normal(size=edges)], "%d %d %.6f")
-    return run(
-        f"model.graph='{folder}/edges.txt'", "run.sweeps=100", "run.warmup=0", source=INPUTS / "maxcut.toml"
-    )
+    return run(f"model.graph='{folder}/edges.txt'", "run.sweeps=100", "run.warmup=0", source=INPUTS / "maxcut.toml")
 
 
 def table(lines, folder):
     temperatures = np.linspace(1, 300, lines)
-    np.savetxt(
-        Path(folder, "table.csv"), np.c_[temperatures, np.sqrt(temperatures)], "%.6f", ",", header="T,C"
-    )
+    np.savetxt(Path(folder, "table.csv"), np.c_[temperatures, np.sqrt(temperatures)], "%.6f", ",", header="T,C")
     return mpt_command("ladder", "--table=table.csv", "--t-min=2", "--t-max=290", "--count=21")
 
 
 def rows():
     sizes = {"sites": 10**6, "rungs": 40, "samples": 1000, "edges": 10**5, "table rows": 10**4}
     with tempfile.TemporaryDirectory() as folder:
-        for (name, size), command in zip(
-            sizes.items(), (lattice, ladder, campaign, graph, table), strict=True
-        ):
-            yield (
-                name,
-                size,
-                *cost(command(size, folder), folder, 2),
-                *cost(command(10 * size, folder), folder),
-            )
+        for (name, size), command in zip(sizes.items(), (lattice, ladder, campaign, graph, table), strict=True):
+            yield (name, size, *cost(command(size, folder), folder, 2), *cost(command(10 * size, folder), folder))

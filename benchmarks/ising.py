@@ -38,19 +38,13 @@ class Case(NamedTuple):
 def lattice(name, size, target=5, run=None, **model):
     shown = "×".join(map(str, size)) if isinstance(size, list) else size
     settings = ", ".join(f"{key} = {value}" for key, value in (model | (run or {})).items())
-    return Case(
-        f"{name} {shown}, {settings}".strip(", "), {"lattice": name, "size": size} | model, target, run or {}
-    )
+    return Case(f"{name} {shown}, {settings}".strip(", "), {"lattice": name, "size": size} | model, target, run or {})
 
 
 def graph(sites, degree):
     generator = np.random.default_rng(sites)
-    matrix = sparse.random_array(
-        (sites, sites), density=degree / sites, rng=generator, data_sampler=generator.normal
-    )
-    return Case(
-        f"graph, {sites} sites of mean degree {degree}", {"graph": sparse.triu(matrix, 1), "sign": 1}, 10
-    )
+    matrix = sparse.random_array((sites, sites), density=degree / sites, rng=generator, data_sampler=generator.normal)
+    return Case(f"graph, {sites} sites of mean degree {degree}", {"graph": sparse.triu(matrix, 1), "sign": 1}, 10)
 
 
 def square(size):
@@ -94,9 +88,7 @@ def kernel_timer(model, temperatures, copies):
     count, unused = len(temperatures) * copies, np.zeros(len(temperatures))
     seeds, rungs = np.random.SeedSequence(1).spawn(count), np.arange(count) % len(temperatures)
     values = np.zeros((count, 1 + width(model.system().observables)))
-    replicas = Replicas(
-        seeds, model.disorder(0), 1 / temperatures, rungs, values, unused, unused, False, False
-    )
+    replicas = Replicas(seeds, model.disorder(0), 1 / temperatures, rungs, values, unused, unused, False, False)
     batch = model.batch(replicas)
     return timed(batch.sweep)
 
@@ -104,9 +96,7 @@ def kernel_timer(model, temperatures, copies):
 def row(case):
     spec = IsingSpec(**case.model).resolved(1)
     model, copies, length = build_model(spec), case.run.get("copies", 1), case.run.get("sweeps_per_round", 10)
-    temperatures = (
-        GLASS_LADDER if spec.disordered or not spec.lattice else PAPER_LADDER * model.lattice.degree / 4
-    )
+    temperatures = GLASS_LADDER if spec.disordered or not spec.lattice else PAPER_LADDER * model.lattice.degree / 4
     if model.sites > 10**7:
         temperatures = temperatures[::10]  # with all 21, the peers would take a quarter of an hour
     values = {"seed": 1, "model": case.model, "ladder": {"temperatures": temperatures}, "run": case.run}

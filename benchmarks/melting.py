@@ -43,9 +43,7 @@ def main():
         result = mpt.run(ROOT / "inputs" / "lj13.toml", f"lj{atoms}.h5", overrides=settings)
         draw(axes, atoms, result)
         peak = result.peaks["heat_capacity"]
-        print(
-            f"{atoms} atoms: the peak is {peak.height.mean:.3f} ± {peak.height.error:.3f} per atom", end=" "
-        )
+        print(f"{atoms} atoms: the peak is {peak.height.mean:.3f} ± {peak.height.error:.3f} per atom", end=" ")
         print(f"at T = {peak.temperature.mean:.4f} ± {peak.temperature.error:.4f}")
         some = result.at([0.1, 0.21, 0.285, 0.4])
         for name in "energy", "heat_capacity":

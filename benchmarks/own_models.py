@@ -1,7 +1,5 @@
 """Time a user's model beside its own sweep in a bare numba loop, and Lennard-Jones beside plain numba loops.
 
-Usage: python benchmarks/own_models.py    (about a minute)
-
 mpt's side is the whole round loop on one rank: sweeps, all observables, exchanges and tallies.
 The other side only sweeps, at the same temperatures and step sizes.
 """
@@ -14,7 +12,6 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from tabulate import tabulate
 
 from mpt.config import LennardJonesSpec, UserSpec
 from mpt.driver.job import Options, run_job
@@ -89,9 +86,7 @@ def atom_energy(positions, atom, x, y, z):
 def is_inside(positions, radius):
     x, y, z = positions[:, 0].mean(), positions[:, 1].mean(), positions[:, 2].mean()
     for atom in range(len(positions)):
-        if (positions[atom, 0] - x) ** 2 + (positions[atom, 1] - y) ** 2 + (
-            positions[atom, 2] - z
-        ) ** 2 > radius**2:
+        if (positions[atom, 0] - x) ** 2 + (positions[atom, 1] - y) ** 2 + (positions[atom, 2] - z) ** 2 > radius**2:
             return False
     return True
 
@@ -114,9 +109,7 @@ def plain_sweeps(states, radius, betas, steps, rng, sweeps):
 
 
 def cluster(atoms, radius, temperatures, sweeps):
-    ours, steps = whole_runs(
-        {"kind": "lennard-jones", "atoms": atoms, "radius": radius}, temperatures, sweeps
-    )
+    ours, steps = whole_runs({"kind": "lennard-jones", "atoms": atoms, "radius": radius}, temperatures, sweeps)
     start = build_model(LennardJonesSpec(atoms, radius)).initial(np.random.default_rng(1))["positions"]
     # The plain loops get mpt's random numbers, which are faster than numba's own.
     arguments = np.array([start] * len(temperatures)), radius, 1 / temperatures, steps, Stream.seeded(1)
@@ -135,11 +128,3 @@ def rows():
         cluster(55, 3.5, warm, 10_000),
         cluster(309, 6.0, warm, 500),
     ]
-
-
-def main():
-    print(tabulate(rows(), HEADERS, floatfmt=".2f"))
-
-
-if __name__ == "__main__":
-    main()

@@ -51,10 +51,7 @@ def dwave_run(spec: IsingSpec, temperatures, sweeps_per_round, copies):
         return None
     matrix = spec.graph.tocoo()
     vectors = np.zeros(matrix.shape[0]), (matrix.row, matrix.col, spec.sign * matrix.data)
-    model, sampler = (
-        BinaryQuadraticModel.from_numpy_vectors(*vectors, 0.0, "SPIN"),
-        SimulatedAnnealingSampler(),
-    )
+    model, sampler = (BinaryQuadraticModel.from_numpy_vectors(*vectors, 0.0, "SPIN"), SimulatedAnnealingSampler())
     schedule = {"beta_schedule_type": "custom", "beta_schedule": 1 / temperatures[::-1]}
     return lambda sweeps: sampler.sample(model, num_reads=copies, num_sweeps_per_beta=sweeps, **schedule)
 

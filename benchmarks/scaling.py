@@ -76,10 +76,7 @@ def rows():
     alone, apart = (min(rounds_on(ranks, 2, 4, 1, 10**6)[0] for _ in range(2)) for ranks in (1, 2))
     yield "two replicas of 4×4, 1 sweep a round: µs a round on one rank", alone
     yield "the same on two ranks, where every other round is an exchange", apart
-    yield (
-        "µs that an exchange between two ranks adds, with its share of the epoch's sums",
-        2 * (apart - alone),
-    )
+    yield ("µs that an exchange between two ranks adds, with its share of the epoch's sums", 2 * (apart - alone))
     for ranks in 4, 8, 21:
         taken, messages, size = rounds_on(ranks, ranks, 20, 10, 4000)
         yield f"{ranks} ranks, one 20×20 replica each: the busiest rank's messages a round", messages

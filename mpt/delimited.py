@@ -31,9 +31,7 @@ _COMMENT = re.compile(rf'\s*"?(?:{_HASH}|%|@|//|```|sep=)')
 _END_COMMENT = re.compile(rf"\s{_HASH}")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _NUMBER_LIKE = re.compile(r"[-+−]?[.,]?\d[\d.,\xa0\u202f]*(?:[eEdD][-+−]?\d+)?")
-_GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:(?![{mark}])[.,]\d*)?") for mark in ".,"
-}
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:(?![{mark}])[.,]\d*)?") for mark in ".,"}
 _PLAIN = str.maketrans("−–dD", "--ee", "\xa0\u202f\u2009'")
 
 
@@ -195,7 +193,5 @@ def _complaint(cell: str) -> str:
     if not cell:
         return "a number is missing"
     if any(pattern.fullmatch(cell) for pattern in _GROUPED.values()):
-        return (
-            f"{cell!r} may have a decimal mark or a thousands mark; write every number with a decimal point"
-        )
+        return f"{cell!r} may have a decimal mark or a thousands mark; write every number with a decimal point"
     return f"{cell[:40]!r} is not a finite number"

@@ -1,12 +1,15 @@
 """Users' text files."""
 
 import math
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from mpt.errors import InputError
 
+_PIECE = 2**20
 _ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # The first that fits.
 
 
@@ -14,7 +17,8 @@ def read_text(path: Path, max_bytes: int) -> str:
     """The file's text, with every line ending in a plain newline."""
     try:
         with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
+            # In pieces, since one read of the limit's length would reserve that much memory.
+            data = b"".join(islice(iter(partial(file.read, _PIECE), b""), max_bytes // _PIECE + 1))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > max_bytes:

@@ -25,11 +25,7 @@ def inputs():
     ladders = {name: {"temperatures": ladder} for name, ladder in printed.LADDERS.items()}
     ladders["balanced"] = RANGE | {"method": "balanced"}
     found = {name: protocol | {"ladder": ladder} for name, ladder in ladders.items()}
-    found["4×4"] = protocol | {
-        "model": protocol["model"] | {"size": 4},
-        "ladder": RANGE,
-        "run": {"sweeps": 10**6},
-    }
+    found["4×4"] = protocol | {"model": protocol["model"] | {"size": 4}, "ladder": RANGE, "run": {"sweeps": 10**6}}
     for name in SWEPT:
         for scheme in SCHEMES:
             found[f"{name} {scheme}"] = found[name] | {"run": {"sweeps": 4 * 10**6, "exchange": scheme}}
@@ -65,10 +61,7 @@ def table_ii(results):
 
 
 def round_trips(results):
-    rows = [
-        (name, *(results[f"{name} {scheme}"].exchange.round_trips / 400 for scheme in SCHEMES))
-        for name in SWEPT
-    ]
+    rows = [(name, *(results[f"{name} {scheme}"].exchange.round_trips / 400 for scheme in SCHEMES)) for name in SWEPT]
     return tabulate(rows, ["ladder", *SCHEMES], "github", floatfmt=".1f")
 
 
@@ -80,10 +73,7 @@ def main(folder):
         results = dict(zip(wanted, map(mpt.load, pool.map(run, wanted.values(), paths)), strict=True))
     sources = exact.onsager(400, 1.0), exact.square((20, 20), 1.0), exact.square((4, 4), 1.0)
     names = "CEI-S(exact)", "CEI-S(20)", "CEI-S(4)"
-    ladders = {
-        name: mpt.cei_ladder(source.heat_capacity, **RANGE)
-        for name, source in zip(names, sources, strict=True)
-    }
+    ladders = {name: mpt.cei_ladder(source.heat_capacity, **RANGE) for name, source in zip(names, sources, strict=True)}
     figures.draw(folder, ladders, {name: results[name] for name in (*printed.LADDERS, "balanced", "4×4")})
     tables = {
         "Table I": table_i(ladders),

@@ -11,9 +11,7 @@ MARKERS = dict(zip([*TABLE_I, "balanced"], "os^vxD", strict=True))
 
 
 def _onsager(axes, **style):
-    axes.plot(
-        GRID, exact.onsager(1, 1.0).heat_capacity(GRID), "k", linewidth=1, label="infinite lattice", **style
-    )
+    axes.plot(GRID, exact.onsager(1, 1.0).heat_capacity(GRID), "k", linewidth=1, label="infinite lattice", **style)
     axes.set(xlabel="T", ylabel="C / N", xlim=(0, 5), ylim=(0, 3))
 
 
@@ -41,18 +39,14 @@ def ladders_side_by_side(axes, _, results):
     for row, name in enumerate(names):
         axes.plot(results[name].temperatures, np.full(21, row), "ko", markersize=3)
     axes.set_yticks(range(len(names)), names)
-    axes.set(
-        xlabel="T", xlim=(1.2, 4), ylim=(-0.5, len(names) - 0.5), title="Fig. 4. The ladders near the peak"
-    )
+    axes.set(xlabel="T", xlim=(1.2, 4), ylim=(-0.5, len(names) - 0.5), title="Fig. 4. The ladders near the peak")
 
 
 def heat_capacities(axes, _, results):
     axes.plot(GRID, exact.square((20, 20), 1.0).heat_capacity(GRID) / 400, "k", linewidth=0.7, label="exact")
     for name, marker in MARKERS.items():
         result = results[name]
-        axes.plot(
-            result.temperatures, result["heat_capacity"].mean, marker, markersize=4, mfc="none", label=name
-        )
+        axes.plot(result.temperatures, result["heat_capacity"].mean, marker, markersize=4, mfc="none", label=name)
     axes.set(xlabel="T", ylabel="C / N", xlim=(0, 5), title="Fig. 5. The heat capacity from each ladder")
     axes.legend(fontsize="small")
 

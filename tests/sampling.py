@@ -17,9 +17,7 @@ SMALL = Budget(blocks=128, histogram_blocks=4, bins=32, points=16)
 def simulation(values, model=None, log_weights=None, budget=SMALL):
     given = load_input(values).resolved(0)
     model = model or build_model(given.model)
-    plan = Plan(
-        model, model.system(), given.run, np.array(given.ladder.temperatures), log_weights, given.seed
-    )
+    plan = Plan(model, model.system(), given.run, np.array(given.ladder.temperatures), log_weights, given.seed)
     return Simulation(plan, Team(), 0, model.disorder(0), budget)
 
 
@@ -61,15 +59,11 @@ def bonds_of(lattice, lengths):
 
     if lattice == "honeycomb":
         bonds = [
-            (2 * i, 2 * number(cell, step) + 1)
-            for i, cell in enumerate(cells)
-            for step in [(0, 0), (-1, 0), (0, -1)]
+            (2 * i, 2 * number(cell, step) + 1) for i, cell in enumerate(cells) for step in [(0, 0), (-1, 0), (0, -1)]
         ]
         return np.array(bonds), np.array([(x + b / 3, y + b / 3) for x, y in cells for b in (0, 1)])
     steps = [*np.eye(len(lengths), dtype=int), *[(1, 1)] * (lattice == "triangular")]
-    return np.array([(i, number(cell, step)) for i, cell in enumerate(cells) for step in steps]), np.array(
-        cells
-    )
+    return np.array([(i, number(cell, step)) for i, cell in enumerate(cells) for step in steps]), np.array(cells)
 
 
 class Enumeration:

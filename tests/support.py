@@ -25,9 +25,7 @@ def write_input(path, values):
         return f"{key} = {str(value).lower() if isinstance(value, bool) else repr(value)}\n"
 
     tables = {name: table for name, table in values.items() if isinstance(table, dict)}
-    text = "".join(
-        line(key, value) for key, value in values.items() if key not in tables and value is not None
-    )
+    text = "".join(line(key, value) for key, value in values.items() if key not in tables and value is not None)
     for name, table in tables.items():
         text += f"[{name}]\n" + "".join(line(*item) for item in table.items())
     path.write_text(text)
@@ -41,9 +39,7 @@ def command(*args):
 def mpt_command(*args, cwd=None, env=None, timeout=180):
     """Run the command as a user would. Pass `-n` for several ranks."""
     environment = os.environ | (env or {})
-    return subprocess.run(
-        command(*args), cwd=cwd, env=environment, timeout=timeout, capture_output=True, text=True
-    )
+    return subprocess.run(command(*args), cwd=cwd, env=environment, timeout=timeout, capture_output=True, text=True)
 
 
 def arrays(path):
@@ -51,9 +47,7 @@ def arrays(path):
     found = {}
 
     def collect(name, item):
-        if isinstance(item, h5py.Dataset) and (
-            not item.is_scale or Path(name).name in ("temperature", "sample")
-        ):
+        if isinstance(item, h5py.Dataset) and (not item.is_scale or Path(name).name in ("temperature", "sample")):
             found[name] = item[...]
 
     with h5py.File(path) as file:
@@ -66,6 +60,4 @@ def assert_same_run(first, second):
     a, b = arrays(first), arrays(second)
     assert a.keys() == b.keys()
     assert "measured_sums" in a
-    assert [
-        name for name in a if a[name].shape != b[name].shape or not np.array_equal(a[name], b[name])
-    ] == []
+    assert [name for name in a if a[name].shape != b[name].shape or not np.array_equal(a[name], b[name])] == []

@@ -52,10 +52,7 @@ class _Pass:
         self.names: list[str] = []
         self.sweeps = self.discarded = 0
         self._expected = sum(run.header.input.samples for run in runs)
-        self._columns = (
-            [ENERGY, *watched_columns(self.system.observables)],
-            watched_columns(self.system.overlaps),
-        )
+        self._columns = ([ENERGY, *watched_columns(self.system.observables)], watched_columns(self.system.overlaps))
         self._values, self._facts = array("d"), array("d")
         self._shifts: list[Floats] = []  # the count, sum and sum of squares of each time bin less the last
         self._overlap_counts: dict[int, Floats] = {}
@@ -101,9 +98,7 @@ class _Pass:
             for name in rows.keys() & _VARIANCES:
                 means[name] = len(sums) * rows[name][0] - (len(sums) - 1) * rows[name][1:].mean(axis=0)
         if pairs:
-            means |= named(
-                moments_of(pairs.sums().sum(axis=0), pairs.tally.centre).values, self.system.overlaps
-            )
+            means |= named(moments_of(pairs.sums().sum(axis=0), pairs.tally.centre).values, self.system.overlaps)
         return means
 
     def _reweighted(self, run: Run, sample: Sample, kept: Stretch, pairs: Stretch | None) -> Means:
@@ -135,9 +130,7 @@ class _Pass:
         shifts = bins[:-1] - bins[-1]
         shifts *= abs(shifts) > NOISE * (abs(bins[-1]) + abs(whole.tally.centre[:, None]))
         terms = [np.ones_like(shifts), shifts, shifts**2]
-        self._shifts = (
-            [old + new for old, new in zip(self._shifts, terms, strict=True)] if self._shifts else terms
-        )
+        self._shifts = [old + new for old, new in zip(self._shifts, terms, strict=True)] if self._shifts else terms
 
         fits = np.repeat(bins[2:], np.diff(edges)[2:], axis=0) * sums[edges[2] :, :, COUNT, None]
         scatter = ((values[edges[2] :] - fits) ** 2).sum(axis=0) / (counts[2] * counts[3])

@@ -67,9 +67,7 @@ class Comparison:
     def table(self) -> TextTable:
         headers = ["run", "sites", "rungs", "sweeps", "least swap", "round trips", "per 1e6 sweeps", "N0"]
         rows = []
-        for label, result, error, rate in zip(
-            self.labels, self.results, self.errors, self.trip_rates, strict=True
-        ):
+        for label, result, error, rate in zip(self.labels, self.results, self.errors, self.trip_rates, strict=True):
             exchange = result.exchange
             rows.append(
                 [

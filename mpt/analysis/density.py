@@ -88,9 +88,7 @@ class Density:
             variance[chosen] = (weights * excess).sum(axis=1)
             slopes[chosen] = weights.sum(axis=1)[:, None] * values[chosen] - weights @ self.values[nodes]
         entropy = log_z + betas * energy
-        return Moments(
-            energy[1:], variance[1:], values[1:], slopes[1:], log_z[1:] - log_z[0], entropy[1:] - entropy[0]
-        )
+        return Moments(energy[1:], variance[1:], values[1:], slopes[1:], log_z[1:] - log_z[0], entropy[1:] - entropy[0])
 
     def effective_count(self, betas: Floats) -> Floats:
         """The number of measurements that carry the weight at each temperature, by Kish's formula."""
@@ -100,9 +98,7 @@ class Density:
         return counts
 
 
-def _bands(
-    xs: Floats, size: int, ys: Floats, offsets: Floats
-) -> Iterator[tuple[slice, slice, Floats, Floats]]:
+def _bands(xs: Floats, size: int, ys: Floats, offsets: Floats) -> Iterator[tuple[slice, slice, Floats, Floats]]:
     """The matrix exp(offset - x y), each row divided by its largest entry, whose logarithm comes too.
 
     It comes `size` rows at a time, and only with the range of the sorted `ys` that matters to those rows,

@@ -77,7 +77,5 @@ def find_drift(sums: Floats, centre: Floats, columns: list[int]) -> Drift:
     stops = [half >> shift for shift in range(half.bit_length())]
     found = np.array([differs(stop // 2, stop) for stop in stops])
     # What is too small to see in the bin after the last drifting one may still bias the average.
-    discard = max(
-        (min(2 * stop, half) for stop, bad in zip(stops, found, strict=True) if bad.any()), default=0
-    )
+    discard = max((min(2 * stop, half) for stop, bad in zip(stops, found, strict=True) if bad.any()), default=0)
     return Drift(discard, found.max(axis=0), found[0])

@@ -88,9 +88,7 @@ def _curves(result: Result) -> Figure:
             _band(panel, *_broken_at_gaps(result, smooth, name), "C0", "reweighted")
         _points(panel, result.temperatures, result[name], "C0", "asked for" if result.reweighted else "rungs")
         if name in exact:
-            xs = np.union1d(
-                smooth.temperatures, np.linspace(min(smooth.temperatures), max(smooth.temperatures), 100)
-            )
+            xs = np.union1d(smooth.temperatures, np.linspace(min(smooth.temperatures), max(smooth.temperatures), 100))
             panel.plot(xs, exact[name](xs) / result.sites, "k--", linewidth=0.8, label="exact")
         panel.set(xlabel="T", title=_literal(name))
     panels[0].legend(frameon=False)

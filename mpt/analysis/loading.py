@@ -24,10 +24,7 @@ PathName = str | os.PathLike[str]
 
 
 def load(
-    paths: PathName | Iterable[PathName],
-    *more: PathName,
-    at: ArrayLike | None = None,
-    discard: int | None = None,
+    paths: PathName | Iterable[PathName], *more: PathName, at: ArrayLike | None = None, discard: int | None = None
 ) -> Result:
     """Analyse a run file, or pool several.
 
@@ -67,8 +64,5 @@ def _unmeasured(runs: list[Run]) -> Result:
         return result
     best = min(samples, key=lambda sample: sample.lowest_energy)
     return replace(
-        result,
-        lowest_energy=best.lowest_energy,
-        lowest_sweep=best.lowest_sweep,
-        lowest_state=best.lowest_state,
+        result, lowest_energy=best.lowest_energy, lowest_sweep=best.lowest_sweep, lowest_state=best.lowest_state
     )

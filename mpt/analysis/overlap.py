@@ -7,9 +7,7 @@ from mpt.analysis.result import OverlapDistribution
 from mpt.arrays import Floats
 
 
-def overlap_distribution(
-    rows: Floats, temperatures: Floats, sites: int, in_time: bool
-) -> OverlapDistribution:
+def overlap_distribution(rows: Floats, temperatures: Floats, sites: int, in_time: bool) -> OverlapDistribution:
     """P(q) from jackknife rows of counts (rung, bin). Bins may hold unequal numbers of the values of q."""
     bins = rows.shape[-1]
     first = -(-np.arange(bins + 1) * (sites + 1) // bins)  # the fewest differing sites in each bin

@@ -77,9 +77,7 @@ def _page(results: list[Result], figures: dict[str, Figure], **values: Any) -> s
         complete=all(run.complete for run in runs),
         figures=[(*_CAPTIONS[name], _embedded(figure)) for name, figure in figures.items()],
         formulas={name: formula for name, formula in FORMULAS.items() if name in derived},
-        inputs=[
-            (run.path.name, run.header.input.text, _resolved(run.header.input.to_dict())) for run in runs
-        ],
+        inputs=[(run.path.name, run.header.input.text, _resolved(run.header.input.to_dict())) for run in runs],
         version=__version__,
         **values,
     )

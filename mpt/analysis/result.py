@@ -153,9 +153,7 @@ class Result:
         """With the observables reweighted to these temperatures."""
         temperatures = checked_temperatures(temperatures)
         if self.curves_at is None:
-            raise InputError(
-                f"{self.runs[0].path}: nothing has been measured, so there is nothing to reweight"
-            )
+            raise InputError(f"{self.runs[0].path}: nothing has been measured, so there is nothing to reweight")
         with arithmetic():
             return replace(self, curves=self.curves_at(temperatures), reweighted=True)
 
@@ -219,9 +217,7 @@ class Result:
 def checked_temperatures(values: ArrayLike) -> Floats:
     temperatures = np.array(values, float).ravel()
     if not 1 <= len(temperatures) <= MAX_TEMPERATURES:
-        raise InputError(
-            f"reweighting takes 1 to {MAX_TEMPERATURES:,} temperatures, not {len(temperatures):,}"
-        )
+        raise InputError(f"reweighting takes 1 to {MAX_TEMPERATURES:,} temperatures, not {len(temperatures):,}")
     for bad in temperatures[~(np.isfinite(temperatures) & (temperatures > 0))]:
         raise InputError(f"cannot reweight to T = {bad:g}: a temperature is positive and finite")
     return temperatures

@@ -100,9 +100,7 @@ class Reweighter:
         assert both.log_z is not None and both.entropy is not None
         log_z = both.log_z - self._zero * (1 / temperatures - 1 / self.temperatures[0])
         unknown = np.where(temperatures > self._last_linked() * (1 + _SAME), np.nan, 0)
-        return replace(
-            both, energy=both.energy + self._zero, log_z=log_z + unknown, entropy=both.entropy + unknown
-        )
+        return replace(both, energy=both.energy + self._zero, log_z=log_z + unknown, entropy=both.entropy + unknown)
 
     def overlaps(self, temperatures: Floats, system: System) -> Means:
         """From the histograms of two copies' summed energy, which reach less far than one copy's."""
@@ -144,9 +142,7 @@ class Reweighter:
 
 def _add_up(values: Floats, targets: Array, size: int) -> Floats:
     """Sum the entries along the second axis that have the same target."""
-    adder = sparse.csc_array(
-        (np.ones(len(targets)), targets, np.arange(len(targets) + 1)), (size, len(targets))
-    )
+    adder = sparse.csc_array((np.ones(len(targets)), targets, np.arange(len(targets) + 1)), (size, len(targets)))
     moved = values.swapaxes(0, 1)
     return (adder @ moved.reshape(len(targets), -1)).reshape(size, *moved.shape[1:]).swapaxes(0, 1)
 

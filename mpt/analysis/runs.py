@@ -80,11 +80,7 @@ def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
         return "they describe different systems, with another graph or model source"
     if campaign:
         shared = first.disorder_seed == second.disorder_seed
-        return (
-            f"they share disorder_seed {first.disorder_seed}, so samples would count twice"
-            if shared
-            else None
-        )
+        return f"they share disorder_seed {first.disorder_seed}, so samples would count twice" if shared else None
     if first.disorder_seed != second.disorder_seed:
         return (
             "they describe different systems, with different disorder; give them one model.disorder_seed, "

@@ -31,9 +31,7 @@ class _Kept:
         system = run.header.system
         tallies = [(sample.measurements, system.observables), (sample.overlaps, system.overlaps)]
         drifts: list[Drift] = [
-            find_drift(
-                Stretch(tally, run.ladder, 0, sample.rounds).sums(), tally.centre, watched_columns(shapes)
-            )
+            find_drift(Stretch(tally, run.ladder, 0, sample.rounds).sums(), tally.centre, watched_columns(shapes))
             for tally, shapes in tallies
             if tally
         ]
@@ -47,9 +45,7 @@ class _Kept:
         self.start = -(-start // length) * length
         if self.start >= sample.rounds:
             if discard is not None:
-                raise InputError(
-                    verdict.nothing_left(run.path, discard, sample.rounds * run.sweeps_per_round)
-                )
+                raise InputError(verdict.nothing_left(run.path, discard, sample.rounds * run.sweeps_per_round))
             self.start = 0
         self.measurements = Stretch(sample.measurements, run.ladder, self.start, sample.rounds)
         self.overlaps = sample.overlaps and Stretch(sample.overlaps, run.ladder, self.start, sample.rounds)
@@ -70,9 +66,7 @@ class _Averages:
         means = thermal(moments, ladder, self.system)
         if overlaps:
             overlap_sums, overlap_centre = joined_sums(overlaps, ladder)
-            means |= named(
-                moments_of(leave_one_out(overlap_sums), overlap_centre).values, self.system.overlaps
-            )
+            means |= named(moments_of(leave_one_out(overlap_sums), overlap_centre).values, self.system.overlaps)
         self._rows = with_ratios(means, self.system)
         self.counts, self.variance = sums[..., COUNT].sum(axis=0), moments.variance[0]
         blocks_used = np.count_nonzero(sums[..., COUNT], axis=0)
@@ -93,9 +87,7 @@ class _Averages:
         excited = np.zeros(len(self.ladder))
         for stretch in stretches:
             counts = stretch.histogram()[..., COUNT].sum(axis=0)
-            excited[np.searchsorted(self.ladder, stretch.temperatures)] += counts.sum(axis=1) - counts.max(
-                axis=1
-            )
+            excited[np.searchsorted(self.ladder, stretch.temperatures)] += counts.sum(axis=1) - counts.max(axis=1)
         return excited < np.minimum(_RARE, self.counts / 2)
 
     def direct(self) -> Curves:
@@ -140,9 +132,7 @@ class _Averages:
         for name, peak in peaks.items():
             if self._unsupported(name, peak.temperature.mean):
                 unknown = np.array(np.nan)
-                peaks[name] = Peak(
-                    replace(peak.temperature, error=unknown), replace(peak.height, error=unknown)
-                )
+                peaks[name] = Peak(replace(peak.temperature, error=unknown), replace(peak.height, error=unknown))
         return peaks
 
     def autocorrelation(self, sweeps_per_measurement: float) -> dict[str, Autocorrelation]:
@@ -199,9 +189,7 @@ def _overlap_distribution(kept: list[_Kept]) -> OverlapDistribution | None:
     if not blocks:
         return None
     run = kept[0].run
-    return overlap_distribution(
-        leave_one_out(np.concatenate(blocks)), run.ladder, run.header.system.sites, True
-    )
+    return overlap_distribution(leave_one_out(np.concatenate(blocks)), run.ladder, run.header.system.sites, True)
 
 
 def _warnings(kept: list[_Kept], averages: _Averages) -> list[str]:
@@ -228,7 +216,5 @@ def _warnings(kept: list[_Kept], averages: _Averages) -> list[str]:
             *verdict.ladder_warnings(totals.diagnostics(), part.run.header.input.run.simulated),
             *verdict.travel_warnings(part.sample.exchange, part.run.ladder),
         ]
-        warnings += [
-            f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text for text in found
-        ]
+        warnings += [f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text for text in found]
     return warnings

@@ -95,10 +95,7 @@ def summary(result: Result) -> Iterator[tuple[str, str]]:
     yield "Sweeps", f"{result.sweeps:,} measured{pooled}{left_out}"
     yield "Sites", f"{result.sites:,}"
     if samples := result.samples:
-        yield (
-            "Samples",
-            f"{len(samples.index):,}, of which {(~samples.equilibrated).sum():,} not equilibrated",
-        )
+        yield ("Samples", f"{len(samples.index):,}, of which {(~samples.equilibrated).sum():,} not equilibrated")
     exchange = result.exchange
     if exchange.round_trips:
         each = f"{exchange.round_trip_sweeps:,.0f} sweeps each"
@@ -110,10 +107,7 @@ def summary(result: Result) -> Iterator[tuple[str, str]]:
         yield f"Peak of {_SYMBOLS[name]}", f"{height} at T = {position}"
     if result.lowest_sweep is not None:
         cut = "" if result.cut is None else f"; cut {result.cut:.12g}"
-        yield (
-            "Lowest energy",
-            f"{result.lowest_energy:.12g}, first seen at sweep {result.lowest_sweep:,}{cut}",
-        )
+        yield ("Lowest energy", f"{result.lowest_energy:.12g}, first seen at sweep {result.lowest_sweep:,}{cut}")
     problems = len(result.warnings)
     yield "Verdict", f"{problems} warning{'s' * (problems > 1)}" if problems else "no sign of trouble"
 
@@ -129,9 +123,7 @@ def csv_text(result: Result, per_sample: bool = False) -> str:
     }
     if per_sample and (samples := result.samples):
         count = len(result.temperatures)
-        columns = {
-            name: np.repeat(values, count) for name, values in vars(samples).items() if name != "observables"
-        }
+        columns = {name: np.repeat(values, count) for name, values in vars(samples).items() if name != "observables"}
         columns["temperature"] = np.tile(result.temperatures, len(samples.index))
         columns |= {name: values.ravel() for name, values in samples.observables.items()}
     else:

@@ -47,9 +47,7 @@ def _distribution(axes: "Axes", chain: Chain, summary: Summary) -> None:
         axes.legend(loc="upper left", frameon=False)
         title += f", {cut.lower:.3g} ≤ Φ ≤ {cut.upper:.3g}" if cut.value is None else f", Φ = {cut.value:.4g}"
     ticks = range(0, chain.states, -(-chain.states // (4 if chain.labels else 8)))
-    axes.set_xticks(
-        ticks, [chain.labels[tick].replace(" ", "\n") if chain.labels else str(tick) for tick in ticks]
-    )
+    axes.set_xticks(ticks, [chain.labels[tick].replace(" ", "\n") if chain.labels else str(tick) for tick in ticks])
     axes.set(title=title, xlabel="state", ylabel="π", ylim=(0, 1.2 * chain.stationary.max()))
 
 

@@ -85,9 +85,7 @@ def _iterate(moves: sparse.csr_array) -> Floats | None:
 
 def _factorise(moves: sparse.csr_array) -> Floats | None:
     """For a chain with narrow cuts, whose factors stay sparse."""
-    _, widths = np.unique(
-        csgraph.dijkstra(moves, directed=False, indices=0, unweighted=True), return_counts=True
-    )
+    _, widths = np.unique(csgraph.dijkstra(moves, directed=False, indices=0, unweighted=True), return_counts=True)
     if (widths.astype(float) ** 3).sum() > _FACTOR_WORK:
         return None
     laplacian = (sparse.diags_array(moves.sum(axis=1)) - moves).T.tocsc()[1:]

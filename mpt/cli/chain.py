@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mpt.cli.output import print_json, writing
+from mpt.cli.output import plot_path, print_json, writing
 from mpt.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,19 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"a transition matrix as text, .npy or Matrix Market; or {_LECTURE}, for the lecture's chains",
     )
     parser.add_argument("--start", type=int, default=0, metavar="STATE", help="counted from 0 (default: 0)")
-    parser.add_argument(
-        "--target", type=Path, metavar="FILE", help="the weights that the matrix should balance"
-    )
+    parser.add_argument("--target", type=Path, metavar="FILE", help="the weights that the matrix should balance")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the distribution, spectrum and decay")
+    parser.add_argument("--plot", type=plot_path, metavar="FILE", help="draw the distribution, spectrum and decay")
     lecture = parser.add_argument_group(f"{_LECTURE}: tempering between a flat and a V-shaped distribution")
     lecture.add_argument("--sites", type=int, metavar="N", help="the length of the path, an even number")
-    lecture.add_argument(
-        "--lifted", action="store_true", default=None, help="keep a direction until rejected"
-    )
-    lecture.add_argument(
-        "--alone", action="store_true", default=None, help="the V-shaped level, no tempering"
-    )
+    lecture.add_argument("--lifted", action="store_true", default=None, help="keep a direction until rejected")
+    lecture.add_argument("--alone", action="store_true", default=None, help="the V-shaped level, no tempering")
     for name, meaning in {
         "--p-copy": "change level with this probability and otherwise move (default: do both in turn)",
         "--p-replica": "the probability that a change of level proposes the other level (default: 1/2)",
@@ -47,8 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from mpt import chains
 
-    if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"{args.plot}: the name of a plot must end in .png, .svg or .pdf")
     chain = _chain(args)
     summary = chains.summarize(chain, args.start)
     if args.json:

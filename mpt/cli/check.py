@@ -10,9 +10,7 @@ from mpt.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT.toml", help="an input, as for mpt run")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="override an input key"
-    )
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="override an input key")
     parser.add_argument(
         "--seconds", type=float, default=10.0, help="the most processor time to sample for (default 10)"
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mpt.cli.progress import duration_text, print_fields
-from mpt.driver.estimate import size_text
 from mpt.driver.job import Options
 from mpt.driver.preview import Preview, preview
+from mpt.memory import size_text
 
 
 def dry_run(source: Path, options: Options, ranks: int) -> int:
@@ -21,9 +21,7 @@ def dry_run(source: Path, options: Options, ranks: int) -> int:
 
 
 def _pairs(table: dict[str, Any]) -> list[str]:
-    return [
-        f"{key if re.fullmatch(r'[A-Za-z0-9_]+', key) else _toml(key)} = {_toml(table[key])}" for key in table
-    ]
+    return [f"{key if re.fullmatch(r'[A-Za-z0-9_]+', key) else _toml(key)} = {_toml(table[key])}" for key in table]
 
 
 def _toml(value: Any) -> str:

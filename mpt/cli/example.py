@@ -18,9 +18,7 @@ def examples() -> dict[str, Path]:
     home = package if (package / "inputs").is_dir() else package.parent  # a wheel, or a checkout
     paths = [path for folder in ("inputs", "jobs") for path in sorted((home / folder).glob("*.*"))]
     inputs = {path.stem for path in paths if path.suffix == ".toml"}
-    return {
-        path.name if path.stem in inputs and path.suffix != ".toml" else path.stem: path for path in paths
-    }
+    return {path.name if path.stem in inputs and path.suffix != ".toml" else path.stem: path for path in paths}
 
 
 def _summary(path: Path) -> str:
@@ -31,9 +29,7 @@ def _summary(path: Path) -> str:
 def main(args: argparse.Namespace) -> int:
     shipped = examples()
     if args.name is None:
-        print_table(
-            ["name", "what it is"], [(name, _summary(path)) for name, path in shipped.items()], "left"
-        )
+        print_table(["name", "what it is"], [(name, _summary(path)) for name, path in shipped.items()], "left")
         return 0
     path = ({path.name: path for path in shipped.values()} | shipped).get(args.name.lower())
     if path is None:

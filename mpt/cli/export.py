@@ -7,9 +7,7 @@ from pathlib import Path
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN.h5")
-    add(
-        "what", nargs="?", choices=["lowest", "couplings"], default="lowest", help="default: the lowest state"
-    )
+    add("what", nargs="?", choices=["lowest", "couplings"], default="lowest", help="default: the lowest state")
     add("--sample", type=int, default=0, help="of a campaign, counted from 0")
     add("--as-sampled", action="store_true", help="do not minimise a cluster's structure")
 

@@ -6,13 +6,11 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpt.cli.output import note, print_json, print_table, warn, writing
+from mpt.cli.output import note, plot_path, print_json, print_table, warn, writing
 from mpt.errors import InputError
 
 if TYPE_CHECKING:
     from mpt.ladders import Ladder
-
-_PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 
 
 def _whole_or_word(text: str) -> int | str:
@@ -31,19 +29,13 @@ _KEYS = {
     "quantity": (str, "KIND", "heat-capacity or energy, where the header doesn't say"),
     "units": (str, "UNITS", "such as J/mol/K, kJ/mol, eV, or reduced for k_B = 1"),
     "scale": (float, "N", "how many of the table's atoms or molecules the system has; 1 if it is the whole"),
-    "kinetic_dof": (
-        float,
-        "N",
-        "kinetic degrees of freedom included in the values; k_B/2 each is subtracted",
-    ),
+    "kinetic_dof": (float, "N", "kinetic degrees of freedom included in the values; k_B/2 each is subtracted"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", nargs="?", type=Path, metavar="INPUT.toml", help="an input, as for mpt run")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="override an input key"
-    )
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="override an input key")
     table = parser.add_argument_group("from a table, in place of an input")
     table.add_argument("--table", type=Path, metavar="FILE", help="heat capacity or mean energy against T")
     for key, (kind, metavar, summary) in _KEYS.items():
@@ -53,16 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     formats.add_argument("--json", action="store_true", help="print JSON")
     formats.add_argument("--list", action="store_true", help="print only the temperatures, on one line")
     formats.add_argument("--toml", action="store_true", help="print the [ladder] table of an input")
-    output.add_argument("--plot", type=Path, metavar="FILE", help="draw C(T) and N(T): .png, .pdf or .svg")
+    output.add_argument("--plot", type=plot_path, metavar="FILE", help="draw C(T) and N(T): .png, .pdf or .svg")
 
 
 def main(args: argparse.Namespace) -> int:
     if (args.input is None) == (args.table is None):
         raise InputError("give either an input file or --table FILE (see 'mpt ladder --help')")
-    if args.plot and args.plot.suffix.lower() not in _PLOT_SUFFIXES:
-        raise InputError(f"{args.plot}: a plot's name must end in one of {', '.join(_PLOT_SUFFIXES)}")
-    if args.plot and not args.plot.parent.is_dir():
-        raise InputError(f"{args.plot}: cannot write: no such folder")
     ladder = _from_table(args) if args.table else _from_input(args)
     if ladder is None:
         return 0

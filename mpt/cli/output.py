@@ -1,6 +1,7 @@
 """Printing that the commands share. Results go to standard output, all else to standard error."""
 
 import sys
+from argparse import ArgumentTypeError
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 import msgspec
 
 from mpt.errors import InputError
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 
 
 def print_json(value: Any) -> None:
@@ -28,6 +31,16 @@ def note(message: str) -> None:
 
 def warn(message: str) -> None:
     note(f"warning: {message}")
+
+
+def plot_path(text: str) -> Path:
+    """The argument of `--plot`, checked before the work that leads up to the figure."""
+    path = Path(text)
+    if path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise ArgumentTypeError(f"{path}: a plot's name must end in one of {', '.join(_PLOT_SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise ArgumentTypeError(f"{path}: cannot write: no such folder")
+    return path
 
 
 @contextmanager

@@ -14,31 +14,14 @@ from mpt.parallel.environment import launched
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="INPUT.toml")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="RUN.h5",
-        help="default: the input's stem plus .h5, in this folder",
-    )
+    add("-o", "--output", type=Path, metavar="RUN.h5", help="default: the input's stem plus .h5, in this folder")
     add("-n", "--ranks", type=int, default=1, help="start this many ranks on this machine")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="override a key, as in model.size=32")
     add("--max-time", type=_duration, metavar="H:MM:SS", help="stop with a checkpoint after this long")
     add("--overwrite", action="store_true", help="start again, replacing the output")
-    add(
-        "--dry-run", action="store_true", help="print the resolved input and what it needs, and write nothing"
-    )
-    add(
-        "--checkpoint-every",
-        type=_duration,
-        metavar="H:MM:SS",
-        help="default: as often as costs 1%% of the time",
-    )
-    add(
-        "--model-edit-is-harmless",
-        action="store_true",
-        help="continue although the model's source has changed",
-    )
+    add("--dry-run", action="store_true", help="print the resolved input and what it needs, and write nothing")
+    add("--checkpoint-every", type=_duration, metavar="H:MM:SS", help="default: as often as costs 1%% of the time")
+    add("--model-edit-is-harmless", action="store_true", help="continue although the model's source has changed")
 
 
 def _duration(text: str) -> float:

@@ -45,9 +45,7 @@ def _fields(status: Status) -> dict[str, str]:
     fields = {"state": "complete" if status.complete else f"unfinished ({status.stage}), {activity}"}
     if status.stage != "pilot":
         share = 1000 * status.sweeps_done // status.sweeps_total / 10  # never 100% too early
-        fields["progress"] = (
-            f"{share}%: {status.sweeps_done:,} of {status.sweeps_total:,} sweeps, with warm-up"
-        )
+        fields["progress"] = f"{share}%: {status.sweeps_done:,} of {status.sweeps_total:,} sweeps, with warm-up"
         if status.samples > 1:
             fields["samples"] = f"{status.samples_done:,} of {status.samples:,} finished"
     if status.sweeps_per_second:

@@ -65,9 +65,7 @@ def load_input(source: Source, overrides: Sequence[str] = (), needs_run: bool = 
     path = Path(source)
     text = read_text(path, MAX_INPUT_BYTES)
     try:
-        return replace(
-            _located(parse_input(tomllib.loads(text), overrides, needs_run), path.parent), text=text
-        )
+        return replace(_located(parse_input(tomllib.loads(text), overrides, needs_run), path.parent), text=text)
     except (tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -91,9 +89,7 @@ def parse_input(values: Mapping[str, Any], overrides: Sequence[str] = (), needs_
         run=convert(values["run"], RunSpec, "run"),
     )
     if parsed.samples > 1 and parsed.run.simulated:
-        raise InputError(
-            "model.samples needs parallel tempering, since each sample would need its own weights"
-        )
+        raise InputError("model.samples needs parallel tempering, since each sample would need its own weights")
     return parsed
 
 

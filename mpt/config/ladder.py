@@ -78,9 +78,7 @@ class LadderSpec(Table, frozen=True):
             if getattr(self, key) != default:
                 raise InputError(f"ladder.temperatures is the whole ladder: leave out ladder.{key}")
         if not 1 <= len(temperatures) <= MAX_RUNGS:
-            raise InputError(
-                f"ladder.temperatures must have 1 to {MAX_RUNGS} entries, not {len(temperatures)}"
-            )
+            raise InputError(f"ladder.temperatures must have 1 to {MAX_RUNGS} entries, not {len(temperatures)}")
         for temperature in temperatures:
             _check_temperature(temperature, "each of ladder.temperatures")
         for colder, hotter in pairwise(sorted(temperatures)):
@@ -101,9 +99,7 @@ class LadderSpec(Table, frozen=True):
         if self.pilot_size is not None and self.source != "pilot":
             raise InputError('ladder.pilot_size needs ladder.heat_capacity = "pilot"')
         if self.pilot_sweeps is not None and self.pilot_sweeps < MIN_PILOT_SWEEPS:
-            raise InputError(
-                f"ladder.pilot_sweeps must be at least {MIN_PILOT_SWEEPS}, not {self.pilot_sweeps}"
-            )
+            raise InputError(f"ladder.pilot_sweeps must be at least {MIN_PILOT_SWEEPS}, not {self.pilot_sweeps}")
 
 
 def _check_temperature(temperature: float, name: str) -> None:

@@ -58,14 +58,10 @@ class IsingSpec(Table, frozen=True):
         if self.sign is not None:
             raise InputError("model.sign needs model.graph; on a lattice give model.coupling a sign")
         if self.lattice is None or self.size is None:
-            raise InputError(
-                f"model.{'size' if self.lattice else 'lattice'} is required, or else model.graph"
-            )
+            raise InputError(f"model.{'size' if self.lattice else 'lattice'} is required, or else model.graph")
         if self.lattice == "hypercubic":
             if isinstance(self.size, int) or not 1 <= len(self.size) <= MAX_AXES:
-                raise InputError(
-                    f"model.size needs a length for each of 1 to {MAX_AXES} axes, as in [6, 6, 6, 6]"
-                )
+                raise InputError(f"model.size needs a length for each of 1 to {MAX_AXES} axes, as in [6, 6, 6, 6]")
         elif len(self.lengths) != _AXES[self.lattice]:
             raise InputError(f"model.size needs {_AXES[self.lattice]} length(s) for a {self.lattice} lattice")
         if min(self.lengths) < 2:
@@ -112,10 +108,7 @@ class UserSpec(Table, frozen=True):
 
 
 ModelSpec = IsingSpec | LennardJonesSpec | UserSpec
-_BUILT_IN: dict[str, type[IsingSpec | LennardJonesSpec]] = {
-    "ising": IsingSpec,
-    "lennard-jones": LennardJonesSpec,
-}
+_BUILT_IN: dict[str, type[IsingSpec | LennardJonesSpec]] = {"ising": IsingSpec, "lennard-jones": LennardJonesSpec}
 
 
 def convert_model(values: Mapping[str, Any]) -> ModelSpec:
@@ -123,7 +116,5 @@ def convert_model(values: Mapping[str, Any]) -> ModelSpec:
     if isinstance(kind, str) and kind.lower() in _BUILT_IN:
         return convert(values, _BUILT_IN[kind.lower()], "model")
     if isinstance(kind, str) and ":" not in kind:
-        raise InputError(
-            f"model.kind = {kind!r} is unknown; {suggestion(kind, [*_BUILT_IN, 'file.py:ClassName'])}"
-        )
+        raise InputError(f"model.kind = {kind!r} is unknown; {suggestion(kind, [*_BUILT_IN, 'file.py:ClassName'])}")
     return UserSpec(kind, {key: value for key, value in values.items() if key.lower() != "kind"})

@@ -43,9 +43,7 @@ def lower_keys(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
 def convert_value(value: Any, kind: Any, key: str) -> Any:
     info = inspect.type_info(kind)
     options = info.types if isinstance(info, inspect.UnionType) else (info,)
-    choices = [
-        choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values
-    ]
+    choices = [choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values]
     if isinstance(info, inspect.AnyType):
         return value
     value = _plain(value, key)
@@ -55,9 +53,7 @@ def convert_value(value: Any, kind: Any, key: str) -> Any:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         if choices and isinstance(value, str):
-            raise InputError(
-                f"{key} = {value!r} is unknown; {suggestion(value, map(str, choices))}"
-            ) from None
+            raise InputError(f"{key} = {value!r} is unknown; {suggestion(value, map(str, choices))}") from None
         reason = str(error).replace(" | null", "").replace("`", "").replace("$", key)
         raise InputError(f"{key} = {value!r}: {reason[0].lower()}{reason[1:]}") from None
 

@@ -104,9 +104,7 @@ def _output(team: Team, folder: Path) -> Finding:
                     held.enter_context(claimed(path))
         except InputError as error:
             text = f"{folder}: cannot write: {str(error).rpartition(': ')[2]}"
-            return Finding(
-                topic, text, "work in a folder that you can write, or name one with -o", fatal=True
-            )
+            return Finding(topic, text, "work in a folder that you can write, or name one with -o", fatal=True)
         seen = team.gather((any(folder.glob(f"{path.name}*")), in_use(path)))
     if not all(exists for exists, _ in seen):
         return Finding(topic, f"{folder}: not seen by every rank", "use a shared file system", fatal=True)

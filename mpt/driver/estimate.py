@@ -2,14 +2,13 @@
 
 import resource
 import sys
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 from mpt.config import Input
 from mpt.errors import InputError
+from mpt.memory import machine_bytes, size_text
 from mpt.models.base import BatchModel, System, width
 from mpt.parallel.team import Team
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE, PILOT, Budget
@@ -27,10 +26,6 @@ class Needs(NamedTuple):
     file_bytes: int = 0  # before compression
 
 
-def size_text(size: float) -> str:
-    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{max(size / 2**20, 1):,.0f} MiB"
-
-
 def least_rungs(given: Input) -> int:
     """The number of rungs, or the fewest that an automatic count can give."""
     ladder = given.ladder
@@ -43,10 +38,7 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
     state, configuration = model.state_bytes(), model.configuration_bytes()
 
     def stored(budget: Budget, rungs: int, replicas: int) -> int:
-        rung = (
-            sum(budget.bytes_per_rung(width(shapes)) for shapes in tallies)
-            + 2 * run.snapshots * configuration
-        )
+        rung = sum(budget.bytes_per_rung(width(shapes)) for shapes in tallies) + 2 * run.snapshots * configuration
         return rungs * rung + replicas * (state + 10 * budget.points) + configuration
 
     team = min(max(ranks // given.samples, 1), most)
@@ -67,26 +59,10 @@ def estimate_pilot(model: BatchModel, rungs: int, ranks: int) -> Needs:
     return Needs(rungs, replicas, _INTERPRETER_BYTES + model.memory(replicas) + replicas * each)
 
 
-def machine_bytes() -> int:
-    """The machine's memory, or less if a control group, such as Slurm's, says so."""
-    limits = [psutil.virtual_memory().total]
-    with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            _, controllers, group = line.split(":", 2)
-            name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
-            for folder in (Path(group), *Path(group).parents) if name else ():
-                with suppress(OSError, ValueError):
-                    limits.append(int(Path(f"/sys/fs/cgroup/{controllers}{folder}/{name}").read_text()))
-    return int(min(limits))
-
-
 def check_fits(team: Team, needs: Needs) -> None:
     """Collective."""
     with team.node() as node, team.together():
-        ranks, advice = (
-            min(node.size, needs.usable_ranks),
-            "use a smaller model, fewer rungs or more machines",
-        )
+        ranks, advice = (min(node.size, needs.usable_ranks), "use a smaller model, fewer rungs or more machines")
         if needs.rank_bytes * ranks > (available := machine_bytes()):
             raise InputError(
                 f"this run needs about {size_text(needs.rank_bytes * ranks)} of memory for {ranks} "

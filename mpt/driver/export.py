@@ -60,10 +60,8 @@ def couplings_text(run: RunFile, index: int) -> str:
         graph = Graph(len(fields), stored["edges"], stored["weights"], fields, int(stored["base"]))
         return f"# sign = {spec.sign}\n{format_graph(graph)}"
     lattice = Lattice(spec.lattice, spec.lengths)
-    couplings = np.broadcast_to(_sample(run, index).disorder.get("couplings", spec.coupling), lattice.bonds)
+    couplings = _sample(run, index).disorder["couplings"] if spec.disordered else np.full(lattice.bonds, spec.coupling)
     # An axis of length 2 has two bonds between the same sites, and an edge list may name them once.
     edges, edge_of_bond = np.unique(np.sort(lattice.edges(), axis=1), axis=0, return_inverse=True)
     weights = np.bincount(edge_of_bond, couplings).astype(float)
-    return (
-        f"# sign = -1\n{format_graph(Graph(spec.sites, edges, weights, np.full(spec.sites, spec.field), 0))}"
-    )
+    return f"# sign = -1\n{format_graph(Graph(spec.sites, edges, weights, np.full(spec.sites, spec.field), 0))}"

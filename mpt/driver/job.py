@@ -145,9 +145,7 @@ class Job:
         return Sampling(self, pace, self._watch).run()
 
     def _check_fits(self, rungs: int) -> None:
-        check_fits(
-            self.team, estimate(self.header.input, self.model, self.header.system, rungs, self.team.size)
-        )
+        check_fits(self.team, estimate(self.header.input, self.model, self.header.system, rungs, self.team.size))
 
     def _find_ladder(self, pace: Pace) -> bool:
         def checkpoint(simulation: "Simulation") -> None:
@@ -175,9 +173,7 @@ def _open_existing(path: Path) -> Iterator[RunFile]:
         try:
             run = stack.enter_context(open_run(path))
         except InputError as error:
-            raise InputError(
-                f"{error}. It was left as it is; choose another output, or use --overwrite"
-            ) from None
+            raise InputError(f"{error}. It was left as it is; choose another output, or use --overwrite") from None
         yield run
 
 

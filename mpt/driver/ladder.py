@@ -41,9 +41,7 @@ def build_ladder(given: Input, on_progress: Watcher | None = None) -> Ladder | N
 
 
 class LadderSearch:
-    def __init__(
-        self, team: Team, given: Input, model: BatchModel, system: System, history: list[PilotResult]
-    ) -> None:
+    def __init__(self, team: Team, given: Input, model: BatchModel, system: System, history: list[PilotResult]) -> None:
         self._team, self._input, self._model, self._system = team, given, model, system
         self.history = history
 
@@ -59,15 +57,15 @@ class LadderSearch:
                 spec, small = self._input.model, self._small_model
                 pilot_sites = self._system.sites if small is self._model else small.system().sites
                 system = LadderSystem(
-                    self._system.sites, exact_thermo(spec), onsager_thermo(spec), pilot_sites
+                    self._system.sites,
+                    exact_thermo(spec),
+                    onsager_thermo(spec),
+                    pilot_sites,
+                    isinstance(spec, IsingSpec),
                 )
-                step = plan_ladder(
-                    self._input.ladder, system, self.history, weights=self._input.run.simulated
-                )
+                step = plan_ladder(self._input.ladder, system, self.history, weights=self._input.run.simulated)
         # The root keeps its own, whose curve need not survive pickling.
-        sent = self._team.broadcast(
-            dataclasses.replace(step, curve=None) if isinstance(step, Ladder) else step
-        )
+        sent = self._team.broadcast(dataclasses.replace(step, curve=None) if isinstance(step, Ladder) else step)
         found = step or sent
         assert found
         return found

@@ -57,9 +57,7 @@ class Pace:
             "checkpoint_seconds": self._cost,
         }
 
-    def drive(
-        self, simulation: "Simulation", checkpoint: Callable[[], None], report: Callable[[], None]
-    ) -> None:
+    def drive(self, simulation: "Simulation", checkpoint: Callable[[], None], report: Callable[[], None]) -> None:
         """Run epochs until the simulation is finished or `stopped` is set. The caller saves the end."""
         team, began = simulation.team, time.monotonic()
         self._started_at = self._started_at or time.time()
@@ -77,9 +75,7 @@ class Pace:
 
     def _agree(self, team: Team) -> tuple[bool, bool]:
         assert self._due
-        stop, due = team.largest(
-            np.array([self.stop.due(2 * self._cost), time.monotonic() >= self._due], float)
-        )
+        stop, due = team.largest(np.array([self.stop.due(2 * self._cost), time.monotonic() >= self._due], float))
         return bool(stop), bool(due)
 
     @contextmanager
@@ -87,6 +83,4 @@ class Pace:
         began = time.monotonic()
         yield
         self._cost = time.monotonic() - began
-        self._due = time.monotonic() + (
-            self._interval or max(_SHORTEST_INTERVAL, self._cost / _CHECKPOINT_SHARE)
-        )
+        self._due = time.monotonic() + (self._interval or max(_SHORTEST_INTERVAL, self._cost / _CHECKPOINT_SHARE))

@@ -63,9 +63,7 @@ def _ladder(job: Job) -> tuple[Floats, bool]:
     if isinstance(step, Ladder):
         return step.temperatures, False
     automatic = spec.count == "auto" and spec.temperatures is None
-    return np.geomspace(
-        *spec.limits, len(step.temperatures) if automatic else least_rungs(job.header.input)
-    ), True
+    return np.geomspace(*spec.limits, len(step.temperatures) if automatic else least_rungs(job.header.input)), True
 
 
 def _seconds(job: Job, temperatures: Floats, needs: Needs, ranks: int) -> float:
@@ -77,9 +75,7 @@ def _seconds(job: Job, temperatures: Floats, needs: Needs, ranks: int) -> float:
     if not run.simulated:
         count = -(-share // run.copies)
         temperatures = temperatures[(2 * np.arange(count) + 1) * rungs // (2 * count)]
-    trial = replace(
-        run, warmup=0, sweeps=10**12, target_energy=None, walkers=share if run.simulated else None
-    )
+    trial = replace(run, warmup=0, sweeps=10**12, target_energy=None, walkers=share if run.simulated else None)
     weights = np.zeros(rungs) if run.simulated else None
     plan = Plan(job.model, job.header.system, trial, temperatures, weights, 0)
 

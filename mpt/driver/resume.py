@@ -31,13 +31,9 @@ def check_continues(path: Path, stored: Header, given: Input, system: System, ed
         # A user's model may have a parameter called `samples`, which is not a campaign's.
         if key == "run.sweeps" or (key == "model.samples" and isinstance(given.model, IsingSpec)):
             if now < before:
-                raise InputError(
-                    f"{path}: {key} is {before} there and {now} here, and can only grow. {_START_AGAIN}"
-                )
+                raise InputError(f"{path}: {key} is {before} there and {now} here, and can only grow. {_START_AGAIN}")
         else:
-            raise InputError(
-                f"{path}: holds another run: {key} is {before} there and {now} here. {_START_AGAIN}"
-            )
+            raise InputError(f"{path}: holds another run: {key} is {before} there and {now} here. {_START_AGAIN}")
     if stored.system.fingerprint == system.fingerprint:
         return
     if "model.graph" in new:

@@ -41,9 +41,7 @@ class Sampling:
         most = self._plan.run.ranks_per_sample(len(self._plan.temperatures))
         if pending and world.size > most * len(pending):
             used = most * len(pending)
-            job.say(
-                f"this run can use {used} of the {world.size} ranks; the others stay idle", logging.WARNING
-            )
+            job.say(f"this run can use {used} of the {world.size} ranks; the others stay idle", logging.WARNING)
         compile_once(world, self._plan)
         if self._campaign:
             self._open_campaign()
@@ -51,11 +49,7 @@ class Sampling:
         finished = True
         with world.split(number) as team, world.together():
             if team:
-                finished = (
-                    self._run_campaign(team, pending[number::teams])
-                    if self._campaign
-                    else self._run_one(team)
-                )
+                finished = self._run_campaign(team, pending[number::teams]) if self._campaign else self._run_one(team)
         complete = all(world.gather(finished))
         with world.together():
             if world.root and complete:
@@ -71,9 +65,7 @@ class Sampling:
                 saved = stored.saved(sample) if stored else None
                 kept = {name: values[...] for name, values in under("disorder", saved or {}).items()}
             budget = LATER_SAMPLE if sample else FIRST_SAMPLE
-            simulation = Simulation(
-                self._plan, team, sample, kept or self._plan.model.disorder(sample), budget
-            )
+            simulation = Simulation(self._plan, team, sample, kept or self._plan.model.disorder(sample), budget)
             if saved:
                 with reading(self._job.path):
                     simulation.restore(saved)
@@ -98,11 +90,7 @@ class Sampling:
         job, stop = self._job, self._pace.stop
         stop.go_file = layout.side_folder(job.path) / "running"
         stored = job.stored.header if job.stored else None
-        current = (
-            stored
-            and stored.temperatures is not None
-            and stored.input.to_dict() == job.header.input.to_dict()
-        )
+        current = stored and stored.temperatures is not None and stored.input.to_dict() == job.header.input.to_dict()
         with self._world.together():
             if self._world.root:
                 if not current:

@@ -18,14 +18,10 @@ _SLURM_MARGIN = 60.0  # the most seconds left for the last checkpoint, and for t
 def parse_duration(text: str) -> float:
     """Seconds, from H:MM:SS or D-H:MM:SS, MM:SS as squeue prints it, or a number with s, m, h or d."""
     if match := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+(?:\.\d*)?)", text.strip()):
-        return sum(
-            float(part or 0) * unit for part, unit in zip(match.groups(), (86400, 3600, 60, 1), strict=True)
-        )
+        return sum(float(part or 0) * unit for part, unit in zip(match.groups(), (86400, 3600, 60, 1), strict=True))
     if match := re.fullmatch(r"(\d+(?:\.\d*)?)\s*([smhd])", text.strip().lower()):
         return float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
-    raise InputError(
-        f"{text!r} is not a duration; write H:MM:SS, as in 1:30:00, or a number and unit, as in 90m"
-    )
+    raise InputError(f"{text!r} is not a duration; write H:MM:SS, as in 1:30:00, or a number and unit, as in 90m")
 
 
 def slurm_seconds_left() -> float | None:
@@ -35,9 +31,7 @@ def slurm_seconds_left() -> float | None:
         command = ["squeue", "--noheader", "--jobs", os.environ["SLURM_JOB_ID"], "--format", "%A %L"]
         with suppress(subprocess.SubprocessError, InputError):
             # Asked about the first task of an array, squeue lists them all.
-            for line in subprocess.run(
-                command, capture_output=True, text=True, timeout=20
-            ).stdout.splitlines():
+            for line in subprocess.run(command, capture_output=True, text=True, timeout=20).stdout.splitlines():
                 job, _, duration = line.partition(" ")
                 if job == os.environ["SLURM_JOB_ID"]:
                     left = parse_duration(duration)

@@ -1,12 +1,10 @@
 """Compiled code, kept between runs.
 
 numba's own cache misses edits to callees in other files, and raises if it can write nowhere. So the
-folder here is named after the processor and the sources. Compiled code may call only code in its own
-folder and in `mpt/kernels`: those are the sources hashed.
+folder here is named after the processor and all of mpt's sources.
 """
 
 import hashlib
-import inspect
 import os
 from collections.abc import Callable
 from functools import cache
@@ -30,13 +28,13 @@ def inline(function: Callable[..., Any]) -> Compiled:
     return numba.njit(function, error_model="numpy", **options)
 
 
-def jit(function: Callable[..., Any], sources: Path | None = None) -> Compiled:
-    """Compile `function` for Python to call, and cache it. `sources` defaults to the function's folder.
+def jit(function: Callable[..., Any]) -> Compiled:
+    """Compile `function` for Python to call, and cache it.
 
     Call it with one signature only: numba numbers a function's cache files without a lock.
     """
     compiled = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True)
-    folder = _folder(sources or Path(inspect.getfile(function)).parent)
+    folder = _folder()
     if folder:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
@@ -47,8 +45,8 @@ def jit(function: Callable[..., Any], sources: Path | None = None) -> Compiled:
 
 
 @cache
-def _folder(sources: Path) -> Path | None:
-    """Where code built from `sources` is kept, or None if that can't be written."""
+def _folder() -> Path | None:
+    """Where compiled code is kept, or None if that can't be written."""
     target = (
         numba.__version__,
         numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name(),
@@ -56,9 +54,9 @@ def _folder(sources: Path) -> Path | None:
         llvmlite.binding.get_host_cpu_features().flatten(),
     )
     digest = hashlib.sha256(repr(target).encode())
-    for path in sorted([*Path(__file__).parent.glob("*.py"), *sources.glob("*.py")]):
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
-    folder = cache_root() / f"{sources.name}-{digest.hexdigest()[:16]}"
+    folder = cache_root() / digest.hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:

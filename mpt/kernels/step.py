@@ -6,10 +6,8 @@ integers. Each step is compiled once for its types, and cached.
 
 import ctypes
 import hashlib
-import inspect
 import types as python_types
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -186,7 +184,7 @@ def _entry(function: Compiled, data: tuple[Any, ...], version: str) -> tuple[Com
         _template.__code__, {"__name__": __name__, "bound": function, "unpack": unpack}, name
     )
     template.__qualname__ = name
-    entry: Any = jit(template, Path(inspect.getfile(inspect.unwrap(function))).parent)
+    entry: Any = jit(template)
     entry.compile((types.int64, types.int64))
     entry.disable_compile()
     result = entry.overloads[types.int64, types.int64]

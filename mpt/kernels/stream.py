@@ -10,15 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import (
-    NativeValue,
-    intrinsic,
-    models,
-    overload_method,
-    register_model,
-    typeof_impl,
-    unbox,
-)
+from numba.extending import NativeValue, intrinsic, models, overload_method, register_model, typeof_impl, unbox
 
 from mpt.arrays import Floats, Words
 from mpt.kernels.cache import inline, jit
@@ -111,9 +103,7 @@ def _nearly_always(_: Any, condition: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bit = ir.IntType(1)
-        expect = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1"
-        )
+        expect = cgutils.get_or_insert_function(builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1")
         return builder.call(expect, [args[0], bit(1)])
 
     return types.boolean(types.boolean), build

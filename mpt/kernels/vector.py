@@ -296,9 +296,7 @@ def rarely(_: Any, condition: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flag = cgutils.bool_t
-        expect = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(flag, [flag, flag]), "llvm.expect.i1"
-        )
+        expect = cgutils.get_or_insert_function(builder.module, ir.FunctionType(flag, [flag, flag]), "llvm.expect.i1")
         return builder.call(expect, [args[0], cgutils.false_bit])
 
     return types.boolean(types.boolean), build

@@ -65,9 +65,7 @@ def _from_points(points: Any, t_min: float, t_max: float) -> Curve:
     except (TypeError, ValueError):
         raise blame(None, "must be a function of T, or a pair of arrays (T, C)") from None
     if temperatures.ndim != 1 or temperatures.shape != values.shape:
-        raise blame(
-            None, f"T and C must be flat and equally long, not {temperatures.shape} and {values.shape}"
-        )
+        raise blame(None, f"T and C must be flat and equally long, not {temperatures.shape} and {values.shape}")
     bad = np.flatnonzero(~(np.isfinite(temperatures) & np.isfinite(values)))
     if bad.size:
         raise blame(int(bad[0]), "not a finite number")

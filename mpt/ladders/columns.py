@@ -36,9 +36,7 @@ _TIME = re.compile(r"[(\[][fpn]?s[)\]]")
 _PHRASE = r"(?:(?:mean|average|molar|specific|sample|samp|potential|total) )*(?:heat (?=capacity))?"
 _SPACED_NAME = re.compile(rf"{_PHRASE}[^\s(\[]+(?: ?(?:{_BRACKETS}))*", re.IGNORECASE)
 _XVG_LABEL = re.compile(r'@\s*(xaxis\s+label|yaxis\s+label|s\d+\s+legend)\s+"(.*)"')
-_OPTIONS = (
-    "choose with --temperature-column and --value-column (in an input: temperature_column, value_column)"
-)
+_OPTIONS = "choose with --temperature-column and --value-column (in an input: temperature_column, value_column)"
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,7 @@ def find_layout(rows: Rows, lines: list[str], spec: LadderSpec) -> Layout:
     headers = list(_headers(rows, lines, first, numeric))
     for names, below in headers:
         temperatures = _pick(spec.temperature_column, names, ["temperature"])
-        values = _pick(
-            spec.value_column, names, [spec.quantity] if spec.quantity else ["heat-capacity", "energy"]
-        )
+        values = _pick(spec.value_column, names, [spec.quantity] if spec.quantity else ["heat-capacity", "energy"])
         if len(temperatures) * len(values) > 1:
             rivals = " and ".join(repr(names[i]) for i in max(temperatures, values, key=len)[:4])
             raise InputError(f"{rows.path}: the columns {rivals} leave doubt; {_OPTIONS}")
@@ -86,15 +82,11 @@ def plain(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=\w)[\s/,]*[(\[].*[)\]]", " ", name[:200].lower())))
 
 
-def _layout(
-    rows: Rows, spec: LadderSpec, names: list[str], first: int, temperature: int, value: int
-) -> Layout:
+def _layout(rows: Rows, spec: LadderSpec, names: list[str], first: int, temperature: int, value: int) -> Layout:
     if temperature == value:
         raise InputError(f"{rows.path}: column {value + 1} cannot be both the temperature and the value")
     is_energy = bool(_pick(None, names[value : value + 1], ["energy"]))
-    return Layout(
-        names, first, temperature, value, spec.quantity or ("energy" if is_energy else "heat-capacity")
-    )
+    return Layout(names, first, temperature, value, spec.quantity or ("energy" if is_energy else "heat-capacity"))
 
 
 def _pick(choice: int | str | None, names: list[str], kinds: list[str]) -> list[int]:
@@ -129,9 +121,7 @@ def _find_data(rows: Rows) -> tuple[int, tuple[int, ...]]:
     raise AssertionError("the typical row is one of the rows")
 
 
-def _headers(
-    rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...]
-) -> Iterator[tuple[list[str], int]]:
+def _headers(rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...]) -> Iterator[tuple[list[str], int]]:
     """Each way to read a line above the data as column names, nearest first, with the row after it."""
     comments = [(line, text) for line, text in rows.comments if line < rows.lines[first]]
     labels = [match.groups() for _, text in comments if (match := _XVG_LABEL.match(text))]

@@ -38,9 +38,7 @@ class Jet:
 
     def __pow__(self, power: float) -> Jet:
         lowered = self.value ** (power - 2)
-        return self._apply(
-            lowered * self.value**2, power * lowered * self.value, power * (power - 1) * lowered
-        )
+        return self._apply(lowered * self.value**2, power * lowered * self.value, power * (power - 1) * lowered)
 
     def exp(self) -> Jet:
         value = np.exp(self.value)

@@ -19,20 +19,13 @@ Blame = Callable[[int | None, str], InputError]  # The error for one point, by i
 
 
 def heat_capacity_curve(
-    temperatures: Floats,
-    values: Floats,
-    t_min: float,
-    t_max: float,
-    blame: Blame,
-    transitions: Iterable[float] = (),
+    temperatures: Floats, values: Floats, t_min: float, t_max: float, blame: Blame, transitions: Iterable[float] = ()
 ) -> Curve:
     """C may have a cusp or a jump at each of `transitions`, which are temperatures of points."""
     negative = np.flatnonzero(_needed(temperatures, t_min, t_max, blame) & (values < 0))
     if negative.size:
         point = int(negative[0])
-        raise blame(
-            point, f"the heat capacity at T = {temperatures[point]:g} is negative, {values[point]:.6g}"
-        )
+        raise blame(point, f"the heat capacity at T = {temperatures[point]:g} is negative, {values[point]:.6g}")
     temperatures, values = temperatures[values >= 0], values[values >= 0]
     if len(temperatures) > _MAX_KNOTS:
         needed = _needed(temperatures, t_min, t_max, blame)
@@ -74,9 +67,7 @@ def energy_curve(temperatures: Floats, energy: Floats, t_min: float, t_max: floa
         fall = np.maximum.accumulate(smooth) - smooth
         if fall.max() > _LARGEST_NOISE * np.ptp(smooth):
             point = int(np.abs(temperatures - knots[fall.argmax()]).argmin())
-            raise blame(
-                point, f"the energy falls up to T = {temperatures[point]:g}: a negative heat capacity"
-            )
+            raise blame(point, f"the energy falls up to T = {temperatures[point]:g}: a negative heat capacity")
         means = (np.maximum.accumulate(smooth) + np.minimum.accumulate(smooth[::-1])[::-1]) / 2
     return _through(PchipInterpolator(knots, means).derivative(), knots, t_min, t_max)
 
@@ -104,9 +95,7 @@ def _needed(temperatures: Floats, t_min: float, t_max: float, blame: Blame) -> A
     if low < 0:
         raise blame(int(temperatures.argmin()), f"the temperature {low:g} is negative; it must be absolute")
     if t_min < low * (1 - _COVER) or t_max > high * (1 + _COVER) or t_max <= low or t_min >= high:
-        raise blame(
-            None, f"covers T = {low:.7g} to {high:.7g}, and the ladder needs {t_min:.7g} to {t_max:.7g}"
-        )
+        raise blame(None, f"covers T = {low:.7g} to {high:.7g}, and the ladder needs {t_min:.7g} to {t_max:.7g}")
     below = temperatures[temperatures <= t_min].max(initial=low)
     above = temperatures[temperatures >= t_max].min(initial=high)
     return (temperatures >= below) & (temperatures <= above)
@@ -124,9 +113,7 @@ def _thin(knots: Floats, values: Floats, count: int) -> tuple[Floats, Floats]:
     group = np.arange(len(knots)) * count // len(knots)
     centres, means = (np.bincount(group, column) / np.bincount(group) for column in (knots, values))
     for end, inner in ((0, 1), (-1, -2)):
-        means[end] += (
-            (knots[end] - centres[end]) * (means[inner] - means[end]) / (centres[inner] - centres[end])
-        )
+        means[end] += (knots[end] - centres[end]) * (means[inner] - means[end]) / (centres[inner] - centres[end])
         centres[end] = knots[end]
     return centres, means
 

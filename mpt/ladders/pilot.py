@@ -83,9 +83,7 @@ def measure_heat_capacity(t_min: float, t_max: float, bound: int, warnings: list
     return result
 
 
-def measure_log_z(
-    temperatures: Floats, guide: Curve | None, bound: int, warnings: list[str]
-) -> Pilots[Floats]:
+def measure_log_z(temperatures: Floats, guide: Curve | None, bound: int, warnings: list[str]) -> Pilots[Floats]:
     """ln Z of the full-size system at each rung, up to a constant."""
 
     def probe(result: PilotResult) -> Floats:
@@ -130,11 +128,7 @@ def feed_back(temperatures: Floats, curve: Curve, bound: int, warnings: list[str
 
 
 def _refine(
-    temperatures: Floats,
-    probe: Callable[[PilotResult], Floats],
-    tolerance: float,
-    bound: int,
-    full_size: bool,
+    temperatures: Floats, probe: Callable[[PilotResult], Floats], tolerance: float, bound: int, full_size: bool
 ) -> Pilots[tuple[PilotResult, float]]:
     """Ever longer runs, until `probe` changes by less than `tolerance` or `bound` sweeps are spent."""
     sweeps, previous, change = _FIRST_SWEEPS, None, np.inf

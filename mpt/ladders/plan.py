@@ -92,8 +92,7 @@ def finish(temperatures: Floats) -> Floats:
     repeats = np.flatnonzero(~(np.diff(temperatures) > 0))
     if repeats.size:
         raise InputError(
-            f"{len(temperatures)} rungs are too many for this range: "
-            f"two fall on T = {temperatures[repeats[0]]:.10g}"
+            f"{len(temperatures)} rungs are too many for this range: two fall on T = {temperatures[repeats[0]]:.10g}"
         )
     return temperatures
 
@@ -103,9 +102,7 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
     if t_min == t_max:
         return Ladder(rounded(np.array([t_min])), np.zeros(1) if weights else None, None, None, [], "none")
     if t_max < t_min * (1 + 1e-6):
-        raise InputError(
-            f"the ladder's ends, {t_min:.10g} and {t_max:.10g}, must differ by over one part in a million"
-        )
+        raise InputError(f"the ladder's ends, {t_min:.10g} and {t_max:.10g}, must differ by over one part in a million")
 
     def tabulate(thermo: Thermo | None) -> Curve | None:
         return from_function(thermo.heat_capacity, t_min, t_max, least_entropy=1) if thermo else None
@@ -147,8 +144,7 @@ def _source(spec: LadderSpec, system: LadderSystem) -> str:
         )
     if spec.source == "onsager" and system.onsager is None:
         raise InputError(
-            'ladder.heat_capacity = "onsager" is for the square lattice in zero field, with one coupling; '
-            'use "pilot"'
+            'ladder.heat_capacity = "onsager" is for the square lattice in zero field, with one coupling; use "pilot"'
         )
     if spec.source:
         return spec.source

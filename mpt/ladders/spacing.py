@@ -79,9 +79,7 @@ def count_by_acceptance(method: str, curve: Curve, t_min: float, t_max: float, a
     """The fewest rungs with which every pair reaches the acceptance."""
 
     def enough(count: int) -> bool:
-        return bool(
-            log_acceptance(curve, place(method, curve, t_min, t_max, count)).min() >= np.log(acceptance)
-        )
+        return bool(log_acceptance(curve, place(method, curve, t_min, t_max, count)).min() >= np.log(acceptance))
 
     return _smallest(enough, f"an acceptance of {acceptance:g}")
 

@@ -65,9 +65,7 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
     else:
         heat_capacity = values * factor - kinetic
         heat_capacity[np.abs(heat_capacity) < 1e-5 * kinetic] = 0  # Rounding in the table.
-        energies = (
-            _energies(rows, layout, data) if "sites" in record and heat_capacity.min(initial=0) >= 0 else None
-        )
+        energies = _energies(rows, layout, data) if "sites" in record and heat_capacity.min(initial=0) >= 0 else None
         if energies is None:
             curve = heat_capacity_curve(temperatures, heat_capacity, t_min, t_max, blame, marks)
         else:
@@ -126,19 +124,13 @@ def _data_rows(rows: Rows, layout: Layout, warnings: list[str]) -> list[int]:
         if not any(numbers) or (row == layout.first_row and pair[0] in ("K", "°C", "mK")):
             continue
         if width and len(cells) > width and all(map(str.isdigit, cells[1:])):
-            raise rows.error(
-                row, f"more cells than the header's {width}; commas cannot also be decimal marks"
-            )
+            raise rows.error(row, f"more cells than the header's {width}; commas cannot also be decimal marks")
         (gaps if pair[0].lower() in _MISSING or pair[1].lower() in _MISSING else data).append(row)
     if not data:
-        raise InputError(
-            f"{rows.path}: columns {layout.temperature + 1} and {layout.value + 1} hold no numbers"
-        )
+        raise InputError(f"{rows.path}: columns {layout.temperature + 1} and {layout.value + 1} hold no numbers")
     if gaps:
         first = ", ".join(str(rows.lines[row]) for row in gaps[:5]) + (", ..." if len(gaps) > 5 else "")
-        warnings.append(
-            f"{rows.path}: left out {len(gaps)} row(s) without a temperature or a value: line {first}"
-        )
+        warnings.append(f"{rows.path}: left out {len(gaps)} row(s) without a temperature or a value: line {first}")
     return data
 
 
@@ -158,16 +150,12 @@ def _kelvins(rows: Rows, layout: Layout, temperatures: Floats, warnings: list[st
         (_MILLIKELVIN, "mK", temperatures / 1000),
     ):
         if pattern.search(label) or any(map(pattern.search, layout.names[column])):
-            warnings.append(
-                f"{rows.path}: converted {unit} to kelvins; the range and the ladder are in kelvins"
-            )
+            warnings.append(f"{rows.path}: converted {unit} to kelvins; the range and the ladder are in kelvins")
             return converted
     return temperatures
 
 
-def _scale(
-    spec: LadderSpec, layout: Layout, record: dict[str, float], sites: int | None
-) -> tuple[float | None, float]:
+def _scale(spec: LadderSpec, layout: Layout, record: dict[str, float], sites: int | None) -> tuple[float | None, float]:
     """The factor to the whole system's value in k_B, if known, and the kinetic heat capacity in it."""
     units, scale, kinetic = spec.units, spec.scale, 0.0
     if "sites" in record:

@@ -40,9 +40,7 @@ _PR_SET_PDEATHSIG = 1
 def find_launcher(library: Library) -> Path:
     """The first mpiexec of the library's family: from its own installation, or else on the PATH."""
     homes = [
-        (parent / "bin").resolve()
-        for path in (library.path, library.path.resolve())
-        for parent in path.parents[:3]
+        (parent / "bin").resolve() for path in (library.path, library.path.resolve()) for parent in path.parents[:3]
     ]
     names = ("mpiexec.openmpi",) if library.open_mpi else ("mpiexec.mpich", "mpiexec.hydra")
     for folder in (*homes, *map(Path, os.get_exec_path())):

@@ -47,9 +47,7 @@ def open_post(team: Team, replicas: int) -> tuple[Post, Step]:
     share = team.share(replicas)
     most = 2 * len(share)
     inbox, letters = np.zeros((len(share), SLOTS)), np.zeros((most, 3))
-    post = Post(
-        share.start, replicas, team.size, inbox, letters, np.zeros(most, np.int64), np.zeros(5, np.int64)
-    )
+    post = Post(share.start, replicas, team.size, inbox, letters, np.zeros(most, np.int64), np.zeros(5, np.int64))
     library = _Library()
     if team.size > 1:
         # Looking in mpi4py's module finds the library that it has loaded.

@@ -32,9 +32,7 @@ def probe(team: Team) -> Probe:
     hosts = Counter(host for host, _ in places)
     cores = Counter(host for host, _ in {(host, core) for host, cores in places for core in cores})
     latency = min(_exchange_seconds(team) for _ in range(_BATCHES)) if team.size > 1 else 0.0
-    return Probe(
-        dict(hosts), [host for host in hosts if hosts[host] > cores[host]], max(team.gather(latency))
-    )
+    return Probe(dict(hosts), [host for host in hosts if hosts[host] > cores[host]], max(team.gather(latency)))
 
 
 def _exchange_seconds(team: Team) -> float:

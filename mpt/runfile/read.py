@@ -87,11 +87,7 @@ class RunFile:
 
     def unfinished(self, samples: int, total_sweeps: int) -> list[int]:
         """Which of the first `samples` have yet to reach the target energy or this many sweeps."""
-        done = {
-            index
-            for index, place in self.places.items()
-            if place.reached_target or place.sweeps >= total_sweeps
-        }
+        done = {index for index, place in self.places.items() if place.reached_target or place.sweeps >= total_sweeps}
         return [index for index in range(samples) if index not in done]
 
     @property
@@ -149,9 +145,7 @@ class RunFile:
         for start in range(0, len(later), step):
             samples = later[start : start + step]
             by_file = sorted(samples, key=lambda sample: self.places[sample][2:])
-            parts = [
-                self._stack(list(run), skipped) for _, run in groupby(by_file, lambda s: self.places[s].path)
-            ]
+            parts = [self._stack(list(run), skipped) for _, run in groupby(by_file, lambda s: self.places[s].path)]
             order = np.argsort(by_file)
             yield samples, {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
@@ -228,9 +222,7 @@ def _open(path: Path) -> h5py.File:
         raise InputError(f"{path}: not a run file: this HDF5 file was not written by mpt")
     if version > layout.FORMAT_VERSION:
         file.close()
-        raise InputError(
-            f"{path}: has format {version}, and this mpt reads up to {layout.FORMAT_VERSION}; upgrade mpt"
-        )
+        raise InputError(f"{path}: has format {version}, and this mpt reads up to {layout.FORMAT_VERSION}; upgrade mpt")
     return file
 
 

@@ -129,11 +129,5 @@ def _tally(arrays: Arrays) -> Tally:
     sums = arrays["sums"]
     histogram = arrays.get("histogram", np.zeros((len(sums), 0, 0, sums.shape[2])))
     return Tally(
-        arrays["centre"],
-        block_rounds,
-        sums,
-        histogram_rounds,
-        histogram,
-        arrays["bin_width"],
-        arrays["first_bin"],
+        arrays["centre"], block_rounds, sums, histogram_rounds, histogram, arrays["bin_width"], arrays["first_bin"]
     )

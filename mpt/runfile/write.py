@@ -109,9 +109,7 @@ def write_header(file: h5py.File, header: Header) -> None:
 
 
 def _columns(observables: Shapes) -> list[str]:
-    names = [
-        f"{name}{list(index) or ''}" for name, shape in observables.items() for index in np.ndindex(shape)
-    ]
+    names = [f"{name}{list(index) or ''}" for name, shape in observables.items() for index in np.ndindex(shape)]
     return ["count", "centred_energy", "centred_energy_squared", *names]
 
 

@@ -19,9 +19,7 @@ class Budget(NamedTuple):
         while budget.histogram_blocks * budget.bins * columns > _MAX_HISTOGRAM_CELLS and budget.bins > 32:
             budget = budget._replace(bins=budget.bins // 2)
         if columns > 128:
-            budget = budget._replace(
-                blocks=min(self.blocks, 256), histogram_blocks=min(self.histogram_blocks, 32)
-            )
+            budget = budget._replace(blocks=min(self.blocks, 256), histogram_blocks=min(self.histogram_blocks, 32))
         return budget
 
     def bytes_per_rung(self, observables: int) -> int:

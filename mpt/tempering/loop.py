@@ -83,12 +83,7 @@ def _note_lowest(values: Floats, first: int, sweep: int, lowest: Floats, keep: H
         scaled = energy * (2**13 + 1)
         ranked = scaled - (scaled - energy)
         if ranked < lowest[RANKED]:
-            lowest[RANKED], lowest[ENERGY], lowest[SWEEP], lowest[HOLDER] = (
-                ranked,
-                energy,
-                sweep,
-                first + replica,
-            )
+            lowest[RANKED], lowest[ENERGY], lowest[SWEEP], lowest[HOLDER] = (ranked, energy, sweep, first + replica)
             best = replica
     if best >= 0:
         call(keep, best)

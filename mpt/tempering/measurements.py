@@ -12,9 +12,7 @@ from mpt.tempering.tally import Tally
 
 
 class Measurements:
-    def __init__(
-        self, team: Team, model: BatchModel, system: System, rungs: int, copies: int, budget: Budget
-    ) -> None:
+    def __init__(self, team: Team, model: BatchModel, system: System, rungs: int, copies: int, budget: Budget) -> None:
         self._team, self._model, self._rungs, self._copies = team, model, rungs, copies
         self._own = team.share(rungs)
         self._observed = 1 + width(system.observables)
@@ -40,9 +38,7 @@ class Measurements:
 
     def add(self, records: Floats, rounds: int) -> None:
         if self._team.size > 1:
-            records = self._team.deal_rows(
-                records, self._team.holder(records[:, RUNG].astype(int), self._rungs)
-            )
+            records = self._team.deal_rows(records, self._team.holder(records[:, RUNG].astype(int), self._rungs))
             records = records[np.argsort(records[:, ROUND], kind="stable")]
         self.tallies["measured"].add(records, rounds)
         if self._compared:
@@ -51,9 +47,7 @@ class Measurements:
     def _compare(self, records: Floats) -> Floats:
         """A record for each copy and the next at the same rung, with the sum of their energies."""
         now, rung, replica = records[:, :VALUES].astype(int).T
-        places = (
-            (now - now[:1]) * len(self._own) + rung - self._own.start
-        ) * self._copies + replica // self._rungs
+        places = ((now - now[:1]) * len(self._own) + rung - self._own.start) * self._copies + replica // self._rungs
         rows = np.empty((len(records) // self._copies, self._copies), int)
         rows.ravel()[places] = np.arange(len(records))
         first, second = rows[:, :-1].ravel(), rows[:, 1:].ravel()

@@ -132,8 +132,5 @@ def exchange(
     for replica in range(len(sides)):
         if neighbours.swapped[replica]:
             side = sides[replica]
-            holders[replica, 1 - side], holders[replica, side] = (
-                holders[replica, side],
-                post.inbox[replica, _OUTER],
-            )
+            holders[replica, 1 - side], holders[replica, side] = (holders[replica, side], post.inbox[replica, _OUTER])
             arrive(journeys, counts, replica, journeys.rung[replica] + 2 * side - 1, now)

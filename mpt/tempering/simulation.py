@@ -78,7 +78,7 @@ class Simulation:
         with plan.model.blame():
             self._batch = plan.model.batch(self._replicas)
         self._snapshots = Snapshots(team, rungs, run.snapshots, self._batch) if run.snapshots else None
-        columns = self.record_columns = loop.VALUES + self.measurements.columns
+        columns = loop.VALUES + self.measurements.columns
         self._most_rounds = max(1, _RECORD_BYTES // (8 * columns * -(-plan.replicas // team.size)))
         self._logs = loop.Logs(
             records=np.zeros((self._most_rounds * len(self._own), columns)),
@@ -106,9 +106,7 @@ class Simulation:
             self._exchange = self._idle
         elif run.simulated:
             directions = self._bearings["direction"] = np.ones(len(self._own), np.int64)
-            self._exchange = Step(
-                change_rungs, scheme, *common, plan.log_weights, directions, self._own.start
-            )
+            self._exchange = Step(change_rungs, scheme, *common, plan.log_weights, directions, self._own.start)
         else:
             neighbours = Neighbours.starting_with(self._own, len(plan.temperatures))
             self._bearings["neighbours"] = neighbours.holders
@@ -119,9 +117,7 @@ class Simulation:
         run = self.plan.run
         steps = loop.Steps(sweep.handle, measure.handle, keep.handle, self._exchange.handle)
         timing = (self._clock, run.sweeps_per_round, run.warmup_rounds, self._own.start)
-        return Step(
-            loop.advance, *timing, steps, self._replicas.values, self.journeys, self.counts, self._logs
-        )
+        return Step(loop.advance, *timing, steps, self._replicas.values, self.journeys, self.counts, self._logs)
 
     @property
     def sweeps(self) -> int:
@@ -152,9 +148,7 @@ class Simulation:
             with self.team.together():
                 if failure:
                     raise failure
-        self._epoch_sweeps = max(
-            1, min(8 * self._epoch_sweeps, int((until - start) * EPOCH_SECONDS / seconds))
-        )
+        self._epoch_sweeps = max(1, min(8 * self._epoch_sweeps, int((until - start) * EPOCH_SECONDS / seconds)))
         if until > self.plan.run.warmup_rounds * length:
             self.measurements.add(self._logs.records[: self._clock[loop.LOGGED]], self.rounds)
             self._clock[loop.LOGGED] = 0
@@ -202,9 +196,7 @@ class Simulation:
         accepted, visits = self.team.total(np.stack([replicas.accepted, self._logs.visits]))
         attempted = visits * run.sweeps_per_round * self.plan.system.sites
         late = 2 * self.sweeps > run.warmup
-        replicas.step_sizes[:] = tuned(
-            replicas.step_sizes, accepted, attempted, late, self.plan.model.max_step_size
-        )
+        replicas.step_sizes[:] = tuned(replicas.step_sizes, accepted, attempted, late, self.plan.model.max_step_size)
         replicas.accepted[:] = self._logs.visits[:] = 0
 
     def _check_target(self) -> None:
@@ -214,9 +206,7 @@ class Simulation:
         self._reached_target[...] = self.team.largest(np.array([float(reached)]))[0]
 
     def _by_replica(self) -> Arrays:
-        series = (
-            {"path": self._logs.paths, "path_energy": self._logs.energies} if self._logs.paths.size else {}
-        )
+        series = {"path": self._logs.paths, "path_energy": self._logs.energies} if self._logs.paths.size else {}
         return prefixed("replica", self.journeys._asdict() | self._bearings) | series
 
     def _by_rung(self) -> Arrays:
@@ -252,11 +242,7 @@ class Simulation:
     def _lowest_state(self) -> Arrays:
         if self._restored_lowest and self._restored_lowest[0] == self._logs.lowest.tolist():
             return self._restored_lowest[1]
-        return (
-            self._batch.kept()
-            if np.isfinite(self._logs.lowest[loop.ENERGY])
-            else self._batch.configuration(0)
-        )
+        return self._batch.kept() if np.isfinite(self._logs.lowest[loop.ENERGY]) else self._batch.configuration(0)
 
     def restore(self, saved: Saved) -> None:
         own, rungs = self._own, self.team.share(len(self.plan.temperatures))

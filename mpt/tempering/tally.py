@@ -96,9 +96,7 @@ def _halve(blocks: Floats, first: int, last: int) -> None:
     """Add up rows in pairs, for these columns."""
     for block in range(len(blocks)):
         for column in range(np.uint64(first), np.uint64(last)):
-            merged = (
-                blocks[2 * block, column] + blocks[2 * block + 1, column] if 2 * block < len(blocks) else 0.0
-            )
+            merged = blocks[2 * block, column] + blocks[2 * block + 1, column] if 2 * block < len(blocks) else 0.0
             blocks[block, column] = merged
 
 

@@ -39,15 +39,12 @@ def test_json_table_and_csv(files, capsys, tmp_path):
     assert "\n-128.0,0.0," in output(capsys, "analyze", files[0], "--density-of-states")
     table = tmp_path / "table.csv"
     table.write_text(output(capsys, "analyze", files[0], "--csv"))
-    ladder = output(
-        capsys, "ladder", "--table", table, "--t-min", 2.1, "--t-max", 2.5, "--count", 4, "--json"
-    )
+    ladder = output(capsys, "ladder", "--table", table, "--t-min", 2.1, "--t-max", 2.5, "--count", 4, "--json")
     assert len(json.loads(ladder)["temperatures"]) == 4
 
 
 @pytest.mark.parametrize(
-    "options",
-    ["--at x", "--at 2:3", "--at 2.2:2.3:0", "--at 9", "--discard -1", "--discard nan", "--per-sample"],
+    "options", ["--at x", "--at 2:3", "--at 2.2:2.3:0", "--at 9", "--discard -1", "--discard nan", "--per-sample"]
 )
 def test_bad_options_get_one_message(files, capsys, options):
     assert main(["analyze", files[0], *options.split()]) == 2
@@ -71,15 +68,11 @@ def test_a_report_never_replaces_a_run(files):
 def test_sizes_cross_near_the_critical_point(files, capsys):
     crossings = json.loads(output(capsys, "compare", *files, "--json"))["crossings"]
     assert [crossing["observable"] for crossing in crossings] == ["binder", "xi_over_length"]
-    assert [crossing["temperature"]["mean"] for crossing in crossings] == pytest.approx(
-        [2.269] * 2, abs=0.025
-    )
+    assert [crossing["temperature"]["mean"] for crossing in crossings] == pytest.approx([2.269] * 2, abs=0.025)
 
 
 def test_needs_neither_mpi_nor_numba(files):
-    code = (
-        "import sys, mpt; mpt.load(sys.argv[1]).figures(); assert not {'numba', 'mpi4py'} & set(sys.modules)"
-    )
+    code = "import sys, mpt; mpt.load(sys.argv[1]).figures(); assert not {'numba', 'mpi4py'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code, files[0]], check=True, timeout=120)
 
 

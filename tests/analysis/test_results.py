@@ -97,9 +97,7 @@ def test_slopes_correlation_length_and_density_of_states_match_enumeration(run):
 
 def test_bins_of_many_levels_leave_no_bias(run):
     # The first rounds after an ordered start stretch the bins to about half a standard deviation.
-    result = run(
-        size=128, ladder=[4.0, 4.05, 4.1], run={"sweeps": 20_000, "warmup": 0, "sweeps_per_round": 1}
-    )
+    result = run(size=128, ladder=[4.0, 4.05, 4.1], run={"sweeps": 20_000, "warmup": 0, "sweeps_per_round": 1})
     assert result.runs[0].first.measurements.bin_width.min() >= 32
     assert 0 < result.discarded_sweeps < 2000
     assert_exact(result)

@@ -35,12 +35,8 @@ def test_a_campaign_killed_again_and_again(tmp_path, values, ranks):
 
 
 def test_64_ranks_give_the_one_rank_result(tmp_path):
-    values = ising(
-        size=8, ladder={"t_min": 1.0, "t_max": 4.0, "count": 64}, run={"sweeps": 300, "warmup": 50}
-    )
-    done = mpt_command(
-        "run", write_input(tmp_path / "run.toml", values), "-n", 64, cwd=tmp_path, timeout=1000
-    )
+    values = ising(size=8, ladder={"t_min": 1.0, "t_max": 4.0, "count": 64}, run={"sweeps": 300, "warmup": 50})
+    done = mpt_command("run", write_input(tmp_path / "run.toml", values), "-n", 64, cwd=tmp_path, timeout=1000)
     assert done.returncode == 0, done.stderr
     status = read_status(tmp_path / "run.h5")
     assert (status.complete, status.ranks) == (True, 64)

@@ -38,8 +38,7 @@ def test_daemons_listen_on_loopback_only(slurm):
 
 
 @pytest.mark.parametrize(
-    ("template", "options", "nodes"),
-    [("one-node", "--ntasks=2", 1), ("several-nodes", "--ntasks-per-node=2", 2)],
+    ("template", "options", "nodes"), [("one-node", "--ntasks=2", 1), ("several-nodes", "--ntasks-per-node=2", 2)]
 )
 def test_one_run(slurm, submit, tmp_path, template, options, nodes):
     write_input(tmp_path / "in put.toml", ising())

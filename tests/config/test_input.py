@@ -66,9 +66,7 @@ def test_an_input_saved_another_way_means_the_same(resave, tmp_path):
 
 
 def test_a_dict_may_hold_numpy_values_and_survives_storing():
-    values = ising(size=np.int64(6), coupling="bimodal", seed=None) | {
-        "ladder": {"temperatures": np.arange(1, 4)}
-    }
+    values = ising(size=np.int64(6), coupling="bimodal", seed=None) | {"ladder": {"temperatures": np.arange(1, 4)}}
     resolved = load_input(values).resolved(7)
     assert (resolved.seed, resolved.model.disorder_seed, resolved.ladder.temperatures) == (7, 7, (1, 2, 3))
     assert parse_input(resolved.to_dict()) == resolved

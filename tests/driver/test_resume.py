@@ -20,12 +20,7 @@ def unbroken(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("stage", "sweeps", "called"),
-    [
-        ("pilot 1", 5, "pilot"),
-        ("pilot 2", 300, "pilot"),
-        ("sampling", 5, "warm-up"),
-        ("sampling", 300, "measurement"),
-    ],
+    [("pilot 1", 5, "pilot"), ("pilot 2", 300, "pilot"), ("sampling", 5, "warm-up"), ("sampling", 300, "measurement")],
 )
 def test_a_run_stopped_in_any_stage_continues_to_the_same_bits(unbroken, tmp_path, stage, sweeps, called):
     path = tmp_path / "run.h5"

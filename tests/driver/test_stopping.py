@@ -51,8 +51,7 @@ def test_max_time_stops_within_a_round_that_would_take_years(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"),
-    [("1:30:00", 5400), ("2-0:00:01", 172801), ("5:07", 307), ("90M", 5400), ("0.5 s", 0.5)],
+    ("text", "seconds"), [("1:30:00", 5400), ("2-0:00:01", 172801), ("5:07", 307), ("90M", 5400), ("0.5 s", 0.5)]
 )
 def test_durations(text, seconds):
     assert parse_duration(text) == seconds
@@ -79,8 +78,7 @@ def squeue(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"),
-    [("7 1-00:00:00\n", 86340), ("8 9:00\n7 1:00\n", 45), ("7 UNLIMITED\n", None), ("", None)],
+    ("text", "seconds"), [("7 1-00:00:00\n", 86340), ("8 9:00\n7 1:00\n", 45), ("7 UNLIMITED\n", None), ("", None)]
 )
 def test_slurms_limit_less_a_margin(squeue, text, seconds):
     squeue(text)

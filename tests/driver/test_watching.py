@@ -12,7 +12,7 @@ import mpt
 from mpt.cli import main
 from mpt.driver.job import Options
 from mpt.driver.preview import preview
-from mpt.kernels.cache import jit
+from mpt.kernels import cache
 from tests.driver.jobs import ENDLESS, Killed, at, files, glass, kill, run
 from tests.support import assert_same_run, command, ising, mpt_command, write_input
 
@@ -90,9 +90,7 @@ def test_a_ranks_memory_does_not_grow_with_the_other_ranks_replicas():
     assert preview(few, Options(), 2).needs.rank_bytes == preview(many, Options(), 200).needs.rank_bytes
 
 
-HUGE = ising(
-    size=16384, coupling="gaussian", ladder={"t_min": 1.0, "t_max": 3.0, "count": 999}, run={"copies": 64}
-)
+HUGE = ising(size=16384, coupling="gaussian", ladder={"t_min": 1.0, "t_max": 3.0, "count": 999}, run={"copies": 64})
 
 
 @pytest.mark.parametrize("arguments", [["run"], ["run", "--dry-run"], ["ladder"]])
@@ -139,5 +137,6 @@ def test_the_templates_are_listed_and_parse(capsys):
 def test_code_compiles_though_the_cache_cannot_be_written(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("MPT_CACHE_DIR", str(tmp_path / "file" / "cache"))
-    assert jit(lambda x: x + 1, tmp_path)(1) == 2
+    monkeypatch.setattr(cache, "_folder", cache._folder.__wrapped__)
+    assert cache.jit(lambda x: x + 1)(1) == 2
     assert files() == ["file"]

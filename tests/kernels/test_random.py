@@ -21,9 +21,7 @@ def test_xoshiro_gives_its_known_sequence_in_scalars_and_lanes():
     streams = np.arange(1, 33, dtype=np.uint64).reshape(8, 4)
     scalars, vectors = np.zeros(4, np.uint64), np.zeros((4, 8), np.uint64)
     Step(_draw_both_ways, streams, streams.T.copy(), scalars, vectors)()
-    assert (
-        scalars.tolist() == vectors[:, 0].tolist() == [41943041, 58720359, 3588806011781223, 3591011842654386]
-    )
+    assert scalars.tolist() == vectors[:, 0].tolist() == [41943041, 58720359, 3588806011781223, 3591011842654386]
 
 
 @inline

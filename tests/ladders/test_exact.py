@@ -12,9 +12,7 @@ def assert_equals_enumeration(thermo, shape, coupling, field=0.0):
     sites = int(np.prod(shape))
     spins = (1 - 2 * (np.arange(2**sites)[:, None] >> np.arange(sites) & 1)).reshape(-1, *shape)
     bonds = sum(spins * np.roll(spins, 1, axis) for axis in range(1, len(shape) + 1))
-    levels, counts = np.unique(
-        (-coupling * bonds - field * spins).reshape(-1, sites).sum(1), return_counts=True
-    )
+    levels, counts = np.unique((-coupling * bonds - field * spins).reshape(-1, sites).sum(1), return_counts=True)
     logs = np.log(counts) - levels / TEMPERATURES[:, None]
     log_z = logsumexp(logs, axis=1)
     weights = np.exp(logs - log_z[:, None])
@@ -71,7 +69,5 @@ def test_huge_and_cold_systems_stay_exact():
     assert thermo.entropy(cold) == pytest.approx(np.log(2), abs=1e-5)
     assert thermo.heat_capacity(cold) == pytest.approx(0, abs=1e-9)
     # Ferdinand and Fisher's peak: (8/π) K² ln L + 0.13815.
-    assert thermo.heat_capacity(T_C) / sites == pytest.approx(
-        8 / np.pi / T_C**2 * np.log(4096) + 0.13815, abs=1e-4
-    )
+    assert thermo.heat_capacity(T_C) / sites == pytest.approx(8 / np.pi / T_C**2 * np.log(4096) + 0.13815, abs=1e-4)
     assert exact.chain(sites + 1, -1, 0).energy(0.01) == pytest.approx(1 - sites, abs=1e-4)

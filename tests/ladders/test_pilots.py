@@ -24,8 +24,7 @@ def measure(path, method, exchange):
     run_job(given, Options(path, (), True))
     with h5py.File(path) as file:
         accepts, attempts, rising, falling, trips = (
-            file[f"exchange_{name}"][:]
-            for name in ("accepts", "attempts", "rising", "falling", "trip_lengths")
+            file[f"exchange_{name}"][:] for name in ("accepts", "attempts", "rising", "falling", "trip_lengths")
         )
     return accepts / attempts, rising / (rising + falling), trips.sum()
 

@@ -56,9 +56,7 @@ def test_callables_and_arrays():
     assert cei_ladder(lambda t: 1e-30 * math.pow(t, 3), 1, 8, 6) == pytest.approx(expected, rel=1e-8)
     grid = np.linspace(8, 0, 200)
     assert cei_ladder((grid, grid**3), t_min=1, t_max=8, count=6) == pytest.approx(expected, rel=1e-5)
-    assert cei_ladder(lambda t: 1 if t < 2 else 3, 1, 4, 5) == pytest.approx(
-        2 ** (np.array([0, 3, 4, 5, 6]) / 3)
-    )
+    assert cei_ladder(lambda t: 1 if t < 2 else 3, 1, 4, 5) == pytest.approx(2 ** (np.array([0, 3, 4, 5, 6]) / 3))
 
 
 @pytest.mark.parametrize(
@@ -169,9 +167,7 @@ def fake_pilots(spec, size, pilot_size=None, weights=False, noise=3.0):
         energy = thermo.energy(t) + error * rng.normal(size=len(t))
         variance *= np.exp(noise * np.sqrt(2 / step.sweeps) * rng.normal(size=len(t)))
         lists = (column.tolist() for column in (energy, error, variance))
-        history.append(
-            PilotResult(t.tolist(), step.sweeps, length**2, *lists, [0.5] * (len(t) - 1), [-1] * len(t), 0)
-        )
+        history.append(PilotResult(t.tolist(), step.sweeps, length**2, *lists, [0.5] * (len(t) - 1), [-1] * len(t), 0))
         sweeps += step.warmup + step.sweeps
     return step, sweeps
 

@@ -22,9 +22,7 @@ def ladder(tmp_path):
     def build(content, **keys):
         path = tmp_path / "table.txt"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return table_ladder(
-            LadderSpec(heat_capacity=str(path), **({"t_min": 200, "t_max": 800, "count": 4} | keys))
-        )
+        return table_ladder(LadderSpec(heat_capacity=str(path), **({"t_min": 200, "t_max": 800, "count": 4} | keys)))
 
     return build
 
@@ -153,9 +151,7 @@ def test_the_csv_of_analyze_records_its_scale(ladder, tmp_path):
     t = expected.temperatures
     table = "# mpt analyze\n# sites = 400\n# kinetic_heat_capacity = 600\n# complete = false\n"
     table += "temperature,energy,energy_error,heat_capacity,heat_capacity_error\n"
-    table += body(
-        "{},{},0,{},", zip(t, thermo.energy(t) / 400, thermo.heat_capacity(t) / 400 + 1.5, strict=True)
-    )
+    table += body("{},{},0,{},", zip(t, thermo.energy(t) / 400, thermo.heat_capacity(t) / 400 + 1.5, strict=True))
     result = ladder(table, **keys)
     assert result.temperatures == pytest.approx(t, rel=0.005)
     assert result.predicted_acceptance == pytest.approx(expected.predicted_acceptance, abs=0.02)
@@ -170,9 +166,7 @@ PIECES = [*'0123456789,;.\t \n"#-@', "T", "C", "U", "1e300", "1e-300", "nan", "i
 
 @st.composite
 def damaged_tables(draw):
-    text = draw(
-        st.sampled_from([CLEAN.replace("C", "U"), *(f for f in FORMS.values() if isinstance(f, str))])
-    )
+    text = draw(st.sampled_from([CLEAN.replace("C", "U"), *(f for f in FORMS.values() if isinstance(f, str))]))
     for _ in range(draw(st.integers(1, 5))):
         at = draw(st.integers(0, len(text)))
         text = text[:at] + draw(st.sampled_from(PIECES)) + text[at + draw(st.integers(0, 3)) :]
@@ -195,9 +189,7 @@ def test_the_command(tmp_path, capsys):
     (tmp_path / "c.csv").write_text(CLEAN)
 
     def run(*options):
-        status = main(
-            ["ladder", "--table", str(tmp_path / "c.csv"), "--t-min", "200", "--t-max", "800", *options]
-        )
+        status = main(["ladder", "--table", str(tmp_path / "c.csv"), "--t-min", "200", "--t-max", "800", *options])
         return status, *capsys.readouterr()
 
     assert run("--count", "4", "--list") == (0, "200 400 600 800\n", "")

@@ -13,16 +13,7 @@ import pytest
 
 import mpt
 from mpt.runfile.status import read_status
-from tests.driver.jobs import (
-    ENDLESS,
-    assert_as_unbroken,
-    ended_soon,
-    files,
-    glass,
-    kill_repeatedly,
-    started,
-    toy,
-)
+from tests.driver.jobs import ENDLESS, assert_as_unbroken, ended_soon, files, glass, kill_repeatedly, started, toy
 from tests.support import command, ising, mpt_command, write_input
 
 pytestmark = pytest.mark.mpi
@@ -54,10 +45,7 @@ def assert_failed(job, words):
 
 @pytest.mark.parametrize(
     ("number", "values"),
-    [
-        (signal.SIGINT, ising(run={"sweeps": 10**14, "sweeps_per_round": 10**14})),
-        (signal.SIGTERM, glass(3, **ENDLESS)),
-    ],
+    [(signal.SIGINT, ising(run={"sweeps": 10**14, "sweeps_per_round": 10**14})), (signal.SIGTERM, glass(3, **ENDLESS))],
     ids=["Ctrl-C in a long round", "SIGTERM to a campaign"],
 )
 def test_a_signal_to_the_command_gives_a_checkpoint(number, values):
@@ -200,12 +188,6 @@ def test_a_launcher_that_fails_is_heard():
 def test_doctor_starts_ranks_and_times_them():
     done = mpt_command("doctor")
     assert done.returncode == 0, done.stdout + done.stderr
-    for pattern in (
-        r"MPI library +\w.*libmpi",
-        r"launcher +/.*mpiexec",
-        "2 on 1 host",
-        r"[\d.]+ µs",
-        "writable",
-    ):
+    for pattern in (r"MPI library +\w.*libmpi", r"launcher +/.*mpiexec", "2 on 1 host", r"[\d.]+ µs", "writable"):
         assert re.search(pattern, done.stdout)
     assert not files()

@@ -21,11 +21,7 @@ def campaign(samples, sweeps):
 def test_it_opens_whole():
     with open_run(FIXTURE) as run:
         samples = list(run.samples())
-        assert (run.complete, run.header.input.seed, run.header.temperatures.tolist()) == (
-            True,
-            1,
-            [1.0, 1.6, 2.5],
-        )
+        assert (run.complete, run.header.input.seed, run.header.temperatures.tolist()) == (True, 1, [1.0, 1.6, 2.5])
     assert [sample.lowest_energy for sample in samples] == [-24.0, -22.0]
     for sample in samples:
         assert sample.measurements.histogram[..., 0].sum() == 6 * 40

@@ -13,9 +13,7 @@ SIMULATED = {"method": "simulated-tempering"}
 def free_run(rungs, rounds, **run):
     """With no coupling every energy is zero, and every swap is accepted."""
     settings = {"sweeps": rounds, "warmup": 0, "sweeps_per_round": 1} | run
-    return results(
-        simulation(ising(coupling=0.0, ladder=range(1, rungs + 1), run=settings), None, np.zeros(rungs))
-    )
+    return results(simulation(ising(coupling=0.0, ladder=range(1, rungs + 1), run=settings), None, np.zeros(rungs)))
 
 
 def test_lifted_replicas_go_round_in_twice_the_rungs():
@@ -58,10 +56,7 @@ def test_every_scheme_samples_the_exact_distribution(run):
     values = ising(size=6, ladder=temperatures, run={"sweeps": 400_000, "sweeps_per_round": 1} | run)
     running = simulation(values, log_weights=-thermo.log_z(temperatures))
     tally = results(running).measurements
-    expected = {
-        "energy": thermo.energy(temperatures),
-        "variance": thermo.heat_capacity(temperatures) * temperatures**2,
-    }
+    expected = {"energy": thermo.energy(temperatures), "variance": thermo.heat_capacity(temperatures) * temperatures**2}
     assert worst_deviation(estimates(tally, running.plan.system.observables), expected) < 4
     visits = tally.sums[:, :, 0].sum(1)
     np.testing.assert_allclose(visits / visits.mean(), 1, atol=0.03)

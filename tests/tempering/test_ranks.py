@@ -20,9 +20,7 @@ CASES = {
     "sabo2008": ising(run={"protocol": "sabo2008", "exchange": "random-pair"}),
     "target": ising(size=8, coupling="bimodal", run={"target_energy": -70, "sweeps": 10**9}),
 }
-RUN_ALL = (
-    "import json, sys, mpt\nfor name, case in json.loads(sys.argv[1]).items(): mpt.run(case, name + '.h5')"
-)
+RUN_ALL = "import json, sys, mpt\nfor name, case in json.loads(sys.argv[1]).items(): mpt.run(case, name + '.h5')"
 
 
 def launch_script(ranks, text, folder, *arguments):

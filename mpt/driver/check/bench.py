@@ -70,11 +70,7 @@ class Bench:
             if self.model.step_size:
                 attempted = np.full_like(replicas.accepted, count * self.system.sites)
                 replicas.step_sizes[:] = tuned(
-                    replicas.step_sizes,
-                    replicas.accepted,
-                    attempted,
-                    2 * tuning > TUNINGS,
-                    self.model.max_step_size,
+                    replicas.step_sizes, replicas.accepted, attempted, 2 * tuning > TUNINGS, self.model.max_step_size
                 )
             if 2 * count * TUNINGS <= sweeps and 2 * (time.process_time() - start) * TUNINGS <= seconds:
                 count *= 2

@@ -32,9 +32,7 @@ class Finding:
     detail: str
 
 
-def check_model(
-    model: BatchModel, limits: tuple[float, float], seed: int = 1, seconds: float = 10.0
-) -> list[Finding]:
+def check_model(model: BatchModel, limits: tuple[float, float], seed: int = 1, seconds: float = 10.0) -> list[Finding]:
     """Test a model between two temperatures, in at most about `seconds` of sampling."""
     temperatures = [limits[0], math.sqrt(limits[0] * limits[1]), limits[1]]
     checks: dict[str, Callable[[BatchModel, int, Temperatures, float], Outcome]] = {
@@ -45,9 +43,7 @@ def check_model(
     }
     try:
         with model.blame():
-            return [
-                Finding(name, *check(model, seed, temperatures, seconds)) for name, check in checks.items()
-            ]
+            return [Finding(name, *check(model, seed, temperatures, seconds)) for name, check in checks.items()]
     except NotFiniteError as error:  # whichever check meets it, the others mean nothing
         return [Finding("finite", "FAILED", str(error))]
 
@@ -118,9 +114,7 @@ def _running_total(model: BatchModel, seed: int, temperatures: Temperatures, sec
 def _boltzmann(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Outcome:
     """Every pair of temperatures that settles must pass, and at least one must."""
     distinct = sorted({float(f"{temperature:.10g}") for temperature in temperatures}, reverse=True)
-    outcomes = [
-        _boltzmann_at(model, seed, temperature, 0.8 * seconds / len(distinct)) for temperature in distinct
-    ]
+    outcomes = [_boltzmann_at(model, seed, temperature, 0.8 * seconds / len(distinct)) for temperature in distinct]
     for verdict, detail in outcomes:
         if verdict == "FAILED":
             return verdict, f"{detail}; check beta, the acceptance rule, and that proposals are symmetric"
@@ -149,9 +143,7 @@ def _boltzmann_at(model: BatchModel, seed: int, hot: float, seconds: float) -> O
         series = np.split(bench.energies(_SWEEPS // 2, stride, deadline - start), 2)
         if all(map(is_settled, series)):
             ratio, error = np.array(log_ratio_slope(*series)) * (-1, 1) / gap
-            detail = (
-                f"the histograms' log ratio at {where} has {ratio:.3f} ± {error:.3f} times the right slope"
-            )
+            detail = f"the histograms' log ratio at {where} has {ratio:.3f} ± {error:.3f} times the right slope"
             if abs(ratio - 1) > max(_MAX_ERRORS * error, _MIN_BIAS):
                 return "FAILED", detail
             outcome = "ok" if error < _MAX_ERROR else "undecided", detail

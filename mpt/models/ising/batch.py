@@ -39,9 +39,7 @@ class IsingBatch(Batch):
         self.measure = Step(_measure, *steps, kernel.totals, observed, len(kernel.position), replicas.values)
         for replica, seed in enumerate(replicas.seeds):
             streams = part_of(seed, ReplicaPart.MOVES).generate_state(4 * kernel.streams, np.uint64)
-            self._set(
-                replica, start(np.random.PCG64(part_of(seed, ReplicaPart.START))), streams.reshape(-1, 4)
-            )
+            self._set(replica, start(np.random.PCG64(part_of(seed, ReplicaPart.START))), streams.reshape(-1, 4))
 
     def configuration(self, replica: int) -> Arrays:
         self._read(replica)

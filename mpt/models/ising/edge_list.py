@@ -150,8 +150,7 @@ def _columns(rows: Rows, first: int) -> list[int]:
         raise rows.error(first, f"expected 'i j weight' or 'i j', but found {len(columns)} columns")
     for row in np.flatnonzero(widths != widths[0])[:1]:
         raise rows.error(
-            first + row,
-            f"the number of columns is {widths[row]}, but {widths[0]} on line {rows.lines[first]}",
+            first + row, f"the number of columns is {widths[row]}, but {widths[0]} on line {rows.lines[first]}"
         )
     return columns
 
@@ -162,7 +161,5 @@ def _take_header_from_pairs(edge_list: EdgeList) -> EdgeList:
     if not len(rest) or sites < rest.max() or (edges != len(rest) and edges <= sites + 1):
         return edge_list
     if edges < sites and not (np.sort(rest) == (edges, sites)).all(axis=1).any():
-        raise edge_list.error(
-            0, "this may be a header or an edge; write a weight, such as 1, after each edge"
-        )
+        raise edge_list.error(0, "this may be a header or an edge; write a weight, such as 1, after each edge")
     return EdgeList(edge_list.path, Header(edge_list.lines[0], sites, edges), rest, edge_list.lines[1:])

@@ -14,30 +14,9 @@ from mpt.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import draw, load_state, store_state, to_uniform, xoshiro
 from mpt.kernels.step import Step
-from mpt.kernels.vector import (
-    Vector,
-    convert,
-    from_bits,
-    lane,
-    load,
-    rarely,
-    scratch,
-    select,
-    splat,
-    store,
-    to_bits,
-)
+from mpt.kernels.vector import Vector, convert, from_bits, lane, load, rarely, scratch, select, splat, store, to_bits
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import (
-    ACCEPTANCE_SCALE,
-    COSINE,
-    ENERGY,
-    MAGNETIZATION,
-    ORDER,
-    SINE,
-    Kernel,
-    aligned_zeros,
-)
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, COSINE, ENERGY, MAGNETIZATION, ORDER, SINE, Kernel, aligned_zeros
 from mpt.models.ising.network import Couplings, Network
 
 LANES = 16
@@ -60,17 +39,13 @@ class _Rough(NamedTuple):
 
     @classmethod
     def of(cls, couplings: Couplings) -> "_Rough":
-        degrees: Ints = np.diff(couplings.starts.astype(np.int64))
+        degrees = np.asarray(np.diff(couplings.starts), np.int64)
         sites = np.repeat(np.arange(len(degrees)), degrees)
         sizes = np.abs(couplings.all_up) + np.bincount(sites, np.abs(couplings.changes), len(degrees))
-        error = (
-            float(((degrees + 4) * sizes).max()) * 2.0**-24
-        )  # a rounding for each term, and for the product
+        error = float(((degrees + 4) * sizes).max()) * 2.0**-24  # a rounding for each term, and for the product
         with np.errstate(over="ignore"):
             return cls(
-                couplings.changes.astype(_F),
-                couplings.all_up.astype(_F),
-                error if sizes.max() < 1e37 else math.inf,
+                couplings.changes.astype(_F), couplings.all_up.astype(_F), error if sizes.max() < 1e37 else math.inf
             )
 
 
@@ -95,13 +70,7 @@ class GeneralKernel(Kernel):
     def sweeper(self, replicas: Replicas) -> Step:
         streams = (self._streams, self._spare_streams)
         return Step(
-            _sweep,
-            self._spins,
-            self._couplings,
-            _Rough.of(self._couplings),
-            *streams,
-            replicas.betas,
-            replicas.rungs,
+            _sweep, self._spins, self._couplings, _Rough.of(self._couplings), *streams, replicas.betas, replicas.rungs
         )
 
     def mover(self, replicas: Replicas) -> Step:
@@ -187,9 +156,7 @@ def _sweep(
                 levels = convert(convert(random, np.uint32) & (LEVELS - 1), np.float32)
                 random >>= 16
                 ends = couplings.starts[site], couplings.starts[site + _U(1)]
-                fields = (
-                    _add_down(rough.all_up[site], spins, couplings.neighbours, rough.changes, *ends) * factors
-                )
+                fields = _add_down(rough.all_up[site], spins, couplings.neighbours, rough.changes, *ends) * factors
                 limit = _rough_limit(select(from_bits(spins[site]), 0 - fields, fields), ACCEPTANCE_SCALE)
                 room, doubt = limit - levels, limit * slack + DOUBT
                 flips = to_bits(room > doubt)
@@ -198,12 +165,8 @@ def _sweep(
                     store(slots, 0, levels)
                     for index in range(LANES):
                         if doubts >> index & 1:
-                            exact = betas[rungs[first + index]] * _energy_change(
-                                spins, couplings, site, _U(index)
-                            )
-                            accepted = _accepts_exactly(
-                                slots[index], exact, ACCEPTANCE_SCALE, spare, first + index
-                            )
+                            exact = betas[rungs[first + index]] * _energy_change(spins, couplings, site, _U(index))
+                            accepted = _accepts_exactly(slots[index], exact, ACCEPTANCE_SCALE, spare, first + index)
                             flips = np.uint16(flips | accepted << index)
                 spins[site] ^= flips
         store_state(streams[group], state)
@@ -259,9 +222,7 @@ def _count(
         down = disordered = splat(np.int32(0), LANES)
         for site in range(_U(sites)):
             ends = couplings.starts[site], couplings.later[site]
-            fields = _add_down(
-                couplings.earlier_up[site], spins, couplings.neighbours, couplings.changes, *ends
-            )
+            fields = _add_down(couplings.earlier_up[site], spins, couplings.neighbours, couplings.changes, *ends)
             own, against = from_bits(spins[site]), from_bits(np.uint16(spins[site] ^ stagger[site]))
             energy += select(own, fields, 0 - fields)
             down = select(own, down + 1, down)
@@ -272,10 +233,7 @@ def _count(
         for index in range(min(LANES, len(totals) - group * LANES)):
             row = totals[group * LANES + index]
             row[ENERGY] = lane(energy, index)
-            row[MAGNETIZATION], row[ORDER] = (
-                sites - 2 * lane(down, index),
-                sites - 2 * lane(disordered, index),
-            )
+            row[MAGNETIZATION], row[ORDER] = (sites - 2 * lane(down, index), sites - 2 * lane(disordered, index))
             row[COSINE], row[SINE] = -2 * lane(cosine, index), -2 * lane(sine, index)
 
 

@@ -95,9 +95,7 @@ def _check_matrix_edges(edges: int) -> None:
 def _site_numbers(edge_list: EdgeList) -> Ints:
     pairs = edge_list.values[:, :2]
     for row, end in np.argwhere((pairs < 0) | (pairs > MAX_SITES) | (pairs != np.floor(pairs)))[:1]:
-        raise edge_list.error(
-            row, f"a site must be a whole number from 0 to {MAX_SITES:,}, not {pairs[row, end]:.15g}"
-        )
+        raise edge_list.error(row, f"a site must be a whole number from 0 to {MAX_SITES:,}, not {pairs[row, end]:.15g}")
     return pairs.astype(np.int64)
 
 

@@ -56,12 +56,7 @@ class Lattice:
     @property
     def wave_number(self) -> float:
         """The length of the smallest wave vector across the first axis, with unit cells one apart."""
-        return (
-            2
-            * math.pi
-            / self.lengths[0]
-            * (2 / math.sqrt(3) if self.name in ("triangular", "honeycomb") else 1)
-        )
+        return 2 * math.pi / self.lengths[0] * (2 / math.sqrt(3) if self.name in ("triangular", "honeycomb") else 1)
 
     def sublattice(self) -> Array:
         """0 or 1 for each site of a bipartite lattice."""

@@ -70,9 +70,7 @@ class Ising(BatchModel):
             # Without a field the two ground states are equally likely, and overlaps can tell.
             return ordered if self.observed.signed else ordered ^ np.uint8(source.random_raw() & 1)
 
-        return IsingBatch(
-            self._kernel(len(replicas.seeds), replicas), replicas, self.observed, self.shape, start
-        )
+        return IsingBatch(self._kernel(len(replicas.seeds), replicas), replicas, self.observed, self.shape, start)
 
     def compared_words(self) -> int:
         return self._comparer.words
@@ -109,17 +107,13 @@ class LatticeIsing(Ising):
 
     def system(self) -> System:
         constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number}
-        return self._system(
-            constants | ({"gaussian_variance": 1.0} if self.spec.coupling == "gaussian" else {})
-        )
+        return self._system(constants | ({"gaussian_variance": 1.0} if self.spec.coupling == "gaussian" else {}))
 
     def disorder(self, sample: int) -> Arrays:
         if not self.spec.disordered:
             return {}
         assert self.spec.disorder_seed is not None
-        random = np.random.default_rng(
-            seed_for(self.spec.disorder_seed, Purpose.DISORDER, self.sites, sample)
-        )
+        random = np.random.default_rng(seed_for(self.spec.disorder_seed, Purpose.DISORDER, self.sites, sample))
         if self.spec.coupling == "gaussian":
             return {"couplings": random.standard_normal(self.bonds)}
         assert self.spec.negative_share is not None
@@ -184,12 +178,7 @@ class GraphIsing(Ising):
 
     def definition(self) -> Arrays:
         graph = self.graph
-        return {
-            "edges": graph.edges,
-            "weights": graph.weights,
-            "fields": graph.fields,
-            "base": np.array(graph.base),
-        }
+        return {"edges": graph.edges, "weights": graph.weights, "fields": graph.fields, "base": np.array(graph.base)}
 
     def _ground_state(self) -> Array | None:
         """Join each state of a spin to the states of its neighbours that satisfy their bond.
@@ -216,9 +205,7 @@ class GraphIsing(Ising):
         from mpt.models.ising.general import GeneralKernel
 
         network = self._network
-        couplings = (
-            network.couplings(self._couplings, self._fields) if replicas else network.couplings(1.0, 0.0)
-        )
+        couplings = network.couplings(self._couplings, self._fields) if replicas else network.couplings(1.0, 0.0)
         return GeneralKernel(network, count, couplings, None, None)
 
     @cached_property

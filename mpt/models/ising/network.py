@@ -25,9 +25,7 @@ class Network:
     def __init__(self, sites: int, edges: Array) -> None:
         ends, others = edges.T.ravel(), edges[:, ::-1].T.ravel()
         degrees = np.bincount(ends, minlength=sites)
-        colours = _colour(
-            np.r_[0, degrees.cumsum()], others[np.argsort(ends, kind="stable")].astype(np.int32)
-        )
+        colours = _colour(np.r_[0, degrees.cumsum()], others[np.argsort(ends, kind="stable")].astype(np.int32))
         # Equal degrees in a row also make the loops over neighbours predictable.
         self.order = np.lexsort((degrees, colours))
         self.position = np.argsort(self.order)

@@ -30,16 +30,7 @@ from mpt.kernels.vector import (
     view,
 )
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import (
-    ACCEPTANCE_SCALE,
-    COSINE,
-    ENERGY,
-    MAGNETIZATION,
-    ORDER,
-    SINE,
-    Kernel,
-    aligned_zeros,
-)
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, COSINE, ENERGY, MAGNETIZATION, ORDER, SINE, Kernel, aligned_zeros
 from mpt.models.ising.layout import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Layout, Terms, Waves
 
 _U = np.uint64
@@ -143,11 +134,7 @@ def _sweep(count: int, spins: _Spins, classes: _Classes, streams: Words, rungs: 
                 own = load(words, at, LANES)
                 uphill = _classify(spins, words, span, own, classes, members)
                 flips, state = _accept(classes, members, uphill, state)
-                store(
-                    words,
-                    at,
-                    own ^ (flips & load(spins.terms.masks, spins.terms.active[span], LANES)),
-                )
+                store(words, at, own ^ (flips & load(spins.terms.masks, spins.terms.active[span], LANES)))
         store_state(streams[group], state)
 
 
@@ -167,9 +154,7 @@ def _spread_thresholds(classes: _Classes, rungs: Ints, first: int, group: int) -
 
 
 @inline
-def _classify(
-    spins: _Spins, words: Words, span: int, own: Vector, classes: _Classes, members: Words
-) -> Vector:
+def _classify(spins: _Spins, words: Words, span: int, own: Vector, classes: _Classes, members: Words) -> Vector:
     """Write each class's sites to `members`, and return them all."""
     size, none = len(classes.uphill_if_up), splat(_U(0), LANES)
     # At first entry n holds the sites with more than n opposing neighbours.
@@ -244,13 +229,7 @@ def _settle(classes: _Classes, members: Words, random: Vector, under: Vector, ti
 
 @inline
 def _count(
-    everything: int,
-    spins: _Spins,
-    stagger: Words,
-    constants: Any,
-    has_waves: bool,
-    waves: Waves,
-    totals: Floats,
+    everything: int, spins: _Spins, stagger: Words, constants: Any, has_waves: bool, waves: Waves, totals: Floats
 ) -> None:
     sites, bonds, strength, field = constants
     sums, terms = scratch(np.uint64, _CLASS_WORDS), spins.terms
@@ -302,9 +281,7 @@ def _fourier(words: Words, stagger: Words, group: int, member: int, waves: Waves
 
 
 @inline
-def _copy(
-    replica: int, spins: _Spins, length: int, rows: Words, first: int, stride: int, outward: bool
-) -> None:
+def _copy(replica: int, spins: _Spins, length: int, rows: Words, first: int, stride: int, outward: bool) -> None:
     words, member = spins.words[replica // spins.group], replica % spins.group
     for word in range(length):
         inside, outside = _U((MARGIN + word) * spins.group + member), _U(first + replica * stride + word)

@@ -36,11 +36,7 @@ def tabulate(positions: Floats, table: Floats) -> None:
 @inline
 def offsets(table: Floats, first: int, point: Point) -> Point:
     """From `point` to each of the atoms from `first` on."""
-    x, y, z = (
-        load(table, first, LANES),
-        load(table, AXIS + first, LANES),
-        load(table, 2 * AXIS + first, LANES),
-    )
+    x, y, z = (load(table, first, LANES), load(table, AXIS + first, LANES), load(table, 2 * AXIS + first, LANES))
     return x - point[0], y - point[1], z - point[2]
 
 
@@ -82,11 +78,7 @@ def _entry(table: Floats, index: int, stride: int = AXIS) -> Point:
 
 @inline
 def _entries(table: Floats, first: int, stride: int = AXIS) -> Point:
-    return (
-        load(table, first, LANES),
-        load(table, first + stride, LANES),
-        load(table, first + 2 * stride, LANES),
-    )
+    return (load(table, first, LANES), load(table, first + stride, LANES), load(table, first + 2 * stride, LANES))
 
 
 @inline
@@ -163,9 +155,7 @@ def sweep(positions: Floats, radius: float, beta: float, rng: Any, step: float) 
             taken = beta * cost < limit  # false for a cost that is not a number
             costs += select(taken, _pair_costs(old, new, target), load(if_unmoved, mover * LANES, LANES))
             weight = lane(select(taken, 1.0, 0.0), 0)
-            table[atom], table[AXIS + atom], table[2 * AXIS + atom] = _added(
-                _entry(table, atom), weight, move
-            )
+            table[atom], table[AXIS + atom], table[2 * AXIS + atom] = _added(_entry(table, atom), weight, move)
             centre = _added(centre, weight * (1 / atoms), move)
             change += lane(select(taken, cost, 0.0), 0)
             accepted += int(weight)

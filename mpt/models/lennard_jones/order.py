@@ -7,15 +7,7 @@ import numpy as np
 from mpt.arrays import Floats
 from mpt.kernels.cache import inline
 from mpt.kernels.vector import lane_sum, load, popcount, scratch, select, splat, store, to_bits
-from mpt.models.lennard_jones.moves import (
-    LANES,
-    TABLE,
-    numbers,
-    offsets,
-    position,
-    square,
-    tabulate,
-)
+from mpt.models.lennard_jones.moves import LANES, TABLE, numbers, offsets, position, square, tabulate
 
 # Atoms nearer than this are bonded: 1.24 times the distance of the pair potential's minimum.
 BOND_LENGTH = 1.391
@@ -33,20 +25,14 @@ def _weight(degree: int, m: int) -> float:
     return (2 if m else 1) * start**2 / (math.factorial(degree + m) * math.factorial(degree - m))
 
 
-_WEIGHTS = np.array(
-    [[_weight(degree, m) for m in range(_MAX_DEGREE + 1)] for degree in range(_MAX_DEGREE + 1)]
-)
+_WEIGHTS = np.array([[_weight(degree, m) for m in range(_MAX_DEGREE + 1)] for degree in range(_MAX_DEGREE + 1)])
 
 
 @inline
 def _add_harmonics(bonds: Floats, count: int, degree: int, sums: Floats) -> None:
     """Add the bonds' spherical harmonics, short of their constant factors, to `sums`."""
     for first in range(0, count, LANES):
-        x, y, z = (
-            load(bonds, first, LANES),
-            load(bonds, _ROOM + first, LANES),
-            load(bonds, 2 * _ROOM + first, LANES),
-        )
+        x, y, z = (load(bonds, first, LANES), load(bonds, _ROOM + first, LANES), load(bonds, 2 * _ROOM + first, LANES))
         used = numbers(first) < float(count)
         x, y, z = select(used, x, 1.0), select(used, y, 0.0), select(used, z, 0.0)
         r2 = square((x, y, z))
@@ -57,10 +43,7 @@ def _add_harmonics(bonds: Floats, count: int, degree: int, sums: Floats) -> None
         for m in range(degree + 1):
             lower, legendre = splat(0.0, LANES), splat(1.0, LANES)  # times (l − m)!, to save divisions
             for l in range(m + 1, degree + 1):  # noqa: E741
-                lower, legendre = (
-                    legendre,
-                    (2 * l - 1) * z * legendre - (l + m - 1) * (l - m - 1) * r2 * lower,
-                )
+                lower, legendre = (legendre, (2 * l - 1) * z * legendre - (l + m - 1) * (l - m - 1) * r2 * lower)
             at = 2 * m * LANES
             store(sums, at, load(sums, at, LANES) + legendre * real)
             store(sums, at + LANES, load(sums, at + LANES, LANES) + legendre * imaginary)
@@ -90,9 +73,6 @@ def bond_order(positions: Floats, degree: int) -> float:
     _add_harmonics(bonds, waiting, degree, sums)
     power = 0.0
     for m in range(degree + 1):
-        real, imaginary = (
-            lane_sum(load(sums, 2 * m * LANES, LANES)),
-            lane_sum(load(sums, (2 * m + 1) * LANES, LANES)),
-        )
+        real, imaginary = (lane_sum(load(sums, 2 * m * LANES, LANES)), lane_sum(load(sums, (2 * m + 1) * LANES, LANES)))
         power += _WEIGHTS[degree, m] * (real * real + imaginary * imaginary)
     return math.sqrt(power) / max(total + waiting, 1)

@@ -16,9 +16,7 @@ def energy_and_gradient(positions: Floats) -> tuple[float, Floats]:
         np.fill_diagonal(squares[:, first:], np.inf)
         sixth = 1 / (squares * squares * squares)
         energy += 2 * float(np.sum(sixth * (sixth - 1)))
-        gradient[first : first + _ROWS] = np.einsum(
-            "ij,ijk->ik", 24 * sixth * (1 - 2 * sixth) / squares, offsets
-        )
+        gradient[first : first + _ROWS] = np.einsum("ij,ijk->ik", 24 * sixth * (1 - 2 * sixth) / squares, offsets)
     return energy, gradient
 
 

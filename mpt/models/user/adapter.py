@@ -46,9 +46,7 @@ class Adapter(Batch):
         self._measures, start = [], 0
         for number, (name, shape) in enumerate(self._shapes.items(), 1):
             plain = partial(self._measure_all, name, start)
-            self._measures.append(
-                self._step(name, plain, loops.measure_all, replicas.values, number, start, shape)
-            )
+            self._measures.append(self._step(name, plain, loops.measure_all, replicas.values, number, start, shape))
             start += math.prod(shape)
         self.measure = Step(loops.call_measures, np.array([step.handle for step in self._measures]))
         self.keep = Step(loops.keep, self._rows)
@@ -132,9 +130,7 @@ class Adapter(Batch):
         call = partial(copies.method(name), copies.self_of(self._model))
         deadline = time.monotonic() + _REPLAY_SECONDS
         try:
-            with np.errstate(
-                all="ignore", divide="raise" if isinstance(error, ZeroDivisionError) else "ignore"
-            ):
+            with np.errstate(all="ignore", divide="raise" if isinstance(error, ZeroDivisionError) else "ignore"):
                 if name != "sweep":
                     call(self._states[replica])
                 while name == "sweep" and time.monotonic() < deadline:

@@ -44,9 +44,7 @@ class Fault(Exception):
             return cls(repr(function), 0, reason)
         linecache.checkcache(code.co_filename)
         lines = linecache.getlines(code.co_filename)
-        below = (
-            at for at, text in enumerate(lines, 1) if at >= code.co_firstlineno and text.lstrip()[:1] != "@"
-        )
+        below = (at for at, text in enumerate(lines, 1) if at >= code.co_firstlineno and text.lstrip()[:1] != "@")
         return cls(code.co_filename, next(below, code.co_firstlineno), f"{code.co_name} {reason}")
 
 
@@ -57,9 +55,7 @@ def _message(file: str, line: int, reason: str) -> str:
 
 
 @contextmanager
-def blame(
-    kind: type[InputError | RunError], interrupted: Callable[[], Replay | None] | None = None
-) -> Iterator[None]:
+def blame(kind: type[InputError | RunError], interrupted: Callable[[], Replay | None] | None = None) -> Iterator[None]:
     """Raise the author's exceptions as `kind`, and let all others pass."""
     try:
         yield
@@ -109,18 +105,14 @@ def _named_fault(error: Exception, functions: Collection[Callable[..., Any]]) ->
             for function in functions:
                 for step in dis.get_instructions(function):
                     if (step.opname, step.argval) == (operation, name[1]) and step.positions:
-                        return Fault(
-                            function.__code__.co_filename, step.positions.lineno or 0, reason or name[0]
-                        )
+                        return Fault(function.__code__.co_filename, step.positions.lineno or 0, reason or name[0])
     return None
 
 
 def _numba_fault(error: Exception) -> Fault | None:
     """numba's report runs from the innermost call outwards: take the first place that is the author's."""
     text = _COLOUR.sub("", str(error))
-    for place in re.finditer(
-        r'File "(.+?)", line (\d+)|\b(?:at|from) (\S.*?) \((\d+)\)$', text, re.MULTILINE
-    ):
+    for place in re.finditer(r'File "(.+?)", line (\d+)|\b(?:at|from) (\S.*?) \((\d+)\)$', text, re.MULTILINE):
         file = place[1] or place[3]
         file = os.path.abspath(file) if Path(file).exists() else file  # noqa: PTH100, to keep symbolic links
         if is_authors(file):
@@ -133,9 +125,7 @@ def _reason(text: str) -> str:
     """The sentence of numba's report that says what is wrong."""
     text = _COLOUR.sub("", text)
     # A method of `self` that can't be compiled is reported inside a call that matches nothing.
-    text = re.sub(
-        r"(?s)^.*Overload in function '\w+': File: [^\n]*\n[^\n]*_[0-9a-f]{24}.*?specific error:", "", text
-    )
+    text = re.sub(r"(?s)^.*Overload in function '\w+': File: [^\n]*\n[^\n]*_[0-9a-f]{24}.*?specific error:", "", text)
     lines = [line.strip() for line in text.splitlines()]
     lines = [line for line in lines if line and not re.match(r"(\w+: )?Failed in|- Resolution failure", line)]
     reason = lines[0] if lines else "no reason given"

@@ -55,9 +55,7 @@ class Code:
             and (name in ("step_size", "max_step_size") or not hasattr(BatchModel, name))
         }
         self.methods = {
-            name: member.compiled
-            for name, member in self._members.items()
-            if isinstance(member, CompiledMethod)
+            name: member.compiled for name, member in self._members.items() if isinstance(member, CompiledMethod)
         }
 
     def fingerprint(self) -> str:

@@ -55,9 +55,7 @@ def sweep_all(
             words[index] = store.streams[replica, index]
         for _ in range(count):
             step = _step(sized, rungs.step_sizes, rung)
-            change, accepted = _outcome(
-                sweep(model, state, rungs.betas[rung], stream_over(words), *step), step
-            )
+            change, accepted = _outcome(sweep(model, state, rungs.betas[rung], stream_over(words), *step), step)
             changes[replica] += change
             if len(sized):
                 rungs.accepted[rung] += accepted
@@ -72,11 +70,7 @@ def _step(sized: Any, step_sizes: Any, rung: Any) -> Any:
 
 @overload(_step, strict=False, jit_options={"forceinline": True})
 def _step_for(sized: Any, step_sizes: Any, rung: Any) -> Any:
-    return (
-        (lambda sized, step_sizes, rung: (step_sizes[rung],))
-        if len(sized)
-        else lambda sized, step_sizes, rung: ()
-    )
+    return (lambda sized, step_sizes, rung: (step_sizes[rung],)) if len(sized) else lambda sized, step_sizes, rung: ()
 
 
 def _outcome(result: Any, step: Any) -> Any:
@@ -89,10 +83,7 @@ _REAL = types.Integer | types.Float | types.Boolean
 @overload(_outcome, strict=False, jit_options={"forceinline": True})
 def _outcome_for(result: Any, step: Any) -> Any:
     if len(step):
-        if isinstance(result, types.BaseTuple) and [isinstance(item, _REAL) for item in result] == [
-            True,
-            True,
-        ]:
+        if isinstance(result, types.BaseTuple) and [isinstance(item, _REAL) for item in result] == [True, True]:
             return lambda result, step: (float(result[0]), int(result[1]))
         raise TypingError(RETURNS.format(SIZED_SWEEP_RETURNS))
     if isinstance(result, _REAL):

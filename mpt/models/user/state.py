@@ -58,8 +58,7 @@ class Layout:
 
     def arrays(self, row: Array) -> Arrays:
         return {
-            name: row[self._spans[name]].view(dtype).reshape(shape)
-            for name, (dtype, shape) in self._arrays.items()
+            name: row[self._spans[name]].view(dtype).reshape(shape) for name, (dtype, shape) in self._arrays.items()
         }
 
     def view(self, row: Array) -> Any:
@@ -94,9 +93,7 @@ def shifted(_: Any, state: Any, offset: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def shift(kind: Any, value: Any) -> Any:
             if isinstance(kind, types.BaseTuple):
-                return context.make_tuple(
-                    builder, kind, [*map(shift, kind, cgutils.unpack_tuple(builder, value))]
-                )
+                return context.make_tuple(builder, kind, [*map(shift, kind, cgutils.unpack_tuple(builder, value))])
             array = context.make_array(kind)(context, builder, value)
             start = builder.bitcast(array.data, ir.IntType(8).as_pointer())
             array.data = builder.bitcast(builder.gep(start, [args[1]]), array.data.type)

@@ -77,21 +77,15 @@ def globals_of(function: FunctionType) -> dict[str, Any]:
 
 def _attributes(module: ModuleType, names: list[str]) -> Iterator[tuple[str, Any]]:
     """What code that mentions these names may take from a module and the modules in it."""
-    if module.__name__.partition(".")[0] in {
-        "numpy",
-        "numba",
-        *sys.stdlib_module_names,
-    } and not is_authors_module(module):
+    if module.__name__.partition(".")[0] in {"numpy", "numba", *sys.stdlib_module_names} and not is_authors_module(
+        module
+    ):
         return
     for name in sorted(vars(module).keys() & set(names)):
         value = vars(module)[name]
         if isinstance(value, ModuleType):
             yield from _attributes(value, [other for other in names if other != name])
-        elif (
-            is_authors_module(module)
-            or is_recompiled(value)
-            or isinstance(value, Number | tuple | np.ndarray)
-        ):
+        elif is_authors_module(module) or is_recompiled(value) or isinstance(value, Number | tuple | np.ndarray):
             yield name, value
 
 
@@ -160,9 +154,7 @@ class Survey:
 
     def _is_followed(self, function: FunctionType) -> bool:
         file = function.__code__.co_filename
-        return is_authors(file) or any(
-            is_recompiled(seen) and seen.py_func is function for seen in self._seen.values()
-        )
+        return is_authors(file) or any(is_recompiled(seen) and seen.py_func is function for seen in self._seen.values())
 
     def _function_parts(self, function: FunctionType) -> tuple[Any, ...]:
         names = names_in(function)

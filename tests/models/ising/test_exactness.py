@@ -14,9 +14,7 @@ KERNELS = pytest.mark.parametrize("kernel", ["auto", "general"])
 
 
 def run(ladder=TEMPERATURES, sweeps=200_000, copies=1, **model):
-    running = simulation(
-        ising(ladder=ladder, run={"sweeps": sweeps, "sweeps_per_round": 4, "copies": copies}, **model)
-    )
+    running = simulation(ising(ladder=ladder, run={"sweeps": sweeps, "sweeps_per_round": 4, "copies": copies}, **model))
     return results(running), running.plan.system
 
 
@@ -53,9 +51,7 @@ def test_lattices_match_enumeration(lattice, size, coupling, field, kernel):
     expected, order = states.means(), states.spins
     if field:
         expected["magnetization"] = states.weights @ states.spins.mean(1)
-    if coupling < 0 and (
-        lattice == "honeycomb" or (lattice != "triangular" and not any(n % 2 for n in size))
-    ):
+    if coupling < 0 and (lattice == "honeycomb" or (lattice != "triangular" and not any(n % 2 for n in size))):
         order = order * (-1.0) ** (np.arange(system.sites) if lattice == "honeycomb" else places.sum(1))
         expected["staggered_magnetization"] = states.weights @ np.abs(order.mean(1))
         expected["staggered_magnetization_fourth"] = states.weights @ order.mean(1) ** 4
@@ -66,9 +62,7 @@ def test_lattices_match_enumeration(lattice, size, coupling, field, kernel):
 
 
 @KERNELS
-@pytest.mark.parametrize(
-    ("lattice", "size", "field"), [("chain", [8], 0), ("chain", [8], 1e-6), ("square", [2, 2], 0)]
-)
+@pytest.mark.parametrize(("lattice", "size", "field"), [("chain", [8], 0), ("chain", [8], 1e-6), ("square", [2, 2], 0)])
 def test_one_rung_alone_is_ergodic(lattice, size, field, kernel):
     """Unscaled Metropolis in a fixed order fails on each of these."""
     sample, system = run([2.5], lattice=lattice, size=size, field=field, kernel=kernel, start="random")
@@ -134,9 +128,7 @@ def check_overlaps(sample, system, states):
 )
 def test_glasses_match_enumeration(lattice, size, coupling, field, kernel):
     ladder = [0.9, 1.4, 2.2]
-    sample, system = run(
-        ladder, copies=3, lattice=lattice, size=size, coupling=coupling, field=field, kernel=kernel
-    )
+    sample, system = run(ladder, copies=3, lattice=lattice, size=size, coupling=coupling, field=field, kernel=kernel)
     bonds, places = bonds_of(lattice, size)
     states = Enumeration(system.sites, bonds, sample.disorder["couplings"], field, ladder)
     measured = check_overlaps(sample, system, states)
@@ -168,8 +160,5 @@ def test_single_moves_match_enumeration():
     running = simulation(ising(ladder=TEMPERATURES, run=settings, size=[4, 3], field=0.2))
     states = Enumeration(12, bonds_of("square", [4, 3])[0], 1.0, 0.2, TEMPERATURES)
     sample = results(running)
-    assert (
-        worst_deviation(estimates(sample.measurements, running.plan.system.observables), states.means())
-        < LIMIT
-    )
+    assert worst_deviation(estimates(sample.measurements, running.plan.system.observables), states.means()) < LIMIT
     assert sample.exchange.attempts.sum() == 12 * 60_000

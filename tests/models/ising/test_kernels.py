@@ -25,9 +25,7 @@ def batch_of(model, numbers):
     values = np.zeros((len(numbers), 1 + width(model.system().observables)))
     seeds = [np.random.SeedSequence(number) for number in numbers]
     betas, unused = 1 / np.linspace(1.5, 5, 40), np.zeros(40)
-    replicas = Replicas(
-        seeds, model.disorder(0), betas, np.array(numbers), values, unused, unused, False, False
-    )
+    replicas = Replicas(seeds, model.disorder(0), betas, np.array(numbers), values, unused, unused, False, False)
     return model.batch(replicas), replicas
 
 
@@ -43,9 +41,7 @@ def test_no_span_holds_two_neighbours(shape):
 @QUICK
 @given(LATTICES, st.sampled_from([1.0, -0.5, "bimodal"]), st.sampled_from(["auto", "general"]))
 def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
-    model = build_model(
-        IsingSpec(lattice=shape[0], size=shape[1], coupling=coupling, kernel=kernel).resolved(1)
-    )
+    model = build_model(IsingSpec(lattice=shape[0], size=shape[1], coupling=coupling, kernel=kernel).resolved(1))
     batch, replicas = batch_of(model, list(range(30, 39)))
     batch.sweep(3)
     batch.measure(1)
