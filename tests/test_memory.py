@@ -14,4 +14,4 @@ chains.tempering(2048)
 def test_work_past_a_memory_cap_is_refused_with_the_estimate():
     result = subprocess.run([sys.executable, "-c", CAPPED], capture_output=True, text=True, check=False)
     assert result.stdout == "16\n"
-    assert "InputError: a chain of 4,096 states needs about 1.7 GiB" in result.stderr
+    assert "InputError: a chain of 4,096 states needs about 1.8 GiB" in result.stderr

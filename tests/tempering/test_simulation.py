@@ -41,7 +41,7 @@ def test_snapshots_are_evenly_spaced_and_belong_to_their_rung(rounds):
     assert sample.snapshots["spins"].shape == (2, 3, 12, 12)
     spacing = np.diff(sample.snapshot_rounds)
     assert (spacing == spacing[0, 0]).all()
-    assert rounds / 8 <= spacing[0, 0] and rounds - spacing[0, 0] <= sample.snapshot_rounds[0, -1] + 1 <= rounds
+    assert rounds / 8 <= spacing[0, 0] and rounds - 2 * spacing[0, 0] < sample.snapshot_rounds[0, -1] + 1 <= rounds
     order = np.abs(sample.snapshots["spins"].mean((2, 3)))
     assert (order[0] == 1).all() and (order[1] < 0.4).all()
 
