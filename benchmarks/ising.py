@@ -98,7 +98,7 @@ def row(case):
     model, copies, length = build_model(spec), case.run.get("copies", 1), case.run.get("sweeps_per_round", 10)
     temperatures = GLASS_LADDER if spec.disordered or not spec.lattice else PAPER_LADDER * model.lattice.degree / 4
     if model.sites > 10**7:
-        temperatures = temperatures[::10]  # with all 21, the peers would take a quarter of an hour
+        temperatures = temperatures[10:11]  # with all 21, the peers would take an hour
     values = {"seed": 1, "model": case.model, "ladder": {"temperatures": temperatures}, "run": case.run}
     peers = {name: run for name, make in PEERS.items() if (run := make(spec, temperatures, length, copies))}
     rates = sweep_rates(

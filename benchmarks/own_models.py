@@ -122,7 +122,7 @@ def rows():
     """A row for each comparison, with the columns of HEADERS."""
     warm = np.geomspace(0.1, 0.4, 21)
     return [
-        potts(32, np.geomspace(0.7, 1.5, 21), 5000),
+        potts(32, np.geomspace(0.7, 1.5, 21), 20_000),
         cluster(13, 2.5, warm, 80_000),
         cluster(13, 2.5, np.array([0.285]), 1_000_000),
         cluster(55, 3.5, warm, 10_000),

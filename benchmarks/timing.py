@@ -46,7 +46,8 @@ def sweep_rates(*timers):
     lengths = []
     for timer in timers:
         short, sweeps = min(timer(10), timer(10)), 20
-        while (extra := timer(sweeps) - short) < max(SECONDS, short / 2):
+        # A start-up that fills memory varies widely, so the sweeps must outlast it well.
+        while (extra := timer(sweeps) - short) < max(SECONDS, 3 * short):
             sweeps *= 10 if extra < SECONDS / 10 and short < SECONDS / 10 else 2
         lengths.append(sweeps)
     turns = [[(timer(10), timer(n)) for timer, n in zip(timers, lengths, strict=True)] for _ in range(TURNS)]
