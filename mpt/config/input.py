@@ -90,6 +90,8 @@ def parse_input(values: Mapping[str, Any], overrides: Sequence[str] = (), needs_
     )
     if parsed.samples > 1 and parsed.run.simulated:
         raise InputError("model.samples needs parallel tempering, since each sample would need its own weights")
+    if parsed.run.single_moves and len(parsed.ladder.temperatures or ()) == 1:
+        raise InputError("run.protocol = 'sabo2008' needs at least two temperatures")
     return parsed
 
 
@@ -138,7 +140,7 @@ def _bare(text: str) -> float | str:
 
 def _located(parsed: Input, folder: Path) -> Input:
     def locate(path: str | os.PathLike[str]) -> str:
-        return str((folder / Path(path).expanduser()).absolute())
+        return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111, since pathlib raises on ~name
 
     model, ladder = parsed.model, parsed.ladder
     if isinstance(model, IsingSpec) and isinstance(model.graph, str | os.PathLike):

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mpt import __version__
 from mpt.config import Input, Source, load_input
@@ -45,7 +45,7 @@ class Options:
 
     def path_for(self, source: Source) -> Path:
         path = self.output or Path("run.h5" if isinstance(source, Mapping) else f"{Path(source).stem}.h5")
-        return path.resolve() if path.is_symlink() else path  # renaming must replace the file, not the link
+        return layout.followed(path)
 
 
 class Outcome(NamedTuple):
@@ -76,7 +76,11 @@ def read_job(team: Team, source: Source, options: Options) -> tuple[Input, Path]
         check_writable(path)
         if not isinstance(source, Mapping) and path.exists() and path.samefile(source):
             raise InputError(f"{path}: is the input; choose another output")
-    mine = settings(given) | {"the output": str(path)}
+    _check_shared(team, settings(given) | {"the output": str(path)})
+    return given, path
+
+
+def _check_shared(team: Team, mine: dict[str, Any]) -> None:
     roots = team.broadcast(mine)
     with team.together():
         for key in mine | roots:
@@ -85,7 +89,6 @@ def read_job(team: Team, source: Source, options: Options) -> tuple[Input, Path]
                     f"{key} differs between rank 0 and rank {team.rank}. The ranks of one launch share "
                     "one run; start separate runs with a job array"
                 )
-    return given, path
 
 
 class Job:
@@ -106,6 +109,8 @@ class Job:
                 raise InputError("run.protocol = 'sabo2008' needs an Ising model")
             if self.stored:
                 check_continues(path, self.stored.header, resolved, system, options.model_edit_is_harmless)
+        # A script may have drawn its couplings on each rank, without a seed.
+        _check_shared(team, {"the model's graph, code or data": system.fingerprint})
         self.draws_seed = given.seed is None and not continues
         identity = team.broadcast(secrets.token_hex(8))
         fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity)
@@ -125,7 +130,9 @@ class Job:
     def run(self, pace: Pace) -> bool:
         """Whether the run is complete afterwards."""
         if self.stored and not self.pending and not layout.side_folder(self.path).exists():
-            self.say(f"{self.path} is already complete; raise run.sweeps to extend it")
+            reached = all(place.reached_target for place in self.stored.places.values())
+            remark = "it has reached run.target_energy" if reached else "raise run.sweeps to extend it"
+            self.say(f"{self.path} is already complete; {remark}")
             return True
         if self.stored:
             self.say(f"continuing {self.path}")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from mpt.driver.pace import Pace, Progress, Watcher
 from mpt.driver.store import SideFiles, clear_side_files, create, save_header, save_run
 from mpt.driver.teams import compile_once, team_of
-from mpt.errors import InputError
 from mpt.parallel.team import Team
 from mpt.runfile import layout
 from mpt.runfile.read import reading
@@ -28,8 +27,6 @@ class Sampling:
         assert header.temperatures is not None and header.input.seed is not None
         ladder = (header.temperatures, header.log_weights)
         self._plan = Plan(job.model, header.system, header.input.run, *ladder, header.input.seed)
-        if self._plan.run.single_moves and len(header.temperatures) < 2:
-            raise InputError("run.protocol = 'sabo2008' needs at least two temperatures")
         self._campaign = header.input.samples > 1
 
     def _timing(self) -> dict[str, float]:

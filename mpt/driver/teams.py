@@ -21,6 +21,7 @@ def compile_once(world: Team, plan: Plan) -> None:
         return
     with world.node() as node, world.together():
         if node.root:
-            run = structs.replace(plan.run, warmup=0, sweeps_per_round=1, walkers=None, snapshots=0)
+            copies = min(plan.run.copies, 2)
+            run = structs.replace(plan.run, warmup=0, sweeps_per_round=1, copies=copies, walkers=None, snapshots=0)
             small = replace(plan, run=run, temperatures=plan.temperatures[:2])
             Simulation(small, Team(), 0, plan.model.disorder(0), PILOT).epoch()

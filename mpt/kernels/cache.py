@@ -6,7 +6,9 @@ folder here is named after the processor and all of mpt's sources.
 
 import hashlib
 import os
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,8 +16,27 @@ from typing import Any
 import llvmlite.binding
 import numba
 import platformdirs
+from numba.core.caching import FunctionCache
 
 Compiled = Callable[..., Any]
+
+_BAD_FILE = (OSError, EOFError, pickle.UnpicklingError)
+
+
+class _Cache(FunctionCache):
+    """A full quota, or a file that a crash cut short, costs a compilation and not the run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except _BAD_FILE:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(*_BAD_FILE):
+            super().save_overload(sig, data)
 
 
 def cache_root() -> Path:
@@ -33,12 +54,15 @@ def jit(function: Callable[..., Any]) -> Compiled:
 
     Call it with one signature only: numba numbers a function's cache files without a lock.
     """
-    compiled = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True)
+    compiled: Any = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True)
     folder = _folder()
     if folder:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            compiled.enable_caching()
+            # Where it can't write there, numba turns to a folder beside the source, or raises.
+            with suppress(RuntimeError):
+                if Path((kept := _Cache(function)).cache_path).is_relative_to(folder):
+                    compiled._cache = kept
         finally:
             numba.config.CACHE_DIR = usual
     return compiled

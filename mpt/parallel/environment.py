@@ -2,6 +2,8 @@
 
 import os
 import resource
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 STOP_FILE_VARIABLE = "MPT_STOP_FILE"  # `mpt run -n` makes this file when it gets a signal
@@ -25,12 +27,23 @@ class Task(NamedTuple):
 
 def launcher_task() -> Task | None:
     for launcher, rank, size in _LAUNCHERS:
-        if rank in os.environ and size in os.environ:
+        if rank in os.environ and size in os.environ and not (launcher == "srun" and _in_slurms_shell()):
             return Task(launcher, int(os.environ[rank]), int(os.environ[size]))
     for rank in _RANKS_ONLY:
         if rank in os.environ:
             return Task(f"a launcher that sets {rank}", int(os.environ[rank]), None)
     return None
+
+
+def _in_slurms_shell() -> bool:
+    """Whether a user typed the command into `srun --pty bash`, whose other tasks are not running it.
+
+    Steps started from that shell inherit its variables, but not its terminal.
+    """
+    if "SLURM_PTY_PORT" in os.environ:
+        with suppress(OSError), Path("/dev/tty").open("rb"):
+            return True
+    return False
 
 
 def launcher_rank() -> int:

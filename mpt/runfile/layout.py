@@ -1,5 +1,6 @@
 """Names that the writer and the reader agree on."""
 
+import os
 from pathlib import Path
 
 FORMAT = "mpt run"
@@ -41,6 +42,11 @@ def dimensions(name: str, axes: int) -> list[str]:
     return [named[axis] if axis < len(named) else f"{name}_axis_{axis}" for axis in range(axes)]
 
 
+def followed(path: Path) -> Path:
+    """The file that a link names: a checkpoint replaces that, and its lock and side files lie beside it."""
+    return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114, since pathlib can raise
+
+
 def side_folder(path: Path) -> Path:
     """Where a campaign's samples wait until it ends."""
-    return path.with_name(f"{path.name}.parts")
+    return Path(f"{followed(path)}.parts")

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import logging
 import os
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from mpt.errors import InputError
+from mpt.runfile.layout import followed
 
 _log = logging.getLogger(__name__)
 _PATIENCE = 2.0  # seconds; the ranks of a killed job take a moment to die
@@ -18,14 +20,20 @@ _HELD = (errno.EAGAIN, errno.EACCES)
 
 
 def _lock_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.lock")
+    return Path(f"{followed(path)}.lock")
 
 
 def check_writable(path: Path) -> None:
     """Refuse the usual bad outputs, without writing."""
-    if path.is_dir():
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        mode = stat.S_IFREG
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+    if stat.S_ISDIR(mode):
         raise InputError(f"{path}: is a folder; name a file, such as {path / 'run.h5'}")
-    if path.exists() and not path.is_file():
+    if not stat.S_ISREG(mode):
         raise InputError(f"{path}: is a device or a pipe; name a file")
     if not os.access(path.parent, os.W_OK | os.X_OK):
         reason = "permission denied" if path.parent.is_dir() else "no such folder"
@@ -42,7 +50,7 @@ def _try_lock(file: IO[str], kind: int) -> bool | None:
 
 
 def in_use(path: Path) -> bool:
-    with suppress(OSError), _lock_path(path.resolve()).open() as file:
+    with suppress(OSError), _lock_path(path).open() as file:
         return _try_lock(file, fcntl.LOCK_SH) is False
     return False
 

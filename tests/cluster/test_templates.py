@@ -130,3 +130,12 @@ def test_scancel_with_sigusr1_gives_a_checkpoint(slurm, submit, tmp_path):
     record, logs = finish(slurm, tmp_path, job)
     assert "JobState=COMPLETED" in record
     assert "stopped with a checkpoint" in logs
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_command_typed_into_a_shell_from_srun(slurm, tmp_path, ranks):
+    write_input(tmp_path / "in.toml", ising())
+    typed = f"[[ ! -t 0 ]] || mpt run in.toml -n {ranks}"  # only the first task has the terminal
+    slurm("script", "-qec", f"srun --nodes=1 --ntasks=2 --pty bash -c '{typed}'", "/dev/null", cwd=tmp_path)
+    assert read_status(tmp_path / "in.h5").ranks == ranks
+    assert_finished_right(ising(), tmp_path / "in.h5")

@@ -76,3 +76,13 @@ def test_a_dict_may_hold_numpy_values_and_survives_storing():
 def test_paths_are_relative_to_the_input(tmp_path):
     path = write_input(tmp_path / "in.toml", ising(graph="edges.txt", sign=1))
     assert load_input(path).model.graph == str(tmp_path / "edges.txt")
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name(tmp_path):
+    path = write_input(tmp_path / "in.toml", ising(graph="~edges.txt", sign=1))
+    assert load_input(path).model.graph == str(tmp_path / "~edges.txt")
+
+
+def test_single_moves_need_a_pair_of_rungs():
+    with pytest.raises(InputError, match="at least two temperatures"):
+        load_input(ising(ladder=[2.0], run={"protocol": "sabo2008", "exchange": "random-pair"}))

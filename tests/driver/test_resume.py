@@ -66,6 +66,13 @@ def test_a_finished_run_is_left_alone(unbroken, caplog):
     assert (unbroken.stat().st_ino, unbroken.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
+def test_a_run_that_met_its_target_is_not_said_to_need_more_sweeps(tmp_path, caplog):
+    with caplog.at_level("INFO"):
+        for sweeps in 20_000, 30_000:
+            run(ising(run={"sweeps": sweeps, "target_energy": -32}), tmp_path / "run.h5")
+    assert "already complete; it has reached run.target_energy" in caplog.text
+
+
 @pytest.mark.parametrize(
     "change", ["seed=2", "model.size=6", "model.field=0.1", "ladder.count=6", "run.warmup=9", "run.sweeps=10"]
 )

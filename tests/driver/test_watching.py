@@ -4,16 +4,20 @@ import re
 import resource
 import subprocess
 import tomllib
+import tracemalloc
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 
 import mpt
 from mpt.cli import main
+from mpt.driver import teams
 from mpt.driver.job import Options
 from mpt.driver.preview import preview
 from mpt.kernels import cache
 from tests.driver.jobs import ENDLESS, Killed, at, files, glass, kill, run
+from tests.sampling import simulation
 from tests.support import assert_same_run, command, ising, mpt_command, write_input
 
 
@@ -140,3 +144,41 @@ def test_code_compiles_though_the_cache_cannot_be_written(tmp_path, monkeypatch)
     monkeypatch.setattr(cache, "_folder", cache._folder.__wrapped__)
     assert cache.jit(lambda x: x + 1)(1) == 2
     assert files() == ["file"]
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_a_full_or_damaged_cache_only_costs_a_compilation(tmp_path, monkeypatch, damaged):
+    def found_in_cache():
+        compiled = cache.jit(lambda x: x + 1)
+        assert compiled(1) == 2
+        return bool(compiled.stats.cache_hits)
+
+    monkeypatch.setattr(cache, "_folder", lambda: tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        found_in_cache()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not found_in_cache()
+    next(tmp_path.rglob(damaged)).write_bytes(b"")
+    assert [found_in_cache(), found_in_cache()] == [False, True]
+
+
+def test_compiling_for_a_node_needs_few_replicas(monkeypatch):
+    plans, two_ranks = [], MagicMock(size=2)
+    monkeypatch.setattr(teams, "Simulation", lambda plan, *_: plans.append(plan) or MagicMock())
+    teams.compile_once(two_ranks, simulation(glass(1, copies=64)).plan)
+    assert [plan.replicas for plan in plans] == [4]
+
+
+@pytest.mark.parametrize("shape", [{"lattice": "chain", "size": 2**18}, {"size": 512}])
+def test_a_lattices_memory_is_near_its_estimate(shape):
+    simulation(ising(**shape | {"size": 6}))  # which compiles
+    tracemalloc.start()
+    try:
+        model = simulation(ising(**shape)).plan.model
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 0.5 < peak / model.memory(4) < 1.3

@@ -142,10 +142,11 @@ import mpt
 from mpt.parallel.team import world
 from tests.support import ising
 
-try:
-    mpt.run(ising(seed=world().rank))
-except mpt.InputError as error:
-    print(error, flush=True)
+for values in ising(seed=world().rank), ising(graph=[[0, 1 + world().rank], [0, 0]], sign=1):
+    try:
+        mpt.run(values)
+    except mpt.InputError as error:
+        print(error, flush=True)
 with world().together():
     world().gather(1 / world().rank)
 """
@@ -158,6 +159,7 @@ def test_ranks_with_different_inputs_are_refused_and_a_fault_on_one_ends_all():
     env = os.environ | {"PYTHONPATH": f"{Path.cwd()}:{Path(__file__).parents[2]}"}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, timeout=60)
     assert "seed differs between rank 0 and rank 1" in done.stdout
+    assert "graph, code or data differs between rank 0 and rank 1" in done.stdout
     assert done.stdout.split()[-1] != "0"
     assert done.stderr.count("ZeroDivisionError") == 1
     assert not PATH.exists()

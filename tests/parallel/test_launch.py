@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -46,6 +49,15 @@ def test_which_environments_mean_several_ranks(monkeypatch, variables, rank):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     assert (launched(), launcher_rank()) == (rank is not None, rank or 0)
+
+
+@pytest.mark.parametrize("typed", [True, False], ids=["typed there", "a step started from there"])
+def test_a_shell_from_srun_is_no_launch(typed):
+    variables = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"}
+    script = "import os; os.login_tty(os.openpty()[1]); " * typed
+    script += "from mpt.parallel.environment import launched; raise SystemExit(10 + launched())"
+    options = {"env": os.environ | variables, "start_new_session": True, "timeout": 60}
+    assert subprocess.run([sys.executable, "-c", script], **options).returncode == 10 + (not typed)
 
 
 @pytest.mark.parametrize(

@@ -107,10 +107,24 @@ def test_a_file_system_without_locks_gets_a_warning(path, monkeypatch, caplog):
     assert "no locks" in caplog.text
 
 
-@pytest.mark.parametrize(("output", "words"), [("nowhere/run.h5", "cannot write"), (".", "is a folder")])
+@pytest.mark.parametrize(
+    ("output", "words"),
+    [("nowhere/run.h5", "cannot write"), ("/", "is a folder"), ("x" * 300, "too long"), ("loop", "symbolic links")],
+    ids=["no folder", "folder", "long name", "loop"],
+)
 def test_an_output_that_cannot_be_written_is_refused_at_once(tmp_path, output, words):
+    (tmp_path / "loop").symlink_to("loop")
     with pytest.raises(InputError, match=words):
         run(ising(run={"sweeps": 10**12}), tmp_path / output)
+    assert main(["status", str(tmp_path / output)]) == 2
+
+
+def test_an_unfinished_campaign_is_the_same_through_a_link(tmp_path):
+    path, link = tmp_path / "run.h5", tmp_path / "link.h5"
+    link.symlink_to(path)
+    run(glass(3, sweeps=200), link, watch=at("sampling", 500))
+    assert read_status(path).samples_done > 0
+    assert read_status(link) == read_status(path)
 
 
 @pytest.mark.parametrize("values", [ising(), glass(3)], ids=["one sample", "campaign"])

@@ -122,7 +122,8 @@ class LatticeIsing(Ising):
     def memory(self, replicas: int) -> int:
         if not self._packed:
             return super().memory(replicas)
-        return 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
+        wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain
+        return wave + 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
 
     def _ground_state(self) -> Array | None:
         coupling, field = self.spec.coupling, self.spec.field
