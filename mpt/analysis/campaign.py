@@ -73,9 +73,11 @@ class _Pass:
             if self.discard.sweeps:
                 return
             start = 0
+        if self.at is not None:
+            start = _histogram_start(run, sample, start)
         kept = Stretch(sample.measurements, run.ladder, start, sample.rounds)
         pairs = replace(kept, tally=sample.overlaps) if sample.overlaps else None
-        means = self._direct(kept, pairs) if self.at is None else self._reweighted(run, sample, kept, pairs)
+        means = self._direct(kept, pairs) if self.at is None else self._reweighted(kept, pairs)
         self.names = list(means)
         self._values.frombytes(np.array(list(means.values())).tobytes())
         self.sweeps = max(self.sweeps, sample.rounds * run.sweeps_per_round)
@@ -101,14 +103,8 @@ class _Pass:
             means |= named(moments_of(pairs.sums().sum(axis=0), pairs.tally.centre).values, self.system.overlaps)
         return means
 
-    def _reweighted(self, run: Run, sample: Sample, kept: Stretch, pairs: Stretch | None) -> Means:
+    def _reweighted(self, kept: Stretch, pairs: Stretch | None) -> Means:
         assert self.at is not None
-        length = kept.tally.histogram_rounds
-        if 8 * (sample.rounds + kept.start // -length * length) < sample.rounds:
-            raise InputError(
-                f"{run.path}: a campaign's histograms are too coarse in time to reweight without the first "
-                f"{kept.start * run.sweeps_per_round:,} sweeps; give --discard 0, or raise run.warmup"
-            )
         reweighter = Reweighter([kept], errors=False)
         reweighter.require(self.at)
         means = thermal(reweighter.moments(self.at), self.at, self.system)
@@ -169,7 +165,7 @@ class _Pass:
             observables={name: values[:, place] for place, name in enumerate(self.names) if name in rows},
         )
         observables = {name: jackknife(part, in_time=False)[0] for name, part in rows.items()}
-        return Curves(temperatures, observables, rows, samples)
+        return Curves(temperatures, observables, rows, self.discarded, samples)
 
     def result(self) -> Result:
         assert self.best
@@ -185,7 +181,6 @@ class _Pass:
             exchange,
             [*self._warnings(curves), *verdict.ladder_warnings(exchange, simulated=False)],
             sweeps=self.sweeps,
-            discarded_sweeps=self.discarded,
             reweighted=self.at is not None,
             overlap_distribution=distribution,
             lowest_energy=self.best.lowest_energy,
@@ -213,6 +208,19 @@ class _Pass:
             yield verdict.unequilibrated(names, len(samples.index))
         if len(samples.index) == 1:
             yield "only one sample has been measured, so the disorder average has no error bars"
+
+
+def _histogram_start(run: Run, sample: Sample, start: int) -> int:
+    """The first round from `start` on at which a block of the histograms begins."""
+    length = sample.measurements.histogram_rounds
+    first = -(-start // length) * length
+    if 8 * (sample.rounds - first) < sample.rounds:
+        raise InputError(
+            f"{run.path}: a campaign's histograms are too coarse in time to reweight without the first "
+            f"{start * run.sweeps_per_round:,} sweeps; give --discard 0, or extend the run to "
+            f"run.sweeps = {2 * first * run.sweeps_per_round:_}"
+        )
+    return first
 
 
 def link_identity_excess(means: Means, temperatures: Floats, run: Run) -> Floats | None:

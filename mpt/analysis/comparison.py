@@ -10,9 +10,10 @@ from scipy.interpolate import PchipInterpolator
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.peaks import subdivided
 from mpt.analysis.result import Result, arithmetic, plain
-from mpt.analysis.runs import hamiltonian
+from mpt.analysis.runs import differences, hamiltonian
 from mpt.analysis.tables import TextTable, number, with_error
 from mpt.arrays import Floats
+from mpt.config.model import UserSpec
 
 _SIGNIFICANT = 2  # standard errors by which two curves must differ on each side of their crossing
 _POINTS = 120
@@ -77,7 +78,7 @@ class Comparison:
                     f"{exchange.round_trips:,}",
                     number(rate),
                     number(exchange.n0, ",.0f"),
-                    number(np.append(np.sort(exchange.eigenvalues)[::-1], [np.nan] * 2)[1], ".6f"),
+                    number(exchange.eigenvalues[1] if len(exchange.eigenvalues) else np.nan, ".6f"),
                     number(error.max() if len(error) else np.nan, ".3g"),
                 ]
             )
@@ -127,7 +128,9 @@ def _scaling_observables(results: list[Result]) -> list[str]:
     headers = [result.runs[0].header for result in results]
     if len({result.sites for result in results}) < 2:
         return []
-    if any(hamiltonian(header) != hamiltonian(headers[0]) for header in headers):
+    differing = {key for header in headers for key in differences(hamiltonian(headers[0]), hamiltonian(header))}
+    # Only its author knows which parameter is a model's size, but the sites differ, so it is among these.
+    if "kind" in differing or len(differing) > isinstance(headers[0].input.model, UserSpec):
         return []
     shared = set.intersection(*(set(result.observables) for result in results))
     names = ["staggered_binder" if "staggered_binder" in shared else "binder", "xi_over_length"]

@@ -20,6 +20,7 @@ _NEGLIGIBLE = 50.0  # in the logarithm of a weight
 _NODES_AT_ONCE = 2048
 _TEMPERATURES_AT_ONCE = 32
 _CONVERGED = 1e-4  # the last step, in ln Z; Newton's method leaves about its square
+_SETTLED = 1e-4  # the square of the last step, in standard errors
 _LONGEST_STEP = 2.0
 _MAX_STEPS = 100
 
@@ -49,7 +50,8 @@ class Density:
             step = np.linalg.solve(hessian, expected - counts)
             longest = abs(np.diff(step)).max(initial=0)
             self.log_z = self.log_z + step / max(1, longest / _LONGEST_STEP)
-            if longest < _CONVERGED:
+            # Across a gap the steps never shrink, but they soon stop mattering.
+            if longest < _CONVERGED or step @ (expected - counts) < _SETTLED:
                 break
         log_mixture, self.pairs = self._mixture()
         self.log_states = np.log(self.count) - log_mixture

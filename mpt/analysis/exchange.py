@@ -23,7 +23,7 @@ class Diagnostics:
     round_trip_lengths: Ints  # entry i counts the trips that took from 2**i to under 2**(i+1) rounds
     fraction_up: Floats  # (rung,); the share of replicas here that last touched the cold end
     n0: float  # attempted exchanges at the two end pairs, per transit from one end to the other
-    eigenvalues: Floats  # of the exchange transfer matrix
+    eigenvalues: Floats  # of the exchange transfer matrix, descending
     time_share: Floats  # (rung,); flat in parallel tempering
 
 
@@ -59,7 +59,7 @@ class ExchangeTotals:
             round_trip_lengths=np.trim_zeros(lengths, "b"),
             fraction_up=rising / (rising + falling),
             n0=float((attempts[0] + attempts[-1]) / transits.sum()) if known and transits.any() else np.nan,
-            eigenvalues=eigenvalues(transfer_matrix(acceptance)) if known else np.empty(0),
+            eigenvalues=np.sort(eigenvalues(transfer_matrix(acceptance)))[::-1] if known else np.empty(0),
             time_share=self._visits / self._visits.sum(),
         )
 

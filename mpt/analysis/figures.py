@@ -162,7 +162,7 @@ def _exchange(result: Result) -> Figure | None:
     lengths = exchange.round_trip_lengths
     trips.bar(np.flatnonzero(lengths), lengths[lengths > 0], 0.95, align="edge")
     trips.set(xlabel="log₂ of the length in rounds", title="round trips")
-    spectrum.plot(np.sort(exchange.eigenvalues)[::-1], "o", markersize=3)
+    spectrum.plot(exchange.eigenvalues, "o", markersize=3)
     spectrum.set(xlabel="index", title="eigenvalues of the transfer matrix")
     for panel in figure.axes:
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -196,7 +196,7 @@ def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
             ("its error at equal work", "T"): (temperatures, comparison.errors[place]),
             ("acceptance", "rung"): (rungs[:-1] + 0.5, exchange.acceptance),
             ("fraction of replicas moving up", "rung"): (rungs, exchange.fraction_up),
-            ("eigenvalues of the transfer matrix", "index"): (np.sort(exchange.eigenvalues)[::-1],),
+            ("eigenvalues of the transfer matrix", "index"): (exchange.eigenvalues,),
         }
         for panel, ((title, axis), line) in zip(panels, lines.items(), strict=True):
             panel.plot(*line, "o-", markersize=3, linewidth=1, label=_literal(comparison.labels[place]))

@@ -13,6 +13,7 @@ from mpt.models.base import System
 _NAMES = ("heat_capacity", "susceptibility", "staggered_susceptibility")
 _STEPS = 4  # of the first search, between two rungs
 _ZOOMED = 41
+_SIGNIFICANT = 4  # standard errors by which a curve must fall on each side of its peak
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def subdivided(ladder: Floats, steps: int) -> Floats:
 
 
 def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
-    """The highest point of each curve, if that lies inside a range that the histograms cover."""
+    """The highest point of each curve, if that is no noise and lies inside a range that the histograms cover."""
 
     def curves(temperatures: Floats, errors: bool = False) -> Means:
         return thermal(reweighter.moments(temperatures, errors), temperatures, system)
@@ -42,7 +43,12 @@ def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
             continue
         fine, step = np.linspace(grid[best - 1], grid[best + 1], _ZOOMED, retstep=True)
         centre = fine[curves(fine)[name][0].argmax()]
-        left, middle, right = curves(centre + step * np.array([-1, 0, 1]), errors=True)[name].T
+        heights = np.where(supported, coarse[name][0], np.inf)
+        valleys = grid[[heights[:best].argmin(), best + heights[best:].argmin()]]
+        left, middle, right, *lows = curves(np.r_[centre + step * np.array([-1, 0, 1]), valleys], errors=True)[name].T
+        falls = jackknife((middle - np.array(lows)).T)[0]
+        if not (falls.mean > _SIGNIFICANT * falls.error).all():
+            continue
         shift = (left - right) / (2 * (left + right - 2 * middle))
         position, height = centre + shift * step, middle + (right - left) * shift / 4
         peaks[name] = Peak(jackknife(position)[0], jackknife(height)[0])

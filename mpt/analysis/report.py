@@ -7,7 +7,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import h5py
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -18,7 +17,6 @@ from mpt.analysis.comparison import Comparison
 from mpt.analysis.figures import comparison_figures, figures
 from mpt.analysis.quantities import FORMULAS
 from mpt.analysis.result import Result
-from mpt.errors import InputError
 
 _CAPTIONS = {
     "curves": ("Curves", "Per site. Bars and bands are one standard error."),
@@ -56,13 +54,7 @@ def comparison_page(comparison: Comparison) -> str:
 
 
 def write_page(path: str | os.PathLike[str], page: str) -> None:
-    try:
-        # `--report a.h5 b.h5` is an easy slip.
-        if Path(path).is_file() and h5py.is_hdf5(path):
-            raise InputError(f"{path}: this is a run file; give the report a name ending in .html")
-        Path(path).write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+    Path(path).write_text(page, encoding="utf-8", errors="replace")
 
 
 def _page(results: list[Result], figures: dict[str, Figure], **values: Any) -> str:

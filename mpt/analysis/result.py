@@ -72,6 +72,7 @@ class Curves:
     temperatures: Floats
     observables: dict[str, Estimate]
     rows: Means  # for the jackknife
+    discarded_sweeps: int = 0
     samples: Samples | None = None
 
 
@@ -84,7 +85,6 @@ class Result:
     exchange: Diagnostics
     warnings: list[str]
     sweeps: int = 0  # measured, per replica; summed over pooled runs of one system
-    discarded_sweeps: int = 0  # of those, the early ones left out
     reweighted: bool = False
     autocorrelation: dict[str, Autocorrelation] = field(default_factory=dict)
     peaks: dict[str, Peak] = field(default_factory=dict)
@@ -102,6 +102,11 @@ class Result:
     @property
     def observables(self) -> dict[str, Estimate]:
         return self.curves.observables
+
+    @property
+    def discarded_sweeps(self) -> int:
+        """Of the measured sweeps, the early ones left out."""
+        return self.curves.discarded_sweeps
 
     @property
     def samples(self) -> Samples | None:
@@ -165,7 +170,12 @@ class Result:
         rows = self.curves.rows
         with arithmetic():
             count = len(rows["energy"])
-            values = [function({name: rows[name][row] for name in rows}) for row in range(count)]
+            try:
+                values = [function({name: rows[name][row] for name in rows}) for row in range(count)]
+            except KeyError as error:
+                if not any(error.args == (name,) for name in self.observables.keys() - rows.keys()):
+                    raise
+                return self.at(self.temperatures).derive(function)  # a slope or a difference
             estimate, independent = jackknife(np.array(values, float), in_time=self.samples is None)
         if self.samples is not None:
             return estimate
@@ -177,7 +187,8 @@ class Result:
 
     def density_of_states(self) -> DensityOfStates:
         if self.reweighter is None:
-            raise InputError(f"{self.runs[0].path}: ln g(E) needs measurements of one system, not a campaign")
+            reason = "one system, not a campaign" if self.samples else "measurements, and there are none yet"
+            raise InputError(f"{self.runs[0].path}: ln g(E) needs {reason}")
         with arithmetic():
             return self.reweighter.density_of_states()
 

@@ -61,19 +61,24 @@ def is_campaign(runs: Sequence[Run]) -> bool:
 
 
 def hamiltonian(header: Header) -> dict[str, Any]:
-    """What defines the system, but for its size and its draw of the disorder."""
-    model = {key: value for key, value in header.input.to_dict()["model"].items() if key not in _INCIDENTAL}
-    if not isinstance(header.input.model, IsingSpec):
-        model = header.input.to_dict()["model"]
-        model["kind"] = model["kind"].rpartition(":")[2]
-    return model
+    """What defines the system, but for an Ising model's size and its draw of the disorder."""
+    model: dict[str, Any] = header.input.to_dict()["model"]
+    if isinstance(header.input.model, IsingSpec):
+        return {key: value for key, value in model.items() if key not in _INCIDENTAL}
+    return model | {"kind": model["kind"].rpartition(":")[2]}
+
+
+def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    return sorted(key for key in one.keys() | other.keys() if one.get(key) != other.get(key))
 
 
 def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
     one, other = (hamiltonian(run.header) | _size(run.header) for run in (first, second))
-    for key in sorted(one.keys() | other.keys()):
-        if one.get(key) != other.get(key):
-            return f"they describe different systems, with model.{key} = {one.get(key)} and {other.get(key)}"
+    for key in differences(one, other):
+        return (
+            f"they describe different systems, with model.{key} = {one.get(key)} and {other.get(key)}; "
+            "mpt compare sets such runs side by side"
+        )
     if _copied(first) != _copied(second):
         return "only one has overlaps (run.copies)"
     if first.header.system != second.header.system:

@@ -58,6 +58,7 @@ class _Averages:
         self.system, self.ladder = kept[0].run.header.system, ladder
         stretches = [part.measurements for part in kept]
         overlaps = [part.overlaps for part in kept if part.overlaps]
+        self.discarded = sum(part.start * part.run.sweeps_per_round for part in kept)
         self.reweighter = Reweighter(stretches)
         self._overlap_reweighter = Reweighter(overlaps) if overlaps else None
 
@@ -103,7 +104,7 @@ class _Averages:
                 floor = (missed.T * self._rare).T * (missed > _FROZEN)
                 mean, error = own.mean, np.maximum(own.error, floor)
             observables[name] = Estimate(mean, error)
-        return Curves(self.ladder, observables, self._rows)
+        return Curves(self.ladder, observables, self._rows, self.discarded)
 
     def at(self, temperatures: Floats) -> Curves:
         self.reweighter.require(temperatures)
@@ -119,7 +120,7 @@ class _Averages:
             estimate = jackknife(values)[0]
             unsupported = self._unsupported(name, temperatures)
             observables[name] = Estimate(estimate.mean, np.where(unsupported, np.nan, estimate.error.T).T)
-        return Curves(temperatures, observables, rows)
+        return Curves(temperatures, observables, rows, self.discarded)
 
     def _unsupported(self, name: str, temperatures: Floats) -> Array:
         """Whether the rung on either side has too short a series. Their finer blocks are the better judge."""
@@ -161,15 +162,13 @@ def analyse_system(runs: list[Run], discard: int | None) -> Result:
         totals.add(part.sample, part.run.sweeps_per_round)
     rounds = sum(part.sample.rounds - part.start for part in kept)
     sweeps = sum(part.sample.rounds * part.run.sweeps_per_round for part in kept)
-    discarded = sum(part.start * part.run.sweeps_per_round for part in kept)
     return Result(
         runs,
         averages.direct(),
         totals.diagnostics(),
         _warnings(kept, averages),
         sweeps=sweeps,
-        discarded_sweeps=discarded,
-        autocorrelation=averages.autocorrelation((sweeps - discarded) / rounds),
+        autocorrelation=averages.autocorrelation((sweeps - averages.discarded) / rounds),
         peaks=averages.peaks(),
         overlap_distribution=_overlap_distribution(alike),
         lowest_energy=best.lowest_energy,

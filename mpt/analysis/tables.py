@@ -29,7 +29,11 @@ _SYMBOLS = {
     "overlap_xi_over_length": "xi_q/L",
 }
 _UNIFORM = {"abs_magnetization", "susceptibility", "binder"}
-_STEPPING_STONES = ("_squared", "_fourth", "structure_factor")
+_FEEDS = {"structure_factor": "xi_over_length"} | {
+    f"{prefix}magnetization_{power}": f"{prefix}binder"
+    for prefix in ("", "staggered_")
+    for power in ("squared", "fourth")
+}
 
 
 @dataclass(frozen=True)
@@ -60,30 +64,29 @@ def number(value: float, style: str = ".4g") -> str:
 def main_observables(result: Result) -> list[str]:
     """The numbers that people look at first: not the moments that only feed them."""
     system, names = result.system, result.observables
-    if "magnetization_squared" not in names or "abs_magnetization" not in names:
-        return [name for name in names if name in _SYMBOLS or system.observables.get(name) == ()]
-    model = result.runs[0].header.input.model
-    glass = "overlap_binder" in names and getattr(model, "disordered", False)
+    glass = "overlap_binder" in names and result.runs[0].disorder_seed is not None
     hidden = _UNIFORM if glass or "staggered_binder" in names else set()
     own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
-    known = [name for name in _SYMBOLS if name in names and name not in hidden]
-    return known + [name for name in own if not name.endswith(_STEPPING_STONES)]
+    known = [name for name in _SYMBOLS if name in names and name not in hidden and not system.observables.get(name)]
+    return known + [name for name in own if _FEEDS.get(name) not in names]
 
 
 def main_table(result: Result) -> TextTable:
     """A row for each temperature. `swap` is the acceptance with the next hotter rung."""
-    columns = {"T": [f"{temperature:.6g}" for temperature in result.temperatures]}
+    # Not a dict: a model's own observable may be called T or swap too.
+    columns = [("T", [f"{temperature:.6g}" for temperature in result.temperatures])]
     for name in main_observables(result):
-        columns[_SYMBOLS.get(name, name)] = list(map(with_error, result[name].mean, result[name].error))
+        columns.append((_SYMBOLS.get(name, name), list(map(with_error, result[name].mean, result[name].error))))
     exchange = result.exchange
     if not result.reweighted and np.array_equal(result.temperatures, exchange.temperatures):
         if "energy" in result.autocorrelation:
-            columns["tau_E"] = [number(time, ".3g") for time in result.autocorrelation["energy"].time]
+            columns.append(("tau_E", [number(time, ".3g") for time in result.autocorrelation["energy"].time]))
         if len(exchange.acceptance):
-            columns["swap"] = [*(number(rate, ".3f") for rate in exchange.acceptance), ""]
+            columns.append(("swap", [*(number(rate, ".3f") for rate in exchange.acceptance), ""]))
         if result.runs[0].header.input.run.simulated:
-            columns["time"] = [number(share, ".3f") for share in exchange.time_share]
-    return TextTable(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+            columns.append(("time", [number(share, ".3f") for share in exchange.time_share]))
+    headers, cells = zip(*columns, strict=True)
+    return TextTable(list(headers), [list(row) for row in zip(*cells, strict=True)])
 
 
 def summary(result: Result) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpt.cli.output import print_json, print_table, warn
+from mpt.cli.output import print_fields, print_json, print_table, report_path, warn, writing
 from mpt.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     extra = parser.add_mutually_exclusive_group()
     extra.add_argument("--per-sample", action="store_true", help="give a campaign's results for each sample")
     extra.add_argument("--density-of-states", action="store_true", help="give ln g(E)")
-    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with figures")
+    parser.add_argument("--report", type=report_path, metavar="FILE.html", help="also write a page with figures")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -45,7 +45,8 @@ def main(args: argparse.Namespace) -> int:
     if args.per_sample and not result.samples:
         raise InputError(f"--per-sample: {args.runs[0]} holds no campaign's measurements")
     if args.report:
-        result.report(args.report)
+        with writing(args.report):
+            result.report(args.report)
     if args.json:
         states = {"density_of_states": plain(result.density_of_states())} if args.density_of_states else {}
         _warn(result)
@@ -70,8 +71,7 @@ def print_result(result: Result) -> None:
     if table.rows and result.sweeps:
         print_table(table.headers, table.rows)
         print()
-    for label, text in tables.summary(result):
-        print(f"{label + ':':<16}{text}", flush=True)
+    print_fields({f"{label}:": text for label, text in tables.summary(result)})
     _warn(result)
 
 

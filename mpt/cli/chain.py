@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mpt.cli.output import plot_path, print_json, writing
+from mpt.cli.output import plot_path, print_fields, print_json, writing
 from mpt.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,8 +46,7 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print_json(_json(chain, summary))
     else:
-        for name, value in _lines(chain, summary):
-            print(f"{name:<25}{value}")
+        print_fields(dict(_lines(chain, summary)))
         for note in summary.notes:
             print(f"Note: {note}.")
     if args.plot:

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from mpt.cli.output import note, print_json, print_table, warn
+from mpt.cli.output import note, print_json, print_table, report_path, warn, writing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN.h5")
     parser.add_argument("--json", action="store_true", help="print everything as JSON")
-    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with figures")
+    parser.add_argument("--report", type=report_path, metavar="FILE.html", help="also write a page with figures")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -20,7 +20,8 @@ def main(args: argparse.Namespace) -> int:
     if args.report:
         from mpt.analysis.report import comparison_page, write_page
 
-        write_page(args.report, comparison_page(comparison))
+        with writing(args.report):
+            write_page(args.report, comparison_page(comparison))
     for warning in comparison.warnings:
         warn(warning)
     if args.json:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mpt.cli.progress import print_fields
+from mpt.cli.output import print_fields
 from mpt.errors import InputError
 
 

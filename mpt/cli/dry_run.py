@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from mpt.cli.progress import duration_text, print_fields
+from mpt.cli.output import duration_text, print_fields
 from mpt.driver.job import Options
 from mpt.driver.preview import Preview, preview
 from mpt.memory import size_text

@@ -99,7 +99,12 @@ def _from_input(args: argparse.Namespace) -> Ladder | None:
     options = [f"ladder.{key}={value}" for key, value in _options(args).items()]
     if args.acceptance is not None and args.count is None:
         options.append("ladder.count=auto")
-    given = load_input(args.input, args.set + options)
+    try:
+        given = load_input(args.input, args.set + options, needs_run=False)
+    except InputError as error:
+        if args.input.suffix.lower() == ".toml":
+            raise
+        raise InputError(f"{error}; it was read as an input, and a table goes after --table") from None
     with display() as shown:
         ladder = build_ladder(given, shown)
     if ladder and given.seed is None and (ladder.source == "pilot" or given.ladder.method == "feedback"):

@@ -4,14 +4,13 @@ import sys
 from argparse import ArgumentTypeError
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from mpt.errors import InputError
-
-_PLOT_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 
 
 def print_json(value: Any) -> None:
@@ -25,7 +24,20 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], align: st
     print(tabulate(rows, headers, disable_numparse=True, stralign=align))
 
 
+def duration_text(seconds: float) -> str:
+    return str(timedelta(seconds=round(min(seconds, 1e12))))
+
+
+def print_fields(fields: dict[str, str], prefix: str = "") -> None:
+    """Print names and values in two columns."""
+    width = max(map(len, fields), default=0) + 2
+    for name, text in fields.items():
+        for index, line in enumerate(text.splitlines()):
+            print(f"{prefix}{'' if index else name:{width}}{line}")
+
+
 def note(message: str) -> None:
+    sys.stdout.flush()  # so that one log of both streams keeps their order
     print(f"mpt: {message}", file=sys.stderr, flush=True)
 
 
@@ -34,10 +46,18 @@ def warn(message: str) -> None:
 
 
 def plot_path(text: str) -> Path:
-    """The argument of `--plot`, checked before the work that leads up to the figure."""
+    return _output_path(text, "plot", (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg"))
+
+
+def report_path(text: str) -> Path:
+    return _output_path(text, "report", (".html", ".htm"))
+
+
+def _output_path(text: str, what: str, suffixes: tuple[str, ...]) -> Path:
+    """Checked before the work that leads up to the file. The suffix keeps a slip from replacing a run or an input."""
     path = Path(text)
-    if path.suffix.lower() not in _PLOT_SUFFIXES:
-        raise ArgumentTypeError(f"{path}: a plot's name must end in one of {', '.join(_PLOT_SUFFIXES)}")
+    if path.suffix.lower() not in suffixes:
+        raise ArgumentTypeError(f"{path}: a {what}'s name must end in one of {', '.join(suffixes)}")
     if not path.parent.is_dir():
         raise ArgumentTypeError(f"{path}: cannot write: no such folder")
     return path

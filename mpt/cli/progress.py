@@ -6,28 +6,15 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from mpt.cli.output import note, warn
+from mpt.cli.output import duration_text, note, warn
 
 if TYPE_CHECKING:
     from mpt.driver.pace import Progress
 
 TERMINAL_VARIABLE = "MPT_TERMINAL"  # a launcher hides the terminal from its ranks, so `-n` tells them
 _FIRST_LINE, _LONGEST_SILENCE = 5.0, 600.0  # seconds
-
-
-def duration_text(seconds: float) -> str:
-    return str(timedelta(seconds=round(min(seconds, 1e12))))
-
-
-def print_fields(fields: dict[str, str], prefix: str = "") -> None:
-    """Print names and values in two columns."""
-    width = max(map(len, fields), default=0) + 2
-    for name, text in fields.items():
-        for index, line in enumerate(text.splitlines()):
-            print(f"{prefix}{'' if index else name:{width}}{line}")
 
 
 class Display(logging.Handler):

@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpt.cli.output import print_json
-from mpt.cli.progress import duration_text, print_fields
+from mpt.cli.output import duration_text, print_fields, print_json
 
 if TYPE_CHECKING:
     from mpt.runfile.status import Status

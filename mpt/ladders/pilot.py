@@ -74,10 +74,11 @@ def measure_heat_capacity(t_min: float, t_max: float, bound: int, warnings: list
         return np.log(place("cei", result.curve(), t_min, t_max, _PROBE_RUNGS))
 
     start = np.geomspace(t_min, t_max, _RUNGS)
-    result, change = yield from _refine(start, probe, _SETTLED_LADDER, bound, full_size=False)
-    if change > 4 * _SETTLED_LADDER:
+    result, changes = yield from _refine(start, probe, _SETTLED_LADDER, bound, full_size=False)
+    # Where rungs lie far apart, a shift that is small beside their distance changes no acceptance.
+    if (changes > np.maximum(4 * _SETTLED_LADDER, np.gradient(probe(result)) / 4)).any():
         warnings.append(
-            f"the pilot reached its bound of {bound} sweeps with rungs still moving by {change:.1%}; "
+            f"the pilot reached its bound of {bound} sweeps with rungs still moving by {changes.max():.1%}; "
             "the ladder is valid, and a larger ladder.pilot_sweeps would refine it"
         )
     return result
@@ -92,10 +93,10 @@ def measure_log_z(temperatures: Floats, guide: Curve | None, bound: int, warning
 
     t_min, t_max, count = temperatures[0], temperatures[-1], max(_RUNGS, len(temperatures))
     start = _pilot_ladder(guide, t_min, t_max, count) if guide else np.geomspace(t_min, t_max, count)
-    result, change = yield from _refine(start, probe, _SETTLED_WEIGHTS, bound, full_size=True)
-    if change > 4 * _SETTLED_WEIGHTS:
+    result, changes = yield from _refine(start, probe, _SETTLED_WEIGHTS, bound, full_size=True)
+    if changes.max() > 4 * _SETTLED_WEIGHTS:
         warnings.append(
-            f"the pilot reached its bound of {bound} sweeps with the weights still moving by {change:.2g}; "
+            f"the pilot reached its bound of {bound} sweeps with the weights still moving by {changes.max():.2g}; "
             "walkers may share their time unevenly, which a larger ladder.pilot_sweeps would cure"
         )
     return result.log_z(temperatures)
@@ -129,26 +130,25 @@ def feed_back(temperatures: Floats, curve: Curve, bound: int, warnings: list[str
 
 def _refine(
     temperatures: Floats, probe: Callable[[PilotResult], Floats], tolerance: float, bound: int, full_size: bool
-) -> Pilots[tuple[PilotResult, float]]:
+) -> Pilots[tuple[PilotResult, Floats]]:
     """Ever longer runs, until `probe` changes by less than `tolerance` or `bound` sweeps are spent."""
-    sweeps, previous, change = _FIRST_SWEEPS, None, np.inf
+    sweeps, previous = _FIRST_SWEEPS, np.array(np.inf)
     for stage in range(64):
         result = yield PilotRequest(rounded(temperatures), sweeps // 2, sweeps, full_size)
         bound -= sweeps + sweeps // 2
         current = probe(result)
-        if previous is not None:
-            change = float(np.abs(current - previous).max())
+        changes = np.abs(current - previous)
         # The first run's rungs were placed blind, so agreement with it proves little.
-        if stage >= 2 and change < tolerance:
+        if stage >= 2 and changes.max() < tolerance:
             break
-        wanted = sweeps * (4 if stage >= 2 and change > 3 * tolerance else 2)
+        wanted = sweeps * (4 if stage >= 2 and changes.max() > 3 * tolerance else 2)
         if 2 * bound // 3 < sweeps:
             break
         # Where no longer run could follow the next one, that one takes all that is left.
         sweeps = wanted if bound >= 3 * wanted else 2 * bound // 3
         previous = current
         temperatures = _pilot_ladder(result.curve(), temperatures[0], temperatures[-1], len(temperatures))
-    return result, change
+    return result, changes
 
 
 def _pilot_ladder(curve: Curve, t_min: float, t_max: float, count: int) -> Floats:

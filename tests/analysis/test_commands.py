@@ -60,9 +60,12 @@ def test_reports_stand_alone_and_keep_text_as_text(files, capsys, tmp_path, comm
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:"}
 
 
-def test_a_report_never_replaces_a_run(files):
+def test_a_report_never_replaces_a_run_or_an_input(files, tmp_path):
     assert main(["compare", "--report", *files]) == 2
     assert mpt.load(files[0]).complete
+    source = write_input(tmp_path / "input.toml", ising())
+    assert main(["analyze", files[0], "--report", str(source)]) == 2
+    assert source.read_text().startswith("seed")
 
 
 def test_sizes_cross_near_the_critical_point(files, capsys):

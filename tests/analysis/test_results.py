@@ -7,6 +7,7 @@ import pytest
 
 import mpt
 from mpt.analysis.campaign import link_identity_excess
+from mpt.analysis.density import Density
 from mpt.models.ising.exact import exact_thermo
 from tests.support import ising
 
@@ -67,6 +68,11 @@ def test_reweighting_and_the_peak(demo):
 def test_any_function_gets_the_jackknife_error(demo):
     found = demo.derive(lambda m: 1 - m["magnetization_fourth"] / 3 / m["magnetization_squared"] ** 2)
     assert found.error == pytest.approx(demo["binder"].error)
+    assert demo.derive(lambda m: 2 * m["entropy_difference"]).error == pytest.approx(
+        2 * demo["entropy_difference"].error
+    )
+    with pytest.raises(KeyError):
+        demo.derive(lambda m: m["absent"])
 
 
 def test_rare_excitations_get_honest_errors(run):
@@ -123,6 +129,14 @@ def test_a_gap_is_named_and_leaves_each_rung_right(run):
             result.at(temperature)
 
 
+def test_the_solver_does_not_chase_what_a_gap_leaves_open(run, monkeypatch):
+    (path,) = paths(run(size=64, ladder=[3.0, 3.2, 3.5, 4.0, 5.0, 10.0]))
+    steps, mixture = [], Density._mixture
+    monkeypatch.setattr(Density, "_mixture", lambda self: steps.append(self) or mixture(self))
+    assert mpt.load(path).reweighter.gaps.any()
+    assert len(steps) < 5 * len(set(steps))
+
+
 def test_discard_overrides(demo):
     result = mpt.load(*paths(demo), discard=50_000)
     assert 50_000 <= result.discarded_sweeps < 53_000
@@ -169,6 +183,11 @@ def test_campaign(run):
     assert len(excess) == 80 and (abs(excess.mean(axis=0)) < 4 * excess.std(axis=0) / 80**0.5).all()
     with pytest.raises(mpt.InputError, match="count twice"):
         mpt.load(paths(first, glass(run, samples=2)))
+
+
+def test_a_reweighted_campaign_says_how_much_it_left_out(run):
+    result = mpt.load(paths(glass(run, samples=3)), discard=100)
+    assert (result.discarded_sweeps, result.at(1.0).discarded_sweeps) == (160, 2560)
 
 
 def test_unequilibrated_samples_are_listed_and_kept(run):

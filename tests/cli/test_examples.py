@@ -23,6 +23,15 @@ def test_examples_are_listed_printed_and_valid(capsys):
     assert "did you mean 'ising20'?" in capsys.readouterr().err
 
 
+def test_a_ladder_needs_no_run_table(tmp_path, capsys):
+    (tmp_path / "in.toml").write_text(examples()["ising20"].read_text().partition("[run]")[0])
+    assert main(["ladder", str(tmp_path / "in.toml"), "--list"]) == 0
+    assert len(capsys.readouterr().out.split()) == 21
+    (tmp_path / "c.csv").write_text("T,C\n1,2\n3,4\n")
+    assert main(["ladder", str(tmp_path / "c.csv"), "--t-min", "1", "--t-max", "3"]) == 2
+    assert "after --table" in capsys.readouterr().err
+
+
 def test_the_demo_matches_kaufman_at_every_rung(tmp_path, capsys):
     path = str(tmp_path / "demo.h5")
     assert main(["run", str(examples()["ising20"]), "-o", path]) == 0

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from mpt.config import load_input
+from mpt.config.ladder import LadderSpec
 from mpt.driver.job import Options, run_job
 from mpt.driver.ladder import build_ladder
+from mpt.ladders import LadderSystem, PilotRequest, PilotResult, plan_ladder
 from tests.support import ising, mpt_command, write_input
 
 PAPER = {"t_min": 0.1, "t_max": 10, "count": 21}
@@ -40,6 +42,21 @@ def test_a_pilot_where_energies_barely_differ():
     hot = {"t_min": 100, "t_max": 1000}
     piloted = ladder_of(hot | {"heat_capacity": "pilot"}, size=8)
     assert piloted.temperatures == pytest.approx(ladder_of(hot, size=8).temperatures, rel=0.02)
+
+
+def test_a_pilot_warns_only_of_shifts_that_matter_beside_the_rungs_distance():
+    def warnings_of(t_max):
+        spec, history = LadderSpec(t_min=1, t_max=t_max, count=40, pilot_sweeps=1000), []
+        while isinstance(
+            step := plan_ladder(spec, LadderSystem(9, None, None, 9), history, weights=False), PilotRequest
+        ):
+            # C = T**power, with a change from run to run that moves the middle rung by 3%.
+            power, t, zeros = 0.24 / np.log(t_max) ** 2 * len(history), step.temperatures, [0] * 32
+            energy, variance = t ** (power + 1) / (power + 1), t ** (power + 2)
+            history.append(PilotResult(t, step.sweeps, 9, energy, zeros, variance, zeros, zeros, 0))
+        return step.warnings
+
+    assert warnings_of(100) == [] and "still moving" in warnings_of(3)[0]
 
 
 def test_a_pilot_on_a_smaller_lattice():

@@ -23,6 +23,7 @@ _COLOUR = re.compile(r"\x1b\[\d+m")
 _SELF_HINT = "in compiled code, self has only the model's numbers, arrays, tuples and compiled methods"
 _READ_ONLY_HINT = "self is read-only in compiled code; keep all that changes in the state"
 _STREAM_HINT = "a sweep's rng has random, uniform, normal, exponential and integers, for one number at a time"
+_STATE_HINT = "a dict from `initial` arrives as a named tuple: write state.x, not state['x']"
 # numba's words, the instruction that holds the name, and what to say instead.
 _NAMED = [
     (r"NameError: name '(\w+)' is not defined", "LOAD_GLOBAL", ""),
@@ -82,7 +83,8 @@ def _explain(error: BaseException) -> str | None:
     for frame in reversed(list(called)):
         if is_authors(frame.filename) and frame.lineno:
             reason = f"{type(error).__name__}: {error}".removesuffix(": ")
-            return _message(frame.filename, frame.lineno, reason)
+            hint = f"; {_STATE_HINT}" if "tuple indices must be integers or slices, not str" in reason else ""
+            return _message(frame.filename, frame.lineno, reason + hint)
     return None
 
 
@@ -135,6 +137,8 @@ def _reason(text: str) -> str:
         return f"{reason.partition(' of type')[0]}; {_SELF_HINT}"
     if re.search(r"of type Stream|_method\(Stream", reason):
         return _STREAM_HINT
+    if re.search(r"getitem\(State\(.*Literal\[str\]", reason):
+        return _STATE_HINT
     if "readonly array" in reason and re.search("setitem|iadd|isub|imul|modify", reason):
         return _READ_ONLY_HINT
     return re.sub(r"_[0-9a-f]{24}\w*|, defined$| Raised$", "", reason)

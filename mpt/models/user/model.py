@@ -122,6 +122,8 @@ def _shapes(model: Model) -> Shapes:
             _refuse(model, f"needs observables like ['m'] or {{'m': (), 'g': (50,)}}, not {given!r}")
         if name in _TAKEN_OBSERVABLES:
             _refuse(model, f"lists the observable {name!r}, which mpt works out itself; leave it out")
+        if name in ("temperature", *(f"{other}_error" for other in (*shapes, *_TAKEN_OBSERVABLES))):
+            _refuse(model, f"lists the observable {name!r}, which is already a column of the results; rename it")
     return shapes
 
 

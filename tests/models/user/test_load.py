@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mpt.config import UserSpec
-from mpt.errors import InputError
+from mpt.errors import InputError, RunError
 from mpt.models.user import load_model
 from tests.models.user.own import springs, values_after, write_springs
 
@@ -36,6 +36,8 @@ def test_a_dataclass_is_a_model(tmp_path):
         ({"beta, rng)": "beta, rng, step)"}, {}, "`step` goes with a step_size"),
         ({'["first"]': '["second"]'}, {}, r"needs a method second\(self, state\)"),
         ({'["first"]': '["energy"]'}, {}, "which mpt works out itself"),
+        ({'["first"]': '["temperature"]'}, {}, "already a column"),
+        ({'["first"]': '["first", "first_error"]'}, {}, "already a column"),
         ({'["first"]': '{"first": -1}'}, {}, "needs observables like"),
         ({"self.stiffness =": "self.disorder ="}, {}, "defines 'disorder'"),
         ({"import math": "import maths"}, {}, r"line 2: ModuleNotFoundError.*\n    import maths$"),
@@ -47,6 +49,13 @@ def test_a_dataclass_is_a_model(tmp_path):
 def test_mistakes_are_named_on_loading(tmp_path, edits, parameters, message):
     with pytest.raises(InputError, match=message):
         springs(tmp_path, edits, **parameters)
+
+
+@pytest.mark.parametrize("compiled", [(), ["sweep"]])
+def test_indexing_a_state_by_name_gets_the_cure(tmp_path, compiled):
+    edits = {"rng.normal(size=self.sites)": "{'x': np.zeros(3)}", "change = 0.0": "change = x['x'][0]"}
+    with pytest.raises((InputError, RunError), match=r"line 25: .*write state\.x"):
+        values_after(springs(tmp_path, edits, compiled))
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -11,6 +11,8 @@ import pytest
 from scipy import stats
 
 import mpt
+from mpt.analysis.comparison import Comparison
+from mpt.analysis.tables import main_table
 from mpt.ladders.exact import square
 from mpt.models.lennard_jones.structure import energy_and_gradient, minimised
 from mpt.runfile import open_run
@@ -61,6 +63,7 @@ def test_oscillators_get_a_geometric_ladder_and_exact_answers(tmp_path):
     np.testing.assert_allclose(temperatures, np.geomspace(0.1, 10, 12), rtol=0.06)
     assert_agrees(result["energy"], temperatures / 2)
     assert_agrees(result["heat_capacity"], 0.5)
+    assert result.peaks == {}
     density = np.diff(stats.norm.cdf(np.linspace(-4, 4, 17) / np.sqrt(temperatures[-1]))) / 0.5
     assert np.all(np.abs(result["density"].mean[-1] - density) < 4 * result["density"].error[-1])
     with open_run(tmp_path / "run.h5") as file:  # each rung's step follows the width of its distribution
@@ -88,6 +91,21 @@ def test_lj13_melts_as_known_and_finds_the_icosahedron(tmp_path):
     with open_run(tmp_path / "run.h5") as file:
         lowest = next(file.samples()).lowest_state["positions"]
     assert energy_and_gradient(minimised(lowest))[0] == pytest.approx(-44.326801, abs=1e-6)
+
+
+def test_own_observables_keep_their_columns_and_sizes_are_compared(tmp_path):
+    names = ["T", "radius_squared", "abs_magnetization", "magnetization_squared", "magnetization_fourth"]
+    edits = {'["first"]': repr(names), "return x[0]": f"return x[0] ** 2\n    {' = '.join(names)} = first"}
+    kind = write_springs(tmp_path, edits)
+
+    def run(**model):
+        values = {"seed": 1, "model": {"kind": kind} | model, "ladder": {"temperatures": [1, 2]}}
+        return mpt.run(values | {"run": {"sweeps": 300, "warmup": 0}}, tmp_path / f"{len(model)}.h5")
+
+    small, large, stiffer = run(), run(count=4), run(count=4, stiffness=2)
+    table = main_table(small)
+    assert [row[0] for row in table.rows] == ["1", "2"] and {"T", "radius_squared"} <= set(table.headers[1:])
+    assert (Comparison([small, large]).scaling, Comparison([small, stiffer]).scaling) == (["binder"], [])
 
 
 SCRIPT = """
