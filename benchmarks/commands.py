@@ -56,14 +56,19 @@ def rows():
             "1 GB",
         )
         yield "the paper's protocol, 1.2e8 moves", *cost(run(source=INPUTS / "sabo2008.toml"), folder), "30 s"
+        with open_run(Path(folder, "run.h5")) as file:
+            yield "one checkpoint of that", file.timing["checkpoint_seconds"], None, None
         script = f"import mpt; mpt.run({str(DEMO)!r}, 'run.h5', overwrite=True)"
         yield "demo from Python", *cost([sys.executable, "-c", script], folder, 2), None
         launcher = [find_launcher(find_library()), "-n", "2"]
         yield "demo under mpiexec -n 2", *cost([*launcher, *run()], folder, 2), "300 MB"
         yield "demo with -n 2", *cost([*run(), "-n", "2"], folder, 2), "300 MB"
+        yield "the same, cold cache", *cost([*run(), "-n", "2"], folder, MPT_CACHE_DIR=f"{folder}/other"), None
         yield "demo on one rank", *cost(run(), folder, 2), "300 MB"
-        with open_run(Path(folder, "run.h5")) as file:
-            yield "one checkpoint of the demo", file.timing["checkpoint_seconds"], None, None
+        long = mpt_command("run", DEMO, "--set=run.sweeps=1e8", "-o", "long.h5")
+        yield "demo, 100 times longer", *cost(long, folder), None
+        yield "its analysis", *cost(mpt_command("analyze", "long.h5"), folder, 2), "2 s"
+        yield "its report", *cost(mpt_command("analyze", "long.h5", "--report=long.html"), folder, 2), "6 s"
         shutil.copy(Path(folder, "run.h5"), Path(folder, "demo.h5"))
         yield "resume the demo for one round", *cost(run("run.sweeps=1000010", more=()), folder), None
         yield "mpt status", *cost(mpt_command("status", "demo.h5"), folder, 3), None

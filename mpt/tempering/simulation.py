@@ -202,7 +202,7 @@ class Simulation:
     def _check_target(self) -> None:
         target = self.plan.run.target_energy
         assert target is not None
-        reached = self._logs.lowest[loop.ENERGY] <= target + 1e-9 * abs(target)
+        reached = self._logs.lowest[loop.ENERGY] <= target + 1e-12 * abs(target)
         self._reached_target[...] = self.team.largest(np.array([float(reached)]))[0]
 
     def _by_replica(self) -> Arrays:

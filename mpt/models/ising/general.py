@@ -75,8 +75,9 @@ class GeneralKernel(Kernel):
 
     def mover(self, replicas: Replicas) -> Step:
         """The step for `Batch.move`."""
+        work = tuple(aligned_zeros((len(self._spare_streams),), kind) for kind in (_U, float, float, _F, _F))
         ladder = (replicas.betas, replicas.rungs, replicas.values)
-        return Step(_move, self._spins, self._couplings, self._streams, self._spare_streams, *ladder)
+        return Step(_move, self._spins, self._couplings, self._streams, self._spare_streams, *ladder, work)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
         return Step(_copy, self._spins, rows.reshape(-1).view(np.uint32), 2 * first, 2 * stride, outward)
@@ -182,33 +183,29 @@ def _move(
     betas: Floats,
     rungs: Ints,
     values: Floats,
+    work: tuple[Array, ...],
 ) -> None:
     """Sites come in random order here, so the acceptance is the textbook's, unscaled."""
-    sites, changes = scratch(np.uint64, LANES), scratch(np.float64, LANES)
-    costs, levels = scratch(np.float64, LANES), scratch(np.float32, LANES)
+    # Stage by stage for all replicas, so that no vector waits for the scalars just stored.
+    sites, changes, costs, levels, rooms = work
     for group in range(len(all_spins)):
-        spins, first = all_spins[group], group * LANES
-        count = _U(min(LANES, len(rungs) - first))
         random, state = xoshiro(load_state(streams[group], LANES))
         store_state(streams[group], state)
-        store(sites, 0, (random & (2**32 - 1)) * len(couplings.later) >> 32)
-        store(levels, 0, convert(convert(random >> 48, np.uint32), np.float32))
-        store(costs, 0, splat(0.0, LANES))
-        moving = _U(0)
-        for index in range(count):
-            rung = _U(rungs[_U(first) + index])
-            changes[index] = _energy_change(spins, couplings, sites[index], index)
-            costs[index] = betas[rung] * changes[index]
-            moving |= _U(rung - _U(skipped) > _U(1)) << index
-        room = _rough_limit(convert(load(costs, 0, LANES), np.float32), 1.0) - load(levels, 0, LANES)
-        flips = _U(to_bits(room > DOUBT)) & moving
-        doubts = _U(to_bits(room > -DOUBT)) & moving & ~flips
-        for index in range(count):
-            flip = flips >> index & _U(1)
-            if rarely(doubts >> index & _U(1) != 0):
-                flip = _U(_accepts_exactly(levels[index], costs[index], 1.0, spare, _U(first) + index))
-            spins[sites[index]] ^= flip << index
-            values[_U(first) + index, 0] += np.int64(flip) * changes[index]
+        store(sites, group * LANES, (random & (2**32 - 1)) * len(couplings.later) >> 32)
+        store(levels, group * LANES, convert(convert(random >> 48, np.uint32), np.float32))
+    for replica in range(_U(len(rungs))):
+        changes[replica] = _energy_change(all_spins[replica >> _U(4)], couplings, sites[replica], replica & _U(15))
+        costs[replica] = betas[_U(rungs[replica])] * changes[replica]
+    for first in range(0, len(rungs), LANES):
+        limits = _rough_limit(convert(load(costs, first, LANES), np.float32), 1.0)
+        store(rooms, first, limits - load(levels, first, LANES))
+    for replica in range(_U(len(rungs))):
+        moving = _U(rungs[replica] - skipped) > _U(1)
+        flip = moving & (rooms[replica] > 0)
+        if rarely(abs(rooms[replica]) <= DOUBT) and moving:
+            flip = _accepts_exactly(levels[replica], costs[replica], 1.0, spare, replica)
+        all_spins[replica >> _U(4), sites[replica]] ^= _U(flip) << (replica & _U(15))
+        values[replica, 0] += flip * changes[replica]
 
 
 @inline

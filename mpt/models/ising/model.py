@@ -67,8 +67,9 @@ class Ising(BatchModel):
         def start(source: np.random.BitGenerator) -> Array:
             if ordered is None:
                 return np.unpackbits(source.random_raw(-(-self.sites // 64)).view(np.uint8), count=self.sites)
-            # Without a field the two ground states are equally likely, and overlaps can tell.
-            return ordered if self.observed.signed else ordered ^ np.uint8(source.random_raw() & 1)
+            # A ground state's mirror image is as likely, unless a field tells them apart; and overlaps can tell.
+            mirrored = not self.observed.signed or (self.observed.staggered and ordered[0] != ordered[1])
+            return ordered ^ np.uint8(source.random_raw() & 1) if mirrored else ordered
 
         return IsingBatch(self._kernel(len(replicas.seeds), replicas), replicas, self.observed, self.shape, start)
 
@@ -127,6 +128,8 @@ class LatticeIsing(Ising):
 
     def _ground_state(self) -> Array | None:
         coupling, field = self.spec.coupling, self.spec.field
+        if self.spec.negative_share in (0, 1):
+            coupling = -1.0 if self.spec.negative_share else 1.0
         if not isinstance(coupling, float):
             return None
         if coupling >= 0 or abs(field) >= self.lattice.degree * -coupling:

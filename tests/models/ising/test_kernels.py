@@ -81,6 +81,21 @@ def test_unfrustrated_graphs_start_in_their_ground_state():
     np.testing.assert_array_equal(batch.configuration(0)["spins"], gauge)
 
 
+@pytest.mark.parametrize(
+    ("model", "energy", "states"),
+    [
+        ({"coupling": -1.0, "field": 0.5}, -72, 2),
+        ({"field": -0.5}, -90, 1),
+        ({"coupling": "bimodal", "negative_share": 0}, -72, 2),
+    ],
+)
+def test_unfrustrated_lattices_start_in_each_of_their_ground_states(model, energy, states):
+    batch, replicas = batch_of(build_model(IsingSpec(lattice="square", size=6, **model).resolved(1)), range(20))
+    batch.measure(0)
+    assert (replicas.values[:, 0] == energy).all()
+    assert len({batch.configuration(replica)["spins"].tobytes() for replica in range(20)}) == states
+
+
 @pytest.mark.parametrize("model", [{"size": 22}, {"size": 6, "coupling": "gaussian"}])
 def test_the_trajectory_is_the_same_on_a_plainer_processor(model, tmp_path):
     path = write_input(tmp_path / "in.toml", ising(**model))
