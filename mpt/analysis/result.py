@@ -137,10 +137,7 @@ class Result:
     @property
     def cut(self) -> float | None:
         """The cut value of the lowest state, for a graph without fields."""
-        constants = self.system.constants
-        if "cut_scale" not in constants:
-            return None
-        return constants["cut_offset"] + constants["cut_scale"] * self.lowest_energy
+        return self.system.cut(self.lowest_energy)
 
     def __getitem__(self, name: str) -> Estimate:
         if name not in self.observables:

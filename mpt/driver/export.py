@@ -32,9 +32,8 @@ def lowest_state_text(run: RunFile, index: int, minimise: bool) -> str:
         title, comment, atoms = to_xyz(sample.lowest_state["positions"], minimise).split("\n", 2)
         return f"{title}\n{comment} complete={'T' if sample.finished else 'F'}\n{atoms}"
     facts = {"energy": sample.lowest_energy, "first_seen_at_sweep": sample.lowest_sweep}
-    constants = header.system.constants
-    if "cut_scale" in constants:
-        facts["cut"] = constants["cut_offset"] + constants["cut_scale"] * sample.lowest_energy
+    if (cut := header.system.cut(sample.lowest_energy)) is not None:
+        facts["cut"] = cut
     text = io.StringIO()
     text.writelines(f"# {name} = {value:.15g}\n" for name, value in facts.items())
     text.write(f"# complete = {str(sample.finished).lower()}\n")

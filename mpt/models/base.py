@@ -37,6 +37,12 @@ class System(msgspec.Struct, frozen=True):
     # A hash of what the input only points to: a graph's edges, a model's source.
     fingerprint: str = ""
 
+    def cut(self, energy: float) -> float | None:
+        """The cut value of a state with this energy, for a graph without fields."""
+        if "cut_scale" not in self.constants:
+            return None
+        return self.constants["cut_offset"] + self.constants["cut_scale"] * energy
+
 
 def width(shapes: Shapes) -> int:
     """The number of columns that these observables fill."""
