@@ -47,10 +47,16 @@ def sweep_rates(*timers):
     for timer in timers:
         short, sweeps = min(timer(10), timer(10)), 20
         # A start-up that fills memory varies widely, so the sweeps must outlast it well.
-        while (extra := timer(sweeps) - short) < max(SECONDS, 3 * short):
+        while (extra := timer(sweeps) - short) < max(SECONDS, 1.5 * short):
             sweeps *= 10 if extra < SECONDS / 10 and short < SECONDS / 10 else 2
         lengths.append(sweeps)
-    turns = [[(timer(10), timer(n)) for timer, n in zip(timers, lengths, strict=True)] for _ in range(TURNS)]
+
+    def turn(timer, sweeps):
+        """A run is slower if another program had the memory before it, so the long one stands between short ones."""
+        before, long = timer(10), timer(sweeps)
+        return min(before, timer(10)), long
+
+    turns = [list(map(turn, timers, lengths)) for _ in range(TURNS)]
     short, long = np.min(turns, axis=0).T
     return (np.array(lengths) - 10) / (long - short)
 
