@@ -102,7 +102,8 @@ class Simulation:
         if run.single_moves:
             timing = (self._clock, run.sweeps_per_round, plan.system.sites)
             steps = (batch.move.handle, batch.measure.handle)
-            self._sweep = Step(sweep_by_moves, *timing, *steps, *common, np.zeros(plan.replicas, np.int64))
+            holder, started = np.zeros(plan.replicas, np.int64), np.zeros(1, np.int64)
+            self._sweep = Step(sweep_by_moves, *timing, *steps, *common, holder, started)
             self._exchange = self._idle
         elif run.simulated:
             directions = self._bearings["direction"] = np.ones(len(self._own), np.int64)

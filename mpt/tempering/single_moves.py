@@ -25,12 +25,16 @@ def sweep_by_moves(
     journeys: Journeys,
     counts: Counts,
     holder: Ints,
+    started: Ints,
 ) -> None:
     """A sweep is `sites` moves. In each, a random pair tries to swap and the other replicas try a site."""
     for replica in range(len(holder)):
         holder[journeys.rung[replica]] = replica
     for sweep in range(clock[0], clock[0] + count):
-        call(measure, 0)  # running totals never outlive a sweep, so they neither drift nor need saving
+        # Running totals never outlive a sweep, so they neither drift nor need saving. A round ends on fresh ones.
+        if sweep % sweeps_per_round or not started[0]:
+            call(measure, 0)
+            started[0] = True
         sweep_key, now = keyed(keys[0], sweep), sweep // sweeps_per_round
         for index in range(sites):
             key = keyed(sweep_key, index)
