@@ -1,7 +1,7 @@
 """Compiled code, kept between runs.
 
 numba's own cache misses edits to callees in other files, and raises if it can write nowhere. So the
-folder here is named after the processor and all of mpt's sources.
+folder here is named after the processor and all of mpt's sources that compiled code can reach.
 """
 
 import hashlib
@@ -20,6 +20,7 @@ from numba.core.caching import FunctionCache
 
 Compiled = Callable[..., Any]
 
+_NEVER_COMPILED = {"analysis", "cli", "driver", "runfile"}  # the import layers keep compiled code out of these
 _BAD_FILE = (OSError, EOFError, pickle.UnpicklingError)
 
 
@@ -78,8 +79,10 @@ def _folder() -> Path | None:
         llvmlite.binding.get_host_cpu_features().flatten(),
     )
     digest = hashlib.sha256(repr(target).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
+    package = Path(__file__).parents[1]
+    for path in sorted(package.rglob("*.py")):
+        if path.relative_to(package).parts[0] not in _NEVER_COMPILED:
+            digest.update(path.read_bytes())
     folder = cache_root() / digest.hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
