@@ -40,7 +40,7 @@ _OPTIONS = "choose with --temperature-column and --value-column (in an input: te
 
 
 @dataclass(frozen=True)
-class Layout:
+class Columns:
     names: list[str]  # Empty without a header.
     first_row: int
     temperature: int
@@ -49,7 +49,7 @@ class Layout:
     assumed: bool = False  # Two columns whose names say nothing.
 
 
-def find_layout(rows: Rows, lines: list[str], spec: LadderSpec) -> Layout:
+def find_columns(rows: Rows, lines: list[str], spec: LadderSpec) -> Columns:
     first, numeric = _find_data(rows)
     headers = list(_headers(rows, lines, first, numeric))
     for names, below in headers:
@@ -59,17 +59,17 @@ def find_layout(rows: Rows, lines: list[str], spec: LadderSpec) -> Layout:
             rivals = " and ".join(repr(names[i]) for i in max(temperatures, values, key=len)[:4])
             raise InputError(f"{rows.path}: the columns {rivals} leave doubt; {_OPTIONS}")
         if temperatures and values:
-            return _layout(rows, spec, names, below, temperatures[0], values[0])
+            return _chosen(rows, spec, names, below, temperatures[0], values[0])
 
     names = next((names for names, _ in headers if len(names) == numeric[-1] + 1), [])
     temperatures, values = _pick(spec.temperature_column, [], []), _pick(spec.value_column, [], [])
     if temperatures and values:
-        return _layout(rows, spec, [], first, temperatures[0], values[0])
+        return _chosen(rows, spec, [], first, temperatures[0], values[0])
     if len(numeric) == 2 and spec.temperature_column is None and spec.value_column is None:
         kinds = [next((kind for kind in _NAMES if _pick(None, [name], [kind])), None) for name in names]
         told = spec.quantity is not None and kinds[numeric[0] :][:1] == ["temperature"]
         if told or (not any(kinds[:-1]) and kinds[-1:] in ([], [None], ["heat-capacity"])):
-            return Layout([], first, numeric[0], numeric[1], spec.quantity or "heat-capacity", bool(names))
+            return Columns([], first, numeric[0], numeric[1], spec.quantity or "heat-capacity", bool(names))
     found = f"its columns are {', '.join(map(repr, names[:40]))}" if names else "it has no header"
     raise InputError(
         f"{rows.path}: cannot tell which columns hold the temperature and the heat capacity or energy: "
@@ -82,11 +82,11 @@ def plain(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=\w)[\s/,]*[(\[].*[)\]]", " ", name[:200].lower())))
 
 
-def _layout(rows: Rows, spec: LadderSpec, names: list[str], first: int, temperature: int, value: int) -> Layout:
+def _chosen(rows: Rows, spec: LadderSpec, names: list[str], first: int, temperature: int, value: int) -> Columns:
     if temperature == value:
         raise InputError(f"{rows.path}: column {value + 1} cannot be both the temperature and the value")
     is_energy = bool(_pick(None, names[value : value + 1], ["energy"]))
-    return Layout(names, first, temperature, value, spec.quantity or ("energy" if is_energy else "heat-capacity"))
+    return Columns(names, first, temperature, value, spec.quantity or ("energy" if is_energy else "heat-capacity"))
 
 
 def _pick(choice: int | str | None, names: list[str], kinds: list[str]) -> list[int]:

@@ -10,7 +10,7 @@ from mpt.arrays import Floats
 from mpt.config.ladder import LadderSpec
 from mpt.delimited import Rows, split_rows
 from mpt.errors import InputError
-from mpt.ladders.columns import Layout, find_layout, plain
+from mpt.ladders.columns import Columns, find_columns, plain
 from mpt.ladders.curve import Curve
 from mpt.ladders.measured import energy_curve, heat_capacity_curve, moments_curve
 from mpt.ladders.units import in_boltzmann
@@ -34,18 +34,18 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
     `sites` is the model's size, if there is a model: mpt's own CSV is per site, and is scaled to it.
     """
     rows, lines = _read(Path(str(spec.heat_capacity)))
-    layout = find_layout(rows, lines, spec)
+    columns = find_columns(rows, lines, spec)
     record = _record(rows)
     warnings = []
     if record.get("complete", 1) == 0:
         warnings.append(f"{rows.path} comes from an unfinished run")
-    if layout.assumed:
-        warnings.append(f"{rows.path}: took the first column as T and the second as {layout.quantity}")
+    if columns.assumed:
+        warnings.append(f"{rows.path}: took the first column as T and the second as {columns.quantity}")
 
-    data = _data_rows(rows, layout, warnings)
-    temperatures = _kelvins(rows, layout, _column(rows, layout.temperature, data), warnings)
-    values = _column(rows, layout.value, data)
-    factor, kinetic = _scale(spec, layout, record, sites)
+    data = _data_rows(rows, columns, warnings)
+    temperatures = _kelvins(rows, columns, _column(rows, columns.temperature, data), warnings)
+    values = _column(rows, columns.value, data)
+    factor, kinetic = _scale(spec, columns, record, sites)
     scaled = factor is not None
     factor = factor or 1.0  # Without a scale the values keep the table's units.
 
@@ -54,18 +54,18 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
             return InputError("; ".join([f"{rows.path}: {message}", *warnings]))
         if "negative" in message and kinetic and values[point] >= 0:
             message += f", once the kinetic {kinetic:g} k_B is subtracted; check the units and the scale"
-        elif "is negative," in message and not layout.names:
+        elif "is negative," in message and not columns.names:
             message += "; if the column holds energies, say so with --quantity energy"
         return rows.error(data[point], message)
 
     t_min, t_max = spec.limits
     marks = _transitions(rows, data, temperatures)
-    if layout.quantity == "energy":
+    if columns.quantity == "energy":
         curve = energy_curve(temperatures, values * factor - kinetic * temperatures, t_min, t_max, blame)
     else:
         heat_capacity = values * factor - kinetic
         heat_capacity[np.abs(heat_capacity) < 1e-5 * kinetic] = 0  # Rounding in the table.
-        energies = _energies(rows, layout, data) if "sites" in record and heat_capacity.min(initial=0) >= 0 else None
+        energies = _energies(rows, columns, data) if "sites" in record and heat_capacity.min(initial=0) >= 0 else None
         if energies is None:
             curve = heat_capacity_curve(temperatures, heat_capacity, t_min, t_max, blame, marks)
         else:
@@ -77,7 +77,7 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
         f"{rows.path}, line {line}: the table marks a transition at T = {temperature:g} ({words!r}); "
         "a latent heat is not in a heat capacity, so if there is one, this ladder is too sparse there"
         for temperature, (line, words) in marks.items()
-        if t_min < temperature < t_max and layout.quantity != "energy"
+        if t_min < temperature < t_max and columns.quantity != "energy"
     ]
     return curve, scaled, warnings
 
@@ -112,22 +112,22 @@ def _record(rows: Rows) -> dict[str, float]:
     return record
 
 
-def _data_rows(rows: Rows, layout: Layout, warnings: list[str]) -> list[int]:
+def _data_rows(rows: Rows, columns: Columns, warnings: list[str]) -> list[int]:
     """The rows with both cells filled. Notes and units are passed over; a damaged cell is kept, to fail."""
     data: list[int] = []
     gaps: list[int] = []
-    width = len(layout.names) if rows.separator == "," and layout.names else None
-    for row in range(layout.first_row, len(rows.cells)):
+    width = len(columns.names) if rows.separator == "," and columns.names else None
+    for row in range(columns.first_row, len(rows.cells)):
         cells = rows.cells[row]
-        pair = [cells[i] if i < len(cells) else "" for i in (layout.temperature, layout.value)]
+        pair = [cells[i] if i < len(cells) else "" for i in (columns.temperature, columns.value)]
         numbers = [rows.holds_number(cell) for cell in pair]
-        if not any(numbers) or (row == layout.first_row and pair[0] in ("K", "°C", "mK")):
+        if not any(numbers) or (row == columns.first_row and pair[0] in ("K", "°C", "mK")):
             continue
         if width and len(cells) > width and all(map(str.isdigit, cells[1:])):
             raise rows.error(row, f"more cells than the header's {width}; commas cannot also be decimal marks")
         (gaps if pair[0].lower() in _MISSING or pair[1].lower() in _MISSING else data).append(row)
     if not data:
-        raise InputError(f"{rows.path}: columns {layout.temperature + 1} and {layout.value + 1} hold no numbers")
+        raise InputError(f"{rows.path}: columns {columns.temperature + 1} and {columns.value + 1} hold no numbers")
     if gaps:
         first = ", ".join(str(rows.lines[row]) for row in gaps[:5]) + (", ..." if len(gaps) > 5 else "")
         warnings.append(f"{rows.path}: left out {len(gaps)} row(s) without a temperature or a value: line {first}")
@@ -141,26 +141,28 @@ def _column(rows: Rows, index: int, data: list[int]) -> Floats:
     return np.where(np.abs(values) < 1 / _LARGEST**2, 0.0, values)
 
 
-def _kelvins(rows: Rows, layout: Layout, temperatures: Floats, warnings: list[str]) -> Floats:
+def _kelvins(rows: Rows, columns: Columns, temperatures: Floats, warnings: list[str]) -> Floats:
     """The unit stands in the column's name, or in a row of units under it."""
-    column = slice(layout.temperature, layout.temperature + 1)
-    label = " ".join([*layout.names[column], *rows.cells[layout.first_row][column]])
+    column = slice(columns.temperature, columns.temperature + 1)
+    label = " ".join([*columns.names[column], *rows.cells[columns.first_row][column]])
     for pattern, unit, converted in (
         (_CELSIUS, "°C", temperatures + 273.15),
         (_MILLIKELVIN, "mK", temperatures / 1000),
     ):
-        if pattern.search(label) or any(map(pattern.search, layout.names[column])):
+        if pattern.search(label) or any(map(pattern.search, columns.names[column])):
             warnings.append(f"{rows.path}: converted {unit} to kelvins; the range and the ladder are in kelvins")
             return converted
     return temperatures
 
 
-def _scale(spec: LadderSpec, layout: Layout, record: dict[str, float], sites: int | None) -> tuple[float | None, float]:
+def _scale(
+    spec: LadderSpec, columns: Columns, record: dict[str, float], sites: int | None
+) -> tuple[float | None, float]:
     """The factor to the whole system's value in k_B, if known, and the kinetic heat capacity in it."""
     units, scale, kinetic = spec.units, spec.scale, 0.0
     if "sites" in record:
         units, scale = units or "reduced", scale or sites or record["sites"]
-        if layout.quantity == "heat-capacity":
+        if columns.quantity == "heat-capacity":
             kinetic = record.get("kinetic_heat_capacity", 0) / record["sites"] * scale
     if spec.kinetic_dof is not None:
         kinetic = spec.kinetic_dof / 2
@@ -172,14 +174,14 @@ def _scale(spec: LadderSpec, layout: Layout, record: dict[str, float], sites: in
                 "atoms or molecules that one value must be multiplied by, or 1 if it is the whole system's"
             )
         return None, 0.0
-    if kinetic and re.search(r"pot|\bpe\b", plain("".join(layout.names[layout.value : layout.value + 1]))):
+    if kinetic and re.search(r"pot|\bpe\b", plain("".join(columns.names[columns.value : columns.value + 1]))):
         raise InputError("a potential energy has no kinetic part: leave out the kinetic degrees of freedom")
     return factor * scale, kinetic
 
 
-def _energies(rows: Rows, layout: Layout, data: list[int]) -> Floats | None:
+def _energies(rows: Rows, columns: Columns, data: list[int]) -> Floats | None:
     """The energy and its error from mpt's own CSV, unless they were edited out."""
-    names = [plain(name) for name in layout.names]
+    names = [plain(name) for name in columns.names]
     if not {"energy", "energy error"} <= set(names):
         return None
     energy, error = names.index("energy"), names.index("energy error")
