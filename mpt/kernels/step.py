@@ -20,7 +20,6 @@ from numba.np.arrayobj import populate_array
 from mpt.kernels.cache import Compiled, inline, jit
 
 Handle = tuple[int, int]  # the addresses of a step's code and of its data
-NO_STEP: Handle = (0, 0)
 
 _WORD = ir.IntType(64)
 _entries: dict[str, tuple[Compiled, int]] = {}
