@@ -16,7 +16,7 @@ from mpt.config import Input, Source, load_input
 from mpt.driver.estimate import check_fits, estimate, least_rungs
 from mpt.driver.ladder import LadderSearch, draw_seed
 from mpt.driver.pace import Pace, Watcher
-from mpt.driver.resume import check_continues, settings
+from mpt.driver.resume import changed_kernels, check_continues, settings
 from mpt.driver.stopping import Stop, slurm_seconds_left
 from mpt.errors import InputError
 from mpt.models.build import build_model
@@ -113,8 +113,11 @@ class Job:
         _check_shared(team, {"the model's graph, code or data": system.fingerprint})
         self.draws_seed = given.seed is None and not continues
         identity = team.broadcast(secrets.token_hex(8))
-        fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity)
-        self.header = replace(self.stored.header, input=resolved, system=system) if self.stored else fresh
+        kernels = self.model.kernel_versions(resolved.run.single_moves)
+        fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity, kernels)
+        self.header = replace(
+            self.stored.header if self.stored else fresh, input=resolved, system=system, kernels=kernels
+        )
         self.search = LadderSearch(team, resolved, self.model, system, self.header.pilots)
 
     def say(self, message: str, level: int = logging.INFO) -> None:
@@ -136,6 +139,8 @@ class Job:
             return True
         if self.stored:
             self.say(f"continuing {self.path}")
+            if change := changed_kernels(self.stored.header, self.header):
+                self.say(f"{self.path}: {change}", logging.WARNING)
         if self.draws_seed:
             self.say(f"drew seed = {self.header.input.seed}")
         before = self.stored.timing["seconds"] if self.stored else 0.0

@@ -22,6 +22,17 @@ def settings(given: Input) -> dict[str, Any]:
     return found | ({"model.graph": "a graph"} if "model.graph" in found else {})
 
 
+def changed_kernels(stored: Header, now: Header) -> str | None:
+    """What to tell a user whose run will go on correctly, but not bit for bit."""
+    changed = [name for name, version in now.kernels.items() if stored.kernels.get(name) != version]
+    if not changed:
+        return None
+    return (
+        f"this mpt uses random numbers differently in the kernel {', '.join(changed)}. The run stays valid, "
+        "but will not match an unbroken one bit for bit"
+    )
+
+
 def check_continues(path: Path, stored: Header, given: Input, system: System, edit_is_harmless: bool) -> None:
     old, new = settings(stored.input), settings(given)
     for key in old | new:

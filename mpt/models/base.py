@@ -109,6 +109,13 @@ class BatchModel(ABC):
         """These replicas in their initial states."""
 
     @abstractmethod
+    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
+        """The kernels that move this model, by name, and a version of how each uses its random numbers.
+
+        Raise a version whenever a saved state would go on to other bits. Run files record them.
+        """
+
+    @abstractmethod
     def memory(self, replicas: int) -> int:
         """About the most bytes that a batch of this many replicas needs."""
 

@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 
 FORMAT = "mpt run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Format 1 does not record its kernels' versions.
+FORMAT_1_KERNELS = dict.fromkeys(("ising-packed", "ising-general", "lennard-jones", "own-model"), 1)
 
 # The first sample's arrays are at the root. These groups hold the rest.
 SAMPLES = "samples"  # later samples, stacked along a first axis

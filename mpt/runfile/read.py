@@ -243,4 +243,5 @@ def _header(file: h5py.File) -> Header:
         pilots=attribute("pilots", list[PilotResult]),
         versions=attribute("versions", dict[str, str]),
         identity=file.attrs["identity"],
+        kernels=attribute("kernels", dict[str, int]) if file.attrs["format_version"] > 1 else layout.FORMAT_1_KERNELS,
     )

@@ -26,6 +26,7 @@ class Header:
     pilots: list[PilotResult]  # the ladder's history
     versions: dict[str, str]
     identity: str  # drawn at the first start; ties side files to their run file
+    kernels: dict[str, int]  # see `BatchModel.kernel_versions`
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,7 @@ def write_header(file: h5py.File, header: Header) -> None:
         overlap_columns=_json(_columns(header.system.overlaps)),
         pilots=_json(header.pilots),
         versions=_json(header.versions),
+        kernels=_json(header.kernels),
     )
     if header.temperatures is not None:
         file.create_dataset("temperature", data=header.temperatures).make_scale("temperature")

@@ -36,7 +36,7 @@ def foreign(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] += 1
 
 
 def lose(name):

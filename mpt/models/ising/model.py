@@ -73,6 +73,9 @@ class Ising(BatchModel):
 
         return IsingBatch(self._kernel(len(replicas.seeds), replicas), replicas, self.observed, self.shape, start)
 
+    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
+        return {"ising-general": 1}
+
     def compared_words(self) -> int:
         return self._comparer.words
 
@@ -109,6 +112,9 @@ class LatticeIsing(Ising):
     def system(self) -> System:
         constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number}
         return self._system(constants | ({"gaussian_variance": 1.0} if self.spec.coupling == "gaussian" else {}))
+
+    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
+        return {"ising-packed": 1} if self._packed and not single_moves else super().kernel_versions(single_moves)
 
     def disorder(self, sample: int) -> Arrays:
         if not self.spec.disordered:

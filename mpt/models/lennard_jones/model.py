@@ -20,6 +20,7 @@ class LennardJones(Model):
 
     observables = ("radius_of_gyration", "q4", "q6")
     step_size = 0.1
+    _mpt_kernel = ("lennard-jones", 1)
 
     def __init__(self, spec: LennardJonesSpec) -> None:
         self.sites, self.radius = spec.atoms, float(spec.radius)

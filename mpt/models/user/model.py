@@ -44,6 +44,7 @@ class Model(BatchModel):
     # The names of methods that return a number; or a dict from names to shapes, with () for a number.
     observables: Sequence[str] | Mapping[str, int | tuple[int, ...]] = ()
     kinetic_heat_capacity = 0.0  # the whole system's, added to the reported heat capacity
+    _mpt_kernel = ("own-model", 1)  # the streams that `initial` and `sweep` are given
 
     def __init_subclass__(cls) -> None:
         for base in cls.__mro__:
@@ -67,6 +68,9 @@ class Model(BatchModel):
         with blame(InputError):
             vars(self).pop("_mpt_code", None)  # globals may have changed since Python last called a method
             return Adapter(self, _validate(self), replicas, check_bounds)
+
+    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
+        return dict([Model._mpt_kernel, self._mpt_kernel])
 
     def memory(self, replicas: int) -> int:
         return (replicas + 4) * self.state_bytes()
