@@ -1,9 +1,10 @@
 """Whether an input continues the run in an existing file."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
-from mpt.config import Input, IsingSpec
+from mpt.config import Input, IsingSpec, LennardJonesSpec
 from mpt.errors import InputError
 from mpt.models.base import System
 from mpt.runfile import Header
@@ -45,13 +46,17 @@ def check_continues(path: Path, stored: Header, given: Input, system: System, ed
                 raise InputError(f"{path}: {key} is {before} there and {now} here, and can only grow. {_START_AGAIN}")
         else:
             raise InputError(f"{path}: holds another run: {key} is {before} there and {now} here. {_START_AGAIN}")
-    if stored.system.fingerprint == system.fingerprint:
+    # A cluster's input says all about it. Its hash is of mpt's own bytecode, which any upgrade may change.
+    if stored.system.fingerprint == system.fingerprint or isinstance(given.model, LennardJonesSpec):
         return
     if "model.graph" in new:
         raise InputError(f"{path}: holds another run: the edges in model.graph have changed. {_START_AGAIN}")
     if not edit_is_harmless:
+        reason, python = "the source of model.kind has changed since this run began", stored.versions["python"]
+        if python.split(".")[:2] != sys.version.split(".")[:2]:
+            reason = f"this run began under Python {python}, so mpt cannot tell whether model.kind has changed"
         raise InputError(
-            f"{path}: the source of model.kind has changed since this run began. If the physics is the same, "
+            f"{path}: {reason}. If the physics is the same, "
             "add --model-edit-is-harmless; if not, choose another output or start again with --overwrite"
         )
     if (stored.system.sites, list(stored.system.observables.items())) != (
