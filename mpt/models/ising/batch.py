@@ -9,7 +9,7 @@ from mpt.kernels.cache import inline
 from mpt.kernels.step import Handle, Step, call
 from mpt.models.base import Arrays, Batch, Replicas
 from mpt.models.ising.general import GeneralKernel
-from mpt.models.ising.kernel import COSINE, ENERGY, MAGNETIZATION, ORDER, SINE, Kernel
+from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.lattice import WAVE_SCALE
 from mpt.models.ising.observables import Observed
 from mpt.seeds import ReplicaPart, part_of
@@ -74,17 +74,17 @@ def _moments(total: float, sites: int, row: Floats, column: int) -> int:
 
 
 @inline
-def _observe(totals: Floats, observed: Observed, sites: int, row: Floats, column: int) -> None:
+def _observe(totals: Array, observed: Observed, sites: int, row: Floats, column: int) -> None:
     """Write what `Observed.names` lists, from `column` on."""
     if observed.signed:
-        row[column] = totals[MAGNETIZATION] / sites
+        row[column] = totals["magnetization"] / sites
         column += 1
-    column = _moments(totals[MAGNETIZATION], sites, row, column)
+    column = _moments(totals["magnetization"], sites, row, column)
     if observed.staggered:
-        column = _moments(totals[ORDER], sites, row, column)
+        column = _moments(totals["order"], sites, row, column)
     if observed.waves:
         size = float(WAVE_SCALE * sites)
-        row[column] = (totals[COSINE] * totals[COSINE] + totals[SINE] * totals[SINE]) / (size * size)
+        row[column] = (totals["cosine"] * totals["cosine"] + totals["sine"] * totals["sine"]) / (size * size)
 
 
 @inline
@@ -93,14 +93,14 @@ def _measure(
     count: Handle,
     share: Handle,
     compared: bool,
-    totals: Floats,
+    totals: Array,
     observed: Observed,
     sites: int,
     values: Floats,
 ) -> None:
     call(count, everything)
     for replica in range(len(values)):
-        values[replica, 0] = totals[replica, ENERGY]
+        values[replica, 0] = totals[replica]["energy"]
         if everything:
             _observe(totals[replica], observed, sites, values[replica], 1)
             if compared:
@@ -135,7 +135,7 @@ def _compare(
     write: Handle,
     count: Handle,
     rows: Words,
-    totals: Floats,
+    totals: Array,
     observed: Observed,
     sites: int,
     bonds: int,
@@ -152,6 +152,6 @@ def _compare(
             call(write, pair)
         call(count, 1)
         for pair in range(pairs):
-            values[start + pair, 0] = -totals[pair, ENERGY] / bonds
+            values[start + pair, 0] = -totals[pair]["energy"] / bonds
             _observe(totals[pair], observed, sites, values[start + pair], 1)
-            levels[start + pair] = (sites - np.int64(totals[pair, MAGNETIZATION])) // 2 * bins // (sites + 1)
+            levels[start + pair] = (sites - np.int64(totals[pair]["magnetization"])) // 2 * bins // (sites + 1)

@@ -16,7 +16,7 @@ from mpt.kernels.random import draw, load_state, store_state, to_uniform, xoshir
 from mpt.kernels.step import Step
 from mpt.kernels.vector import Vector, convert, from_bits, lane, load, rarely, scratch, select, splat, store, to_bits
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, COSINE, ENERGY, MAGNETIZATION, ORDER, SINE, Kernel, aligned_zeros
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
 from mpt.models.ising.network import Couplings, Network
 
 LANES = 16
@@ -62,7 +62,7 @@ class GeneralKernel(Kernel):
         self._spins = aligned_zeros((groups, 64 * self.words), np.uint16)  # a bit for each lane
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
         self._spare_streams = np.zeros((groups * LANES, 4), np.uint64)
-        self.totals = np.zeros((count, 5))
+        self.totals = np.zeros(count, TOTALS)
         signs = np.zeros(sites, np.uint16) if stagger is None else stagger[network.order] * np.uint16(0xFFFF)
         table = np.zeros((0, 2)) if waves is None else waves[network.order].astype(float)
         self.count = Step(_count, self._spins, couplings, signs, table, self.totals)
@@ -210,7 +210,7 @@ def _move(
 
 @inline
 def _count(
-    everything: int, all_spins: Array, couplings: Couplings, stagger: Array, waves: Floats, totals: Floats
+    everything: int, all_spins: Array, couplings: Couplings, stagger: Array, waves: Floats, totals: Array
 ) -> None:
     sites = len(couplings.later)
     for group in range(len(all_spins)):
@@ -229,9 +229,9 @@ def _count(
                 sine = select(against, sine + waves[site, 1], sine)
         for index in range(min(LANES, len(totals) - group * LANES)):
             row = totals[group * LANES + index]
-            row[ENERGY] = lane(energy, index)
-            row[MAGNETIZATION], row[ORDER] = (sites - 2 * lane(down, index), sites - 2 * lane(disordered, index))
-            row[COSINE], row[SINE] = -2 * lane(cosine, index), -2 * lane(sine, index)
+            row["energy"] = lane(energy, index)
+            row["magnetization"], row["order"] = (sites - 2 * lane(down, index), sites - 2 * lane(disordered, index))
+            row["cosine"], row["sine"] = -2 * lane(cosine, index), -2 * lane(sine, index)
 
 
 @inline

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Words
+from mpt.arrays import Array, Words
 from mpt.kernels.step import Step
 from mpt.models.base import Replicas
 
@@ -12,9 +12,9 @@ from mpt.models.base import Replicas
 # acceptance keeps detailed balance and breaks the cycles, for any couplings and fields.
 ACCEPTANCE_SCALE = 7 / 8
 
-# The columns of `Kernel.totals`. ORDER is the staggered sum, or the plain one where nothing is staggered,
+# A replica's sums over its sites. `order` is the staggered sum, or the plain one where nothing is staggered,
 # and the last two are its Fourier components times `WAVE_SCALE`.
-ENERGY, MAGNETIZATION, ORDER, COSINE, SINE = range(5)
+TOTALS = np.dtype([(name, float) for name in ("energy", "magnetization", "order", "cosine", "sine")], align=True)
 
 
 class Kernel(ABC):
@@ -23,7 +23,7 @@ class Kernel(ABC):
     words: int  # in a row
     position: Array  # each site's bit in a row
     streams: int  # per replica
-    totals: Floats  # a row per replica
+    totals: Array  # `TOTALS` for each replica
     count: Step  # (everything): fill in `totals`; the Fourier components only if `everything`
 
     @abstractmethod

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints, Words
+from mpt.arrays import Array, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, store_state, xoshiro
 from mpt.kernels.step import Step
@@ -30,7 +30,7 @@ from mpt.kernels.vector import (
     view,
 )
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, COSINE, ENERGY, MAGNETIZATION, ORDER, SINE, Kernel, aligned_zeros
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
 from mpt.models.ising.layout import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Layout, Terms, Waves
 
 _U = np.uint64
@@ -82,7 +82,7 @@ class PackedKernel(Kernel):
         words = aligned_zeros((groups, (self.words + 2 * MARGIN) * layout.group), np.uint64)
         self._spins = _Spins(words, layout.span, layout.group, layout.terms, negative, stride)
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
-        self.totals = np.zeros((count, 5))
+        self.totals = np.zeros(count, TOTALS)
         lattice = layout.lattice
         stagger = layout.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
         constants = (lattice.sites, lattice.bonds, self._strength, field)
@@ -229,7 +229,7 @@ def _settle(classes: _Classes, members: Words, random: Vector, under: Vector, ti
 
 @inline
 def _count(
-    everything: int, spins: _Spins, stagger: Words, constants: Any, has_waves: bool, waves: Waves, totals: Floats
+    everything: int, spins: _Spins, stagger: Words, constants: Any, has_waves: bool, waves: Waves, totals: Array
 ) -> None:
     sites, bonds, strength, field = constants
     sums, terms = scratch(np.uint64, _CLASS_WORDS), spins.terms
@@ -253,10 +253,10 @@ def _count(
                 spin_sum -= 2 * np.int64(sums[_U(LANES + lane)])
                 order_sum -= 2 * np.int64(sums[_U(2 * LANES + lane)])
             row = totals[group * spins.group + member]
-            row[ENERGY] = -strength * bond_sum - field * spin_sum
-            row[MAGNETIZATION], row[ORDER] = spin_sum, order_sum
+            row["energy"] = -strength * bond_sum - field * spin_sum
+            row["magnetization"], row["order"] = spin_sum, order_sum
             if everything and has_waves:
-                row[COSINE], row[SINE] = _fourier(words, stagger, spins.group, member, waves)
+                row["cosine"], row["sine"] = _fourier(words, stagger, spins.group, member, waves)
 
 
 @inline
