@@ -11,6 +11,7 @@ class Purpose(IntEnum):
     REPLICA = 1  # keyed by phase, sites, sample, copy, replica; its children are the next two
     EXCHANGE = 2  # keyed by phase, sites, sample, copy
     DISORDER = 3  # keyed by sites, sample; from the disorder's own seed
+    CONTROL = 4  # keyed by sites, control; its children are those of a replica
 
 
 class ReplicaPart(IntEnum):

@@ -11,6 +11,7 @@ from mpt.errors import InputError
 from mpt.memory import machine_bytes, size_text
 from mpt.models.base import BatchModel, System, width
 from mpt.parallel.team import Team
+from mpt.tempering import controls
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE, PILOT, Budget
 
 _INTERPRETER_BYTES = 200 * 2**20  # Python, numpy, numba and HDF5
@@ -34,7 +35,7 @@ def least_rungs(given: Input) -> int:
 
 def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks: int) -> Needs:
     run, most = given.run, given.run.ranks_per_sample(rungs)
-    tallies = [system.observables, *[system.overlaps] * (run.copies > 1 and bool(system.overlaps))]
+    tallies = system.tallies(run.copies).values()
     state, configuration = model.state_bytes(), model.configuration_bytes()
 
     def stored(budget: Budget, rungs: int, replicas: int) -> int:
@@ -45,6 +46,9 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
     replicas = -(-run.replicas(rungs) // team)
     # A checkpoint copies the states twice.
     memory = model.memory(replicas) + replicas * state + stored(FIRST_SAMPLE, -(-rungs // team), replicas)
+    if run.warmup >= controls.MIN_WARMUP:
+        extra = -(-len(controls.placed(model, rungs)) // team)
+        memory += model.memory(extra) - model.memory(0) + 2 * extra * state
     memory += _CAMPAIGN_BYTES * (given.samples > 1)
     first, later = (stored(budget, rungs, run.replicas(rungs)) for budget in (FIRST_SAMPLE, LATER_SAMPLE))
     couplings = 8 * int(system.constants["bonds"]) if getattr(given.model, "disordered", False) else 0

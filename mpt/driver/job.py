@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec import structs
+
 from mpt import __version__
 from mpt.config import Input, Source, load_input
 from mpt.driver.estimate import check_fits, estimate, least_rungs
@@ -109,6 +111,7 @@ class Job:
                 raise InputError("run.protocol = 'sabo2008' needs an Ising model")
             if self.stored:
                 check_continues(path, self.stored.header, resolved, system, options.model_edit_is_harmless)
+                system = structs.replace(system, connected=self.stored.header.system.connected)  # format 1 has none
         # A script may have drawn its couplings on each rank, without a seed.
         _check_shared(team, {"the model's graph, code or data": system.fingerprint})
         self.draws_seed = given.seed is None and not continues

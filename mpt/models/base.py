@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import TYPE_CHECKING
 
 import msgspec
+import numpy as np
 
 from mpt.arrays import Array, Floats, Ints, Words
 
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 Arrays = dict[str, Array]
 Shapes = dict[str, tuple[int, ...]]
 
+CONNECTED_COPIES = 4
+
 
 class System(msgspec.Struct, frozen=True):
     """All that a run file says of its model, so that analysis never needs the model itself."""
@@ -30,12 +35,21 @@ class System(msgspec.Struct, frozen=True):
     # What comparing two copies gives, and the number of bins for the overlap's distribution.
     overlaps: Shapes = {}
     overlap_bins: int = 0
+    # What comparing four copies gives, where a field makes the plain overlap's moments say nothing of order.
+    connected: Shapes = {}
     # The whole system's, added to the measured heat capacity for display only.
     kinetic_heat_capacity: float = 0.0
     # Numbers that formulas need, such as a lattice's `length`.
     constants: dict[str, float] = {}
     # A hash of what the input only points to: a graph's edges, a model's source.
     fingerprint: str = ""
+
+    def tallies(self, copies: int) -> dict[str, Shapes]:
+        """What a run with this many copies adds up, for one copy, for two and for four."""
+        joint = {"overlap": (2, self.overlaps), "connected": (CONNECTED_COPIES, self.connected)}
+        return {"measured": self.observables} | {
+            kind: shapes for kind, (least, shapes) in joint.items() if shapes and copies >= least
+        }
 
     def cut(self, energy: float) -> float | None:
         """The cut value of a state with this energy, for a graph without fields."""
@@ -47,6 +61,16 @@ class System(msgspec.Struct, frozen=True):
 def width(shapes: Shapes) -> int:
     """The number of columns that these observables fill."""
     return sum(math.prod(shape) for shape in shapes.values())
+
+
+class Start(IntEnum):
+    """How a control replica begins."""
+
+    USUAL = 0
+    HEATED = 1  # these two begin as usual, and spend their first sweeps at another temperature
+    COOLED = 2
+    SCATTERED = 3  # these two are the model's to make
+    MIRRORED = 4
 
 
 @dataclass(frozen=True)
@@ -62,6 +86,7 @@ class Replicas:
     accepted: Ints  # per rung; a batch with step sizes adds its accepted moves
     compared: bool  # whether there are other copies to compare with
     single_moves: bool  # whether the loop calls `Batch.move` in place of `Batch.sweep`
+    starts: Sequence[Start] = ()  # per replica, if they are controls
 
 
 class Batch(ABC):
@@ -93,6 +118,15 @@ class Batch(ABC):
     @abstractmethod
     def restore(self, replica: int, state: Arrays) -> None: ...
 
+    def states(self, count: int) -> Arrays:
+        """The states of all `count` replicas, stacked."""
+        states = [self.state(replica) for replica in range(count)]
+        return {name: np.stack([state[name] for state in states]) for name in states[0]}
+
+    def restore_all(self, states: Arrays) -> None:
+        for replica, state in enumerate(zip(*states.values(), strict=True)):
+            self.restore(replica, dict(zip(states, state, strict=True)))
+
 
 class BatchModel(ABC):
     """A model that moves many replicas in one call. Making one is cheap: the work starts in `batch`."""
@@ -100,6 +134,8 @@ class BatchModel(ABC):
     step_size: float | None = None  # where tuning starts, for a model whose moves have a size
     max_step_size = math.inf
     single_moves = False
+    weakest_coupling = 0.0  # no change in energy that matters is much smaller than this, however cold the rung
+    landmark_count = 0
 
     @abstractmethod
     def system(self) -> System: ...
@@ -135,6 +171,14 @@ class BatchModel(ABC):
         """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""
         return {}
 
+    def other_starts(self) -> dict[Start, float]:
+        """The starts of control replicas, each with the most entropy that a trap reached from it can gain."""
+        return {Start.HEATED: math.inf, Start.COOLED: math.inf}
+
+    def landmarks(self, configuration: Arrays) -> Array:
+        """`landmark_count` numbers that tell traps apart where the observables hardly do."""
+        raise NotImplementedError
+
     def blame(self) -> AbstractContextManager[None]:
         """Surrounds every call into a batch, so that a model can put its exceptions into its own words."""
         return nullcontext()
@@ -143,6 +187,6 @@ class BatchModel(ABC):
         """The 64-bit words of a configuration that `compare` needs, for a model with overlaps."""
         raise NotImplementedError
 
-    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints]:
-        """The overlaps of pairs of configurations, a row for each pair, and the bin of each."""
+    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
+        """For each pair of configurations: the overlaps, their bin, and q with the two parts of q(k)."""
         raise NotImplementedError

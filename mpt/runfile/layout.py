@@ -16,8 +16,9 @@ MODEL = "model"
 _RUNG = "temperature"
 _BY_PREFIX = {
     **dict.fromkeys(("replica", "state", "path"), "replica"),
-    **dict.fromkeys(("measured", "overlap", "snapshot", "rounds", "step", "tuning"), _RUNG),
+    **dict.fromkeys(("measured", "overlap", "connected", "snapshot", "rounds", "step", "tuning"), _RUNG),
     "disorder": "bond",
+    "control": "control",
 }
 _BY_NAME = {
     "path": ("replica", "point"),
@@ -34,6 +35,7 @@ _BY_NAME = {
     "overlap_histogram": (_RUNG, "overlap_histogram_block", "overlap_bin", "overlap_column"),
     "overlap_distribution": (_RUNG, "overlap_histogram_block", "overlap_level"),
     "overlap_shifts": (),
+    "connected_shifts": (),
 }
 
 

@@ -23,7 +23,7 @@ from mpt.tempering.state import Saved
 
 _STACK_BYTES = 2**24  # of samples read at once
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_HISTOGRAMS = ("measured_histogram", "overlap_histogram")
+_HISTOGRAMS = ("measured_histogram", "overlap_histogram", "connected_histogram")
 
 
 class Place(NamedTuple):

@@ -67,6 +67,16 @@ class Exchange:
 
 
 @dataclass(frozen=True)
+class ControlSeries:
+    """What the control replicas measured before they stopped. The first at each rung began in the usual way."""
+
+    rung: Ints  # (control,)
+    entropy: Floats  # (control,); see `BatchModel.other_starts`
+    series: Floats  # (control, point, column): the energy, the observables, then any landmarks
+    sweeps: int  # when they stopped; the points cover the later half
+
+
+@dataclass(frozen=True)
 class Sample:
     """The results for one draw of the disorder. A model without disorder has one sample."""
 
@@ -79,6 +89,8 @@ class Sample:
     overlaps: Tally | None
     # (rung, histogram block, bin). With d of N sites different, q = 1 - 2d/N is in bin d * bins // (N + 1).
     overlap_counts: Floats | None
+    connected: Tally | None  # `System.connected`, of each four copies in a row, by their summed energy
+    controls: ControlSeries | None
     exchange: Exchange
     # The thinned series. Replica r of copy c is row c * rungs + r; point i is measured round i * stride.
     stride: int
@@ -111,6 +123,8 @@ def to_sample(index: int, arrays: Arrays, run: RunSpec) -> Sample:
         measurements=_tally(under("measured", arrays)),
         overlaps=_tally(under("overlap", arrays)) if "overlap_sums" in arrays else None,
         overlap_counts=arrays.get("overlap_distribution"),
+        connected=_tally(under("connected", arrays)) if "connected_sums" in arrays else None,
+        controls=ControlSeries(**under("control", arrays)) if arrays.get("control_sweeps") else None,
         exchange=Exchange(**{field.name: counts[field.name] for field in fields(Exchange)}),
         stride=int(arrays["path_stride"]),
         paths=arrays.get("path", no_series)[:, :points],

@@ -6,12 +6,13 @@ _MAX_HISTOGRAM_CELLS = 2**18  # per rung
 
 
 class Budget(NamedTuple):
-    """Each is a power of two."""
+    """Each number is a power of two."""
 
     blocks: int
     histogram_blocks: int
     bins: int
     points: int  # of the thinned series
+    controls: bool = False
 
     def for_columns(self, columns: int) -> "Budget":
         """Fewer bins, then fewer blocks, for a model with many observables."""
@@ -27,6 +28,6 @@ class Budget(NamedTuple):
         return 8 * (observables + 3) * (budget.blocks + budget.histogram_blocks * budget.bins)
 
 
-FIRST_SAMPLE = Budget(blocks=1024, histogram_blocks=64, bins=256, points=1024)
+FIRST_SAMPLE = Budget(blocks=1024, histogram_blocks=64, bins=256, points=1024, controls=True)
 LATER_SAMPLE = Budget(blocks=32, histogram_blocks=2, bins=32, points=0)
 PILOT = Budget(blocks=32, histogram_blocks=2, bins=2, points=0)

@@ -43,6 +43,7 @@ def advance(
     sweeps_per_round: int,
     warmup_rounds: int,
     first: int,
+    resolution: float,
     steps: Steps,
     values: Floats,
     journeys: Journeys,
@@ -59,7 +60,7 @@ def advance(
         call(steps.sweep, min(until, end) - clock[SWEEPS])
         if end <= until:
             call(steps.measure, measured >= 0)
-            _note_lowest(values, first, end, logs.lowest, steps.keep)
+            _note_lowest(values, first, end, resolution, logs.lowest, steps.keep)
             for replica in range(len(values)):
                 rung, heading = np.uint64(journeys.rung[replica]), journeys.heading[replica]
                 logs.visits[rung] += 1
@@ -73,7 +74,7 @@ def advance(
 
 
 @inline
-def _note_lowest(values: Floats, first: int, sweep: int, lowest: Floats, keep: Handle) -> None:
+def _note_lowest(values: Floats, first: int, sweep: int, resolution: float, lowest: Floats, keep: Handle) -> None:
     best = -1
     for replica in range(len(values)):
         energy = values[replica, 0]
@@ -81,7 +82,7 @@ def _note_lowest(values: Floats, first: int, sweep: int, lowest: Floats, keep: H
             raise RunError("the model gave an energy that is not a finite number; try 'mpt check'")
         # Ranked by its leading 40 bits, so that rounding can't make a mirror image pass for a new state.
         scaled = energy * (2**13 + 1)
-        ranked = scaled - (scaled - energy)
+        ranked = scaled - (scaled - energy) if abs(energy) < 2.0**40 * resolution else energy
         if ranked < lowest[RANKED]:
             lowest[RANKED], lowest[ENERGY], lowest[SWEEP], lowest[HOLDER] = (ranked, energy, sweep, first + replica)
             best = replica

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpt.arrays import Array, Floats
-from mpt.models.base import BatchModel, System, width
+from mpt.models.base import CONNECTED_COPIES, BatchModel, System, width
 from mpt.parallel.team import Team
 from mpt.tempering.budget import Budget
 from mpt.tempering.loop import ROUND, RUNG, VALUES
@@ -12,16 +12,20 @@ from mpt.tempering.tally import Tally
 
 
 class Measurements:
-    def __init__(self, team: Team, model: BatchModel, system: System, rungs: int, copies: int, budget: Budget) -> None:
+    def __init__(
+        self, team: Team, model: BatchModel, system: System, rungs: int, copies: int, budget: Budget, resolution: float
+    ) -> None:
         self._team, self._model, self._rungs, self._copies = team, model, rungs, copies
         self._own = team.share(rungs)
         self._observed = 1 + width(system.observables)
-        self._compared = copies > 1 and bool(system.overlaps)
+        kinds = system.tallies(copies)
+        self._compared, self._connected = "overlap" in kinds, len(kinds.get("connected", ()))
         self.compared_words = model.compared_words() if self._compared else 0
         self.columns = self._observed + self.compared_words  # that a replica's measurement fills
-        self.tallies = {"measured": Tally(self._own, width(system.observables), budget)}
-        if self._compared:
-            self.tallies["overlap"] = Tally(self._own, width(system.overlaps), budget, system.overlap_bins)
+        self.tallies = {
+            kind: Tally(self._own, width(shapes), budget, resolution, system.overlap_bins * (kind == "overlap"))
+            for kind, shapes in kinds.items()
+        }
 
     @property
     def by_rung(self) -> dict[str, Array]:
@@ -42,17 +46,36 @@ class Measurements:
             records = records[np.argsort(records[:, ROUND], kind="stable")]
         self.tallies["measured"].add(records, rounds)
         if self._compared:
-            self.tallies["overlap"].add(self._compare(records), rounds)
+            self._compare(records, rounds)
 
-    def _compare(self, records: Floats) -> Floats:
-        """A record for each copy and the next at the same rung, with the sum of their energies."""
+    def _compare(self, records: Floats, rounds: int) -> None:
+        """Add a record for each copy and the next at the same rung, and for each four in a row."""
         now, rung, replica = records[:, :VALUES].astype(int).T
         places = ((now - now[:1]) * len(self._own) + rung - self._own.start) * self._copies + replica // self._rungs
         rows = np.empty((len(records) // self._copies, self._copies), int)
         rows.ravel()[places] = np.arange(len(records))
-        first, second = rows[:, :-1].ravel(), rows[:, 1:].ravel()
         words = records.view(np.uint64)[:, VALUES + self._observed :]
-        overlaps, levels = self._model.compare(words[first], words[second])
-        pairs = np.column_stack([records[first, : VALUES + 1], overlaps, levels])
-        pairs[:, VALUES] += records[second, VALUES]
-        return pairs
+        pairs = _in_a_row(rows, 2)
+        overlaps, levels, q = self._model.compare(words[pairs[0]], words[pairs[1]])
+        self.tallies["overlap"].add(_joint(records, pairs, overlaps, levels), rounds)
+        if self._connected:
+            # Q = (s1 - s3)(s2 - s4)/2 per site, whose square has the mean [(⟨s s⟩ - ⟨s⟩⟨s⟩)²] over pairs of sites.
+            fours = _in_a_row(rows, CONNECTED_COPIES)
+            q12, q23, q34 = _in_a_row(q.reshape(len(rows), self._copies - 1, 3), 3)
+            squares = ((q12 - q23 + q34 - self._model.compare(words[fours[3]], words[fours[0]])[2]) / 2) ** 2
+            moments = squares[:, 0], squares[:, 0] ** 2, squares[:, 1] + squares[:, 2]
+            self.tallies["connected"].add(_joint(records, fours, *moments[: self._connected]), rounds)
+
+
+def _in_a_row(values: Array, count: int) -> list[Array]:
+    """From (measurement, copy, ...): the first, second, ... member of each `count` successive copies."""
+    groups = values.shape[1] - count + 1
+    return [values[:, place : place + groups].reshape(-1, *values.shape[2:]) for place in range(count)]
+
+
+def _joint(records: Floats, members: list[Array], *columns: Array) -> Floats:
+    """A record for each group of copies. Its energy is the sum of theirs, as reweighting needs."""
+    joint = np.column_stack([records[members[0], : VALUES + 1], *columns])
+    for member in members[1:]:
+        joint[:, VALUES] += records[member, VALUES]
+    return joint

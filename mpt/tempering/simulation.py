@@ -3,8 +3,10 @@
 No result depends on where epochs end, so their length follows the wall clock.
 """
 
+import math
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from mpt.parallel.team import Team
 from mpt.seeds import Purpose, seed_for
 from mpt.tempering import loop
 from mpt.tempering.budget import Budget
+from mpt.tempering.controls import MIN_WARMUP, Controls
 from mpt.tempering.journeys import Counts, Journeys, forget
 from mpt.tempering.measurements import Measurements
 from mpt.tempering.neighbours import Neighbours, exchange
@@ -49,6 +52,11 @@ class Plan:
     def replicas(self) -> int:
         return self.run.replicas(len(self.temperatures))
 
+    @property
+    def resolution(self) -> float:
+        """The smallest change in energy that matters, as a power of two."""
+        return math.ldexp(1.0, math.frexp(max(self.temperatures[0], self.model.weakest_coupling))[1] - 11)
+
 
 class Simulation:
     """Making one and `restore` involve no other rank. All else is collective."""
@@ -60,7 +68,7 @@ class Simulation:
         self._clock = np.array([0, 1, 0])
         self._reached_target = np.array(False)
         self._epoch_sweeps = 1
-        self.measurements = Measurements(team, plan.model, plan.system, rungs, run.copies, budget)
+        self.measurements = Measurements(team, plan.model, plan.system, rungs, run.copies, budget, plan.resolution)
         self.counts = Counts.zeros(rungs)
         self.journeys = Journeys.starting_at(np.array(self._own) % rungs, rungs)
         key = (plan.phase, plan.system.sites, sample)
@@ -77,6 +85,11 @@ class Simulation:
         )
         with plan.model.blame():
             self._batch = plan.model.batch(self._replicas)
+            self._controls = None
+            if budget.controls and run.warmup >= MIN_WARMUP and run.target_energy is None:
+                seed = partial(seed_for, plan.seed, Purpose.CONTROL, plan.system.sites)
+                warmup = run.warmup_rounds * run.sweeps_per_round
+                self._controls = Controls(team, plan.model, plan.system, self._replicas, warmup, seed)
         self._snapshots = Snapshots(team, rungs, run.snapshots, self._batch) if run.snapshots else None
         columns = loop.VALUES + self.measurements.columns
         self._most_rounds = max(1, _RECORD_BYTES // (8 * columns * -(-plan.replicas // team.size)))
@@ -117,7 +130,7 @@ class Simulation:
     def _loop(self, sweep: Step, measure: Step, keep: Step) -> Step:
         run = self.plan.run
         steps = loop.Steps(sweep.handle, measure.handle, keep.handle, self._exchange.handle)
-        timing = (self._clock, run.sweeps_per_round, run.warmup_rounds, self._own.start)
+        timing = (self._clock, run.sweeps_per_round, run.warmup_rounds, self._own.start, self.plan.resolution)
         return Step(loop.advance, *timing, steps, self._replicas.values, self.journeys, self.counts, self._logs)
 
     @property
@@ -155,6 +168,8 @@ class Simulation:
             self._clock[loop.LOGGED] = 0
         else:
             forget(self.journeys, self.counts)
+        if self._controls and appointments.get("controls") == until:
+            self._controls.check(until)
         if appointments.get("tuning") == until:
             self._tune()
         if self._snapshots and appointments.get("snapshot") == until:
@@ -179,18 +194,33 @@ class Simulation:
         if run.target_energy is not None:
             updates = self.plan.system.sites * self.plan.replicas * run.sweeps_per_round
             due["target"] = next_multiple(min(_UPDATES_PER_TARGET_CHECK // updates, 1000))
-        return {name: rounds * run.sweeps_per_round for name, rounds in due.items()}
+        check = self._controls and self._controls.next_check(self.sweeps)
+        return {name: rounds * run.sweeps_per_round for name, rounds in due.items()} | (
+            {"controls": check} if check else {}
+        )
 
     def _run_until(self, until: int) -> Exception | None:
         try:
             with self.plan.model.blame():
+                if self._controls:
+                    self._controls.advance(self.sweeps, until)
                 self._advance(until)
+            self._check_resolution()
         except (InputError, RunError) as error:
             # Neighbours wait for this rank's letters. Go through the motions, and tell all ranks after.
             self._replicas.values[:] = 0
             self._loop(self._idle, self._idle, self._idle)(until)
             return error
         return None
+
+    def _check_resolution(self) -> None:
+        lowest = self._logs.lowest[loop.ENERGY]
+        if self.rounds and math.ulp(lowest) > self.plan.resolution:
+            raise InputError(
+                f"the model's energy is about {lowest:.3g}, where double precision moves in steps of "
+                f"{math.ulp(lowest):.3g}: too coarse for T = {self.plan.temperatures[0]:.4g}. Take the constant "
+                "term out of the energy, or make the largest weights smaller"
+            )
 
     def _tune(self) -> None:
         run, replicas = self.plan.run, self._replicas
@@ -203,7 +233,7 @@ class Simulation:
     def _check_target(self) -> None:
         target = self.plan.run.target_energy
         assert target is not None
-        reached = self._logs.lowest[loop.ENERGY] <= target + 1e-12 * abs(target)
+        reached = self._logs.lowest[loop.ENERGY] <= target + min(1e-12 * abs(target), self.plan.resolution)
         self._reached_target[...] = self.team.largest(np.array([float(reached)]))[0]
 
     def _by_replica(self) -> Arrays:
@@ -226,11 +256,10 @@ class Simulation:
 
     def save(self) -> State:
         """This rank's share of the results and of all that `restore` needs. The arrays are not copies."""
-        states = [self._batch.state(replica) for replica in range(len(self._own))]
-        stacked = {name: np.stack([state[name] for state in states]) for name in states[0]}
-        rungs = len(self.plan.temperatures)
+        stacked, rungs = self._batch.states(len(self._own)), len(self.plan.temperatures)
         state = rows(self._by_replica() | prefixed("state", stacked), self._own, self.plan.replicas)
         state |= rows(self._by_rung(), self.team.share(rungs), rungs)
+        state |= self._controls.save() if self._controls else {}
         totals = {name: self.team.total(values) for name, values in self._summed().items()}
         if self.team.root:
             state |= whole(totals | self._common() | prefixed("disorder", self._disorder))
@@ -252,9 +281,11 @@ class Simulation:
                 values[...] = saved[name][share.start : share.stop]
         for name, values in (self._common() | (self._summed() if self.team.root else {})).items():
             values[...] = saved[name][...]
-        states = {name: values[own.start : own.stop] for name, values in under("state", saved).items()}
-        for replica in range(len(own)):
-            self._batch.restore(replica, {name: values[replica] for name, values in states.items()})
+        self._batch.restore_all({name: values[own.start : own.stop] for name, values in under("state", saved).items()})
+        if "control_sweeps" not in saved:  # format 1 has none
+            self._controls = None
+        if self._controls:
+            self._controls.restore(saved)
         self._logs.lowest[:] = saved["lowest"][...]
         if self.team.root:
             lowest = {name: values[...] for name, values in under("lowest", saved).items()}

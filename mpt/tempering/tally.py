@@ -29,7 +29,7 @@ class Sums(NamedTuple):
 
 
 class Tally:
-    def __init__(self, rungs: range, observables: int, budget: Budget, levels: int = 0) -> None:
+    def __init__(self, rungs: range, observables: int, budget: Budget, resolution: float, levels: int = 0) -> None:
         count, columns = len(rungs), observables + 3
         budget = budget.for_columns(columns)
         self.arrays = Sums(
@@ -42,15 +42,15 @@ class Tally:
             distribution=np.zeros((count, budget.histogram_blocks, levels)),
         )
         self.shifts = np.zeros(2, np.int64)  # log2 of the rounds in a block of sums, and of the histogram
-        self._first, self._spare = rungs.start, np.zeros((budget.bins, columns))
+        self._first, self._resolution, self._spare = rungs.start, resolution, np.zeros((budget.bins, columns))
 
     def add(self, records: Floats, rounds: int) -> None:
         """Take in records, sorted by round, that bring the measured rounds to `rounds`."""
-        Step(_add, records, self._first, self.arrays, self.shifts, self._spare)(rounds)
+        Step(_add, records, self._first, self._resolution, self.arrays, self.shifts, self._spare)(rounds)
 
 
 @inline
-def _add(rounds: int, records: Floats, first: int, tally: Sums, shifts: Ints, spare: Floats) -> None:
+def _add(rounds: int, records: Floats, first: int, resolution: float, tally: Sums, shifts: Ints, spare: Floats) -> None:
     columns = spare.shape[1]
     for index in range(len(records) + 1):
         now = np.int64(records[index, ROUND]) if index < len(records) else max(rounds - 1, 0)
@@ -62,7 +62,7 @@ def _add(rounds: int, records: Floats, first: int, tally: Sums, shifts: Ints, sp
         rung, energy = np.uint64(np.int64(record[RUNG]) - first), record[VALUES]
         if tally.bin_width[rung] == 0:
             tally.centre[rung] = tally.energy_range[rung, 0] = tally.energy_range[rung, 1] = energy
-            tally.bin_width[rung] = math.ldexp(1.0, math.frexp(abs(energy) + 2.0**-200)[1] - 40)
+            tally.bin_width[rung] = _first_width(energy, resolution)
             tally.first_bin[rung] = np.floor(energy / tally.bin_width[rung])
         if not tally.energy_range[rung, 0] <= energy <= tally.energy_range[rung, 1]:
             _widen(tally, rung, energy, (now >> shifts[1]) + 1, spare)
@@ -79,6 +79,13 @@ def _add(rounds: int, records: Floats, first: int, tally: Sums, shifts: Ints, sp
             cell[column] += value
         if tally.distribution.shape[2]:
             tally.distribution[rung, coarse, np.int64(record[-1])] += 1
+
+
+@inline
+def _first_width(energy: float, resolution: float) -> float:
+    """Wide enough to hide rounding, unless a large constant in the energy would then hide more."""
+    unit = math.ldexp(1.0, math.frexp(abs(energy) + 2.0**-200)[1])
+    return max(min(unit * 2.0**-40, resolution), unit * 2.0**-52)
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 from mpt.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Handle, Step, call
-from mpt.models.base import Arrays, Batch, Replicas
+from mpt.models.base import Arrays, Batch, Replicas, Start
 from mpt.models.ising.general import GeneralKernel
 from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.lattice import WAVE_SCALE
@@ -22,7 +22,7 @@ class IsingBatch(Batch):
         replicas: Replicas,
         observed: Observed,
         shape: tuple[int, ...],
-        start: Callable[[np.random.BitGenerator], Array],
+        start: Callable[[np.random.BitGenerator, Start], Array],
     ) -> None:
         """`start` gives a replica's first bits, by site."""
         self._kernel, self._shape = kernel, shape
@@ -39,7 +39,9 @@ class IsingBatch(Batch):
         self.measure = Step(_measure, *steps, kernel.totals, observed, len(kernel.position), replicas.values)
         for replica, seed in enumerate(replicas.seeds):
             streams = part_of(seed, ReplicaPart.MOVES).generate_state(4 * kernel.streams, np.uint64)
-            self._set(replica, start(np.random.PCG64(part_of(seed, ReplicaPart.START))), streams.reshape(-1, 4))
+            source = np.random.PCG64(part_of(seed, ReplicaPart.START))
+            bits = start(source, replicas.starts[replica] if replicas.starts else Start.USUAL)
+            self._set(replica, bits, streams.reshape(-1, 4))
 
     def configuration(self, replica: int) -> Arrays:
         self._read(replica)
@@ -118,13 +120,13 @@ class Comparer:
         self._rows = np.zeros((self.LANES, ferromagnet.words), np.uint64)
         self._write = ferromagnet.copier(self._rows, 0, ferromagnet.words, outward=False)
 
-    def __call__(self, first: Words, second: Words, bins: int) -> tuple[Floats, Ints]:
+    def __call__(self, first: Words, second: Words, bins: int) -> tuple[Floats, Ints, Floats]:
         values = np.empty((len(first), len(self._observed.overlap_names())))
-        levels = np.empty(len(first), np.int64)
+        levels, q = np.empty(len(first), np.int64), np.empty((len(first), 3))
         kernel = (self._write.handle, self._kernel.count.handle, self._rows, self._kernel.totals)
         system = (self._observed, len(self._kernel.position), max(self._bonds, 1), bins)
-        Step(_compare, first, second, *kernel, *system, values, levels)()
-        return values, levels
+        Step(_compare, first, second, *kernel, *system, values, levels, q)()
+        return values, levels, q
 
 
 @inline
@@ -142,6 +144,7 @@ def _compare(
     bins: int,
     values: Floats,
     levels: Ints,
+    q: Floats,
 ) -> None:
     for start in range(0, len(first), len(rows)):
         pairs = min(len(rows), len(first) - start)
@@ -155,3 +158,6 @@ def _compare(
             values[start + pair, 0] = -totals[pair]["energy"] / bonds
             _observe(totals[pair], observed, sites, values[start + pair], 1)
             levels[start + pair] = (sites - np.int64(totals[pair]["magnetization"])) // 2 * bins // (sites + 1)
+            q[start + pair, 0] = totals[pair]["magnetization"] / sites
+            q[start + pair, 1] = totals[pair]["cosine"] / (WAVE_SCALE * sites)
+            q[start + pair, 2] = totals[pair]["sine"] / (WAVE_SCALE * sites)

@@ -6,6 +6,7 @@ The kernels are imported where they are used, so that choosing a ladder never lo
 from __future__ import annotations
 
 import hashlib
+import math
 from abc import abstractmethod
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 
 from mpt.arrays import Array, Floats, Ints, Words
 from mpt.config import IsingSpec
-from mpt.models.base import Arrays, Batch, BatchModel, Replicas, System
+from mpt.models.base import Arrays, Batch, BatchModel, Replicas, Start, System
 from mpt.models.ising.graph import graph_from_matrix, read_graph
 from mpt.models.ising.lattice import Lattice
 from mpt.models.ising.observables import Observed
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from mpt.models.ising.network import Network
 
 _MAX_OVERLAP_BINS = 129
+_MAX_LANDMARKS = 64
 
 
 class Ising(BatchModel):
@@ -53,6 +55,7 @@ class Ising(BatchModel):
             observables=dict.fromkeys(self.observed.names(), ()),
             overlaps=dict.fromkeys(self._compared.overlap_names(), ()),
             overlap_bins=self._overlap_bins,
+            connected=dict.fromkeys(self._compared.connected_names(), ()),
             constants={"bonds": self.bonds} | constants,
             fingerprint=fingerprint,
         )
@@ -60,13 +63,20 @@ class Ising(BatchModel):
     def batch(self, replicas: Replicas) -> Batch:
         from mpt.models.ising.batch import IsingBatch
 
-        ordered = None if self.spec.start == "random" else self._ground_state()
+        ground = self._ground_state()
+        ordered = None if self.spec.start == "random" else ground
         if ordered is None and self.spec.start == "ordered":
             ordered = np.full(self.sites, self.spec.field < 0, np.uint8)
 
-        def start(source: np.random.BitGenerator) -> Array:
-            if ordered is None:
+        def start(source: np.random.BitGenerator, kind: Start) -> Array:
+            def coins() -> Array:
                 return np.unpackbits(source.random_raw(-(-self.sites // 64)).view(np.uint8), count=self.sites)
+
+            if kind != Start.USUAL and ground is not None:
+                # With 3 in 8 spins flipped the majority soon wins. Half would leave stripes on cold rungs.
+                return ground ^ (coins() & (coins() | coins()) if kind == Start.SCATTERED else 1)
+            if kind != Start.USUAL or ordered is None:
+                return coins()
             # A ground state's mirror image is as likely, unless a field tells them apart; and overlaps can tell.
             mirrored = not self.observed.signed or (self.observed.staggered and ordered[0] != ordered[1])
             return ordered ^ np.uint8(source.random_raw() & 1) if mirrored else ordered
@@ -76,10 +86,20 @@ class Ising(BatchModel):
     def kernel_versions(self, single_moves: bool) -> dict[str, int]:
         return {"ising-general": 1}
 
+    def other_starts(self) -> dict[Start, float]:
+        return self._other_starts
+
+    @cached_property
+    def _other_starts(self) -> dict[Start, float]:
+        unfrustrated = self._ground_state() is not None
+        # Where all bonds are alike and satisfied, any trap is a defect, which only costs energy.
+        starts = {Start.SCATTERED: 0.0 if unfrustrated and self.spec.lattice else self.sites * math.log(2)}
+        return starts | ({Start.MIRRORED: 0.0} if unfrustrated and self.observed.signed else {})
+
     def compared_words(self) -> int:
         return self._comparer.words
 
-    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints]:
+    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
         return self._comparer(first, second, self._overlap_bins)
 
     @cached_property
@@ -107,6 +127,7 @@ class LatticeIsing(Ising):
         ferromagnet = uniform > 0 or (spec.coupling == "bimodal" and (spec.negative_share or 0.0) < 0.5)
         observed = Observed(spec.field != 0, staggered, waves=staggered or (ferromagnet and not spec.field))
         super().__init__(spec, self.lattice.shape, self.lattice.bonds, observed)
+        self.weakest_coupling = 1.0 if spec.disordered else abs(uniform or spec.field)
         self._packed = spec.kernel == "auto" and spec.coupling != "gaussian"
 
     def system(self) -> System:
@@ -177,6 +198,20 @@ class GraphIsing(Ising):
         self._couplings, self._fields = -spec.sign * graph.weights, spec.field - spec.sign * graph.fields
         observed = Observed(bool(self._fields.any()), staggered=False, waves=False)
         super().__init__(spec, (graph.sites,), len(graph.edges), observed)
+        sizes = abs(np.r_[self._couplings, self._fields])
+        self.weakest_coupling = float(sizes[sizes > 0].min()) if sizes.any() else 1.0
+        self.landmark_count = min(self.sites, _MAX_LANDMARKS)
+
+    def landmarks(self, configuration: Arrays) -> Array:
+        """The spins on the stiffest bonds, which single flips are slowest to turn."""
+        spins = configuration["spins"][self._stiffest]
+        return spins if self.observed.signed else spins * spins[0]
+
+    @cached_property
+    def _stiffest(self) -> Array:
+        stiffness = np.zeros(self.sites)
+        np.maximum.at(stiffness, self.graph.edges, abs(self._couplings)[:, None])
+        return np.argsort(-stiffness, kind="stable")[: self.landmark_count]
 
     def system(self) -> System:
         assert self.spec.sign

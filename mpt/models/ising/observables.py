@@ -29,3 +29,7 @@ class Observed(NamedTuple):
             "overlap_fourth",
             *["overlap_structure_factor"] * self.waves,
         ]
+
+    def connected_names(self) -> list[str]:
+        powers = ["squared", "fourth", *["structure_factor"] * self.waves]
+        return [f"connected_overlap_{power}" for power in powers] * self.signed
