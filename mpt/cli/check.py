@@ -17,6 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from mpt.parallel.team import world
+
+    with world().together():
+        return _check(args) if world().root else 0
+
+
+def _check(args: argparse.Namespace) -> int:
     from mpt.config import load_input
     from mpt.driver.check import check_model
     from mpt.models.build import build_model

@@ -95,12 +95,14 @@ def _from_input(args: argparse.Namespace) -> Ladder | None:
     from mpt.cli.progress import display
     from mpt.config import load_input
     from mpt.driver.ladder import build_ladder
+    from mpt.parallel.team import world
 
     options = [f"ladder.{key}={value}" for key, value in _options(args).items()]
     if args.acceptance is not None and args.count is None:
         options.append("ladder.count=auto")
     try:
-        given = load_input(args.input, args.set + options, needs_run=False)
+        with world().together():
+            given = load_input(args.input, args.set + options, needs_run=False)
     except InputError as error:
         if args.input.suffix.lower() == ".toml":
             raise

@@ -8,7 +8,7 @@ from pathlib import Path
 from mpt.cli.output import note
 from mpt.cli.progress import TERMINAL_VARIABLE, display
 from mpt.errors import InputError
-from mpt.parallel.environment import launched
+from mpt.parallel.environment import END_FILE_VARIABLE, launched
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,6 +66,8 @@ def main(args: argparse.Namespace) -> int:
         elif world().root:
             again = "the same command without --overwrite" if args.overwrite else "the same command"
             note(f"stopped with a checkpoint in {outcome.path}; run {again} to continue")
+    if world().root and END_FILE_VARIABLE in os.environ:
+        Path(os.environ[END_FILE_VARIABLE]).touch()
     return 0
 
 

@@ -65,7 +65,7 @@ def estimate_pilot(model: BatchModel, rungs: int, ranks: int) -> Needs:
 
 def check_fits(team: Team, needs: Needs) -> None:
     """Collective."""
-    with team.node() as node, team.together():
+    with team.node() as node:
         ranks, advice = (min(node.size, needs.usable_ranks), "use a smaller model, fewer rungs or more machines")
         if needs.rank_bytes * ranks > (available := machine_bytes()):
             raise InputError(

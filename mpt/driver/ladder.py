@@ -35,7 +35,6 @@ def build_ladder(given: Input, on_progress: Watcher | None = None) -> Ladder | N
     with team.together():
         given = given.resolved(team.broadcast(draw_seed()))
         model = build_model(given.model)
-    with team.together():
         ladder = LadderSearch(team, given, model, model.system(), []).run(Pace(Stop()), on_progress)
     return ladder if team.root else None
 
@@ -52,18 +51,13 @@ class LadderSearch:
 
     def next_step(self) -> Ladder | PilotRequest:
         step = None
-        with self._team.together():
-            if self._team.root:
-                spec, small = self._input.model, self._small_model
-                pilot_sites = self._system.sites if small is self._model else small.system().sites
-                system = LadderSystem(
-                    self._system.sites,
-                    exact_thermo(spec),
-                    onsager_thermo(spec),
-                    pilot_sites,
-                    isinstance(spec, IsingSpec),
-                )
-                step = plan_ladder(self._input.ladder, system, self.history, weights=self._input.run.simulated)
+        if self._team.root:
+            spec, small = self._input.model, self._small_model
+            pilot_sites = self._system.sites if small is self._model else small.system().sites
+            system = LadderSystem(
+                self._system.sites, exact_thermo(spec), onsager_thermo(spec), pilot_sites, isinstance(spec, IsingSpec)
+            )
+            step = plan_ladder(self._input.ladder, system, self.history, weights=self._input.run.simulated)
         # The root keeps its own, whose curve need not survive pickling.
         sent = self._team.broadcast(dataclasses.replace(step, curve=None) if isinstance(step, Ladder) else step)
         found = step or sent

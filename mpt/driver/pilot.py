@@ -39,12 +39,11 @@ def run_pilot(
 
     compile_once(world, plan)
     result = None
-    with world.split(0 if world.rank < plan.replicas else None) as team, world.together():
+    with world.split(0 if world.rank < plan.replicas else None) as team:
         if team:
-            with team.together():
-                simulation = Simulation(plan, team, 0, plan.model.disorder(0), PILOT)
-                if restore:
-                    restore(simulation)
+            simulation = Simulation(plan, team, 0, plan.model.disorder(0), PILOT)
+            if restore:
+                restore(simulation)
             pace.drive(simulation, lambda: checkpoint(simulation), report)
             if pace.stopped:
                 checkpoint(simulation)

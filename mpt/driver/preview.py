@@ -42,8 +42,7 @@ def preview(source: Source, options: Options, ranks: int) -> Preview | None:
         def fitting(rungs: int) -> Needs:
             """The job may have other machines than this one, which need only hold the rank that is timed."""
             needs = estimate(resolved, job.model, job.header.system, rungs, ranks)
-            with team.together():
-                check_fits(Team(), needs)
+            check_fits(Team(), needs)
             return needs
 
         fitting(least_rungs(resolved))

@@ -44,7 +44,7 @@ class Sampling:
             self._open_campaign()
         number, teams = team_of(world.rank, world.size, max(len(pending), 1), most)
         finished = True
-        with world.split(number) as team, world.together():
+        with world.split(number) as team:
             if team:
                 finished = self._run_campaign(team, pending[number::teams]) if self._campaign else self._run_one(team)
         complete = all(world.gather(finished))

@@ -19,7 +19,7 @@ def compile_once(world: Team, plan: Plan) -> None:
     """Let one rank on each machine fill the cache, with one small round, while the others wait."""
     if world.size == 1:
         return
-    with world.node() as node, world.together():
+    with world.node() as node:
         if node.root:
             copies = min(plan.run.copies, 2)
             run = structs.replace(plan.run, warmup=0, sweeps_per_round=1, copies=copies, walkers=None, snapshots=0)

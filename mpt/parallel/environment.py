@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 STOP_FILE_VARIABLE = "MPT_STOP_FILE"  # `mpt run -n` makes this file when it gets a signal
+END_FILE_VARIABLE = "MPT_END_FILE"  # and its root makes this one when all has gone well
 OPEN_MPI_LAUNCHER = "Open MPI's mpiexec"
 
 # The variables for the rank and the task count. The innermost launcher comes first.

@@ -20,7 +20,7 @@ from pathlib import Path
 import psutil
 
 from mpt.errors import RunError
-from mpt.parallel.environment import STOP_FILE_VARIABLE
+from mpt.parallel.environment import END_FILE_VARIABLE, STOP_FILE_VARIABLE
 from mpt.parallel.library import Library, find_library
 from mpt.parallel.relay import Relay
 from mpt.parallel.signals import on_stop_signals
@@ -102,7 +102,8 @@ def ranks_of(
 def launch(count: int, arguments: Sequence[str]) -> int:
     """Run an mpt command on `count` ranks, and return its exit status."""
     stop = Path(tempfile.gettempdir(), f"mpt-stop-{secrets.token_hex(8)}")
-    variables = {STOP_FILE_VARIABLE: str(stop)}
+    end = stop.with_suffix(".end")
+    variables = {STOP_FILE_VARIABLE: str(stop), END_FILE_VARIABLE: str(end)}
     try:
         with (
             on_stop_signals(lambda _: stop.touch()),
@@ -111,9 +112,12 @@ def launch(count: int, arguments: Sequence[str]) -> int:
             relay = Relay()
             relay.copy(launcher)
             status = launcher.wait()
+        ended = end.exists()
     finally:
         stop.unlink(missing_ok=True)
-    if relay.rank_died or status not in (0, 1, 2):
+        end.unlink(missing_ok=True)
+    # MPICH's launcher reports success if a library in a user's model calls C's exit(0).
+    if relay.rank_died or status not in (0, 1, 2) or not (status or ended):
         raise RunError(
             f"a rank was killed, crashed or could not start (the launcher's status is {status}). "
             "What was saved before is intact; run the same command to continue"

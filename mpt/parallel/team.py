@@ -1,10 +1,16 @@
-"""A group of ranks, and what they do together between epochs. A team of one needs no MPI library."""
+"""A group of ranks, and what they do together between epochs. A team of one needs no MPI library.
 
+No rank waits for one that has failed. Whatever the ranks do together begins with a roll call, and a rank that fails
+answers the next roll call, whichever it is, with its error. So code inside `together`, a user's model above all, may
+raise anywhere and on any rank.
+"""
+
+import atexit
 import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,12 +23,18 @@ from mpt.parallel.library import find_library, mpi, started
 
 T = TypeVar("T")
 
+_SPIN_SECONDS = 1e-3  # after this long, a waiting rank leaves its core to others
+_LONGEST_NAP = 5e-3
+
 
 class Team:
     def __init__(self, comm: Any = None) -> None:
         self.comm = comm
         self.rank: int = comm.rank if comm else 0
         self.size: int = comm.size if comm else 1
+        self.last_failure: Exception | None = None  # that all ranks were told of
+        self._depth = 0  # the open blocks of `together`
+        self._is_split = False
 
     @property
     def root(self) -> bool:
@@ -36,12 +48,18 @@ class Team:
         """The rank whose share has this index."""
         return ((index + 1) * self.size - 1) // total
 
+    def meet(self) -> Any:
+        """Wait for all ranks, and return their communicator; or raise, if one has failed."""
+        if self.size > 1:
+            self._roll_call(self._depth + 0.5, None)
+        return self.comm
+
     def broadcast(self, value: T, source: int = 0) -> T:
-        return self.comm.bcast(value, source) if self.size > 1 else value
+        return self.meet().bcast(value, source) if self.size > 1 else value
 
     def gather(self, value: T) -> list[T]:
         """Every rank's value, on every rank."""
-        return self.comm.allgather(value) if self.size > 1 else [value]
+        return self.meet().allgather(value) if self.size > 1 else [value]
 
     def total(self, values: Array) -> Array:
         return self._reduce(values, "SUM")
@@ -52,19 +70,19 @@ class Team:
     def _reduce(self, values: Array, operation: str) -> Array:
         result = values.copy()
         if self.size > 1:
-            self.comm.Allreduce(values, result, getattr(mpi(), operation))
+            self.meet().Allreduce(values, result, getattr(mpi(), operation))
         return result
 
     def deal(self, parcels: list[T]) -> list[T]:
         """Send parcel i to rank i, and return what came, in the order of the senders."""
-        return self.comm.alltoall(parcels) if self.size > 1 else parcels
+        return self.meet().alltoall(parcels) if self.size > 1 else parcels
 
     def deal_rows(self, rows: Floats, ranks: Array) -> Floats:
         """The same for the rows of an array, each with its rank. Rows from one sender keep their order."""
         width = rows.shape[1]
         sent = np.bincount(ranks, minlength=self.size) * width
         received = np.empty_like(sent)
-        self.comm.Alltoall(sent, received)
+        self.meet().Alltoall(sent, received)
         result = np.empty((received.sum() // width, width))
         self.comm.Alltoallv((rows[np.argsort(ranks, kind="stable")], sent), (result, received))
         return result
@@ -78,6 +96,7 @@ class Team:
             for source in range(1, self.size):
                 yield self.comm.recv(source=source)
 
+        self.meet()
         if not self.root:
             self.comm.ssend(value, 0)
         coming = values() if self.root else iter(())
@@ -89,38 +108,46 @@ class Team:
 
     @contextmanager
     def split(self, group: int | None) -> Iterator["Team | None"]:
-        """The team of all ranks that name this group; None for those that name none."""
+        """The team of all ranks that name this group; None for those that name none.
+
+        The block is `together` for both teams. Within it only the new team may act.
+        """
         if self.size == 1:
             yield None if group is None else self
             return
-        with self._subteam(self.comm.Split(mpi().UNDEFINED if group is None else group)) as team:
+        with self._subteam(self.meet().Split(mpi().UNDEFINED if group is None else group)) as team:
             yield team if group is not None else None
 
     @contextmanager
     def node(self) -> Iterator["Team"]:
         """The team of the ranks on this rank's machine."""
-        with self._subteam(self.comm.Split_type(mpi().COMM_TYPE_SHARED) if self.size > 1 else None) as team:
+        with self._subteam(self.meet().Split_type(mpi().COMM_TYPE_SHARED) if self.size > 1 else None) as team:
             yield team
 
     @contextmanager
     def _subteam(self, comm: Any) -> Iterator["Team"]:
-        try:
-            yield Team(type(self.comm)(comm) if comm else None)
-        finally:
-            if comm:
-                comm.Free()
+        team = Team(type(self.comm)(comm) if comm else None)
+        with self.together():
+            self._is_split = True
+            try:
+                with team.together():
+                    yield team
+            finally:
+                self._is_split = False
+                if comm:
+                    comm.Free()
 
     @contextmanager
     def together(self) -> Iterator[None]:
         """Wait for all ranks at the end. If any met an `InputError` or `RunError`, all raise the first.
 
-        Ranks must not wait for each other inside, except in a nested `together`. Any other exception
-        is a fault that may have left ranks waiting, so it ends the job.
+        Any other exception is a fault that may have cut a message short, so it ends the job.
         """
         if self.size == 1:
             yield
             return
         failure: Exception | None = None
+        self._depth += 1
         try:
             yield
         except (InputError, RunError) as error:
@@ -132,13 +159,48 @@ class Team:
                 traceback.print_exc()
             sys.stderr.flush()
             mpi().COMM_WORLD.Abort(1)
-        first = np.array([self.size if failure is None else self.rank])
-        request, pause = self.comm.Iallreduce(mpi().IN_PLACE, first, mpi().MIN), 0.0
-        while not request.Test():  # MPI's own wait would spin, on a core that a working rank may need
-            time.sleep(pause)
-            pause = min(pause + 2e-6, 0.005)
-        if first[0] < self.size:
-            raise self.broadcast(failure, int(first[0])) or AssertionError
+        self._depth -= 1
+        self._roll_call(self._depth + 1, failure)
+
+    def leave(self) -> None:
+        """The program is ending: answer every roll call with that, until it ends on all ranks."""
+        with suppress(RunError):
+            self._roll_call(0, None)
+
+    def _roll_call(self, depth: float, failure: Exception | None) -> None:
+        """Raise the first rank's failure, if any has one.
+
+        `depth` is how far this rank is inside `together`, and 0 once its program has ended. The others may have gone
+        deeper since a rank failed, so it keeps answering until they have come back out to it.
+        """
+        assert not self._is_split, "ranks that wait in a part of this team would not hear the call"
+        nobody = self.size
+        while True:
+            answers = np.array(
+                [nobody if depth else self.rank, nobody if failure is None else self.rank, -depth], float
+            )
+            _wait(self.comm.Iallreduce(mpi().IN_PLACE, answers, mpi().MIN))
+            ended, failed, deepest = int(answers[0]), int(answers[1]), -answers[2]
+            if ended != nobody:  # it may be inside MPI_Finalize, where MPICH garbles a broadcast
+                failure = failure or RunError(f"the program ended on rank {ended} while other ranks still needed it")
+            elif failed != nobody:
+                # Only its kind and words travel, since a user's own exception need not survive pickling.
+                kind = InputError if isinstance(failure, InputError) else RunError
+                kind, words = self.comm.bcast((kind, str(failure)), failed)
+                failure = failure if failure and str(failure) == words else kind(words)
+            else:
+                return
+            if depth == deepest:
+                self.last_failure = failure
+                raise failure
+
+
+def _wait(request: Any) -> None:
+    """MPI's own wait would spin for good, on a core that a working rank may need, and deaf to Ctrl-C."""
+    began = time.monotonic()
+    while not request.Test():
+        if (waited := time.monotonic() - began) > _SPIN_SECONDS:
+            time.sleep(min(waited / 20, _LONGEST_NAP))
 
 
 def out_of_memory(error: MemoryError) -> str:
@@ -164,4 +226,20 @@ def world() -> Team:
     comm = mpi().COMM_WORLD.Dup()
     from mpi4py.util import pkl5
 
-    return Team(pkl5.Intracomm(comm))  # pkl5 lifts the 2 GB limit on a message
+    team = Team(pkl5.Intracomm(comm))  # pkl5 lifts the 2 GB limit on a message
+    if team.size > 1:
+        _watch_the_end(team)
+    return team
+
+
+def _watch_the_end(team: Team) -> None:
+    """A user's script may end on one rank alone, or on all with an error that the root need only tell once."""
+    # MPI_Finalize first deletes this attribute, but mpi4py's own call of it comes too late for Python code.
+    alone = mpi().COMM_SELF
+    key = alone.Create_keyval(delete_fn=lambda *_: team.leave())
+    alone.Set_attr(key, None)
+    finalized = mpi().Is_finalized
+    atexit.register(lambda: finalized() or alone.Delete_attr(key))
+    if not team.root:
+        tell = sys.excepthook
+        sys.excepthook = lambda kind, error, trace: error is team.last_failure or tell(kind, error, trace)

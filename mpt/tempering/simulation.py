@@ -152,6 +152,7 @@ class Simulation:
         return float(self.post.counts[WAITED_NANOSECONDS]) / 1e9
 
     def epoch(self) -> None:
+        self.team.meet()  # the round loop would wait for the letters of a rank that has failed
         began, start, appointments = time.perf_counter(), self.sweeps, self._appointments()
         length = self.plan.run.sweeps_per_round
         until = min(start + self._epoch_sweeps, (start // length + self._most_rounds) * length)

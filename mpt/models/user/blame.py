@@ -60,9 +60,9 @@ def blame(kind: type[InputError | RunError], interrupted: Callable[[], Replay | 
     """Raise the author's exceptions as `kind`, and let all others pass."""
     try:
         yield
-    except (InputError, RunError):
-        raise  # already in the user's words
-    except (Exception, SystemExit) as error:
+    except (InputError, RunError, KeyboardInterrupt):
+        raise  # already in the user's words, or not the model's doing
+    except BaseException as error:
         replay = interrupted() if interrupted else None
         message = _explain(error) or (replay and _explain(replay(error)))
         if not message:
@@ -82,7 +82,8 @@ def _explain(error: BaseException) -> str | None:
     called = dropwhile(lambda frame: frame.filename == __file__ or is_authors(frame.filename), frames)
     for frame in reversed(list(called)):
         if is_authors(frame.filename) and frame.lineno:
-            reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+            words = traceback.TracebackException.from_exception(error)  # which survives a broken `__str__`
+            reason = f"{type(error).__name__}: {words}".removesuffix(": ")
             hint = f"; {_STATE_HINT}" if "tuple indices must be integers or slices, not str" in reason else ""
             return _message(frame.filename, frame.lineno, reason + hint)
     return None
