@@ -19,6 +19,7 @@ from mpt.analysis.single import analyse_system
 from mpt.errors import InputError
 from mpt.models.base import width
 from mpt.runfile.records import OBSERVABLES
+from mpt.runfile.sides import missing_text
 
 PathName = str | os.PathLike[str]
 
@@ -46,6 +47,7 @@ def load(
             result = None
         result = result or _unmeasured(runs)
     result = replace(result, runs=started + [run for run in runs if not run.first])
+    result.warnings[:0] = [missing_text(run.missing) for run in runs if run.missing]
     if not result.complete:
         result.warnings.insert(0, verdict.UNFINISHED)
     return result if temperatures is None or result.reweighted else result.at(temperatures)

@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from mpt.analysis.comparison import Comparison
 from mpt.analysis.figures import comparison_figures, figures
 from mpt.analysis.quantities import FORMULAS
 from mpt.analysis.result import Result
+from mpt.outputs import REPORT_SUFFIXES, PathName, files_read, write_output
 
 _CAPTIONS = {
     "curves": ("Curves", "Per site. Bars and bands are one standard error."),
@@ -53,8 +53,12 @@ def comparison_page(comparison: Comparison) -> str:
     )
 
 
-def write_page(path: str | os.PathLike[str], page: str) -> None:
-    Path(path).write_text(page, encoding="utf-8", errors="replace")
+def write_page(path: PathName, page: str, *results: Result) -> None:
+    """Write it, but not over a file that these results came from."""
+    reads: list[PathName] = []
+    for run in (run for result in results for run in result.runs):
+        reads += [run.path, *files_read(run.header.input)]
+    write_output(Path(path), page.encode(errors="replace"), REPORT_SUFFIXES, reads)
 
 
 def _page(results: list[Result], figures: dict[str, Figure], **values: Any) -> str:

@@ -199,7 +199,7 @@ class Result:
         """Write one self-contained HTML page."""
         from mpt.analysis.report import result_page, write_page
 
-        write_page(path, result_page(self))
+        write_page(path, result_page(self), self)
 
     def to_dict(self, per_sample: bool = False) -> dict[str, Any]:
         """What `mpt analyze --json` prints."""

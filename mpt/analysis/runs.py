@@ -26,6 +26,7 @@ class Run:
     complete: bool
     timing: dict[str, float]
     first: Sample | None
+    missing: list[Path]  # a campaign's side files
 
     @property
     def ladder(self) -> Floats:
@@ -49,7 +50,8 @@ def read_runs(paths: Sequence[str | os.PathLike[str]]) -> list[Run]:
     runs = []
     for path in paths:
         with open_run(path) as run:
-            runs.append(Run(Path(path), run.header, run.complete, run.timing, next(run.samples(), None)))
+            sample = run.sample(min(run.places, default=0))  # before the rest, since it may open the file anew
+            runs.append(Run(Path(path), run.header, run.complete, run.timing, sample, run.missing))
     for first, second in combinations(runs, 2):
         if reason := _obstacle(first, second, is_campaign(runs)):
             raise InputError(f"{first.path} and {second.path} cannot be pooled: {reason}")

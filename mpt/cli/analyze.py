@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpt.cli.output import print_fields, print_json, print_table, report_path, warn, writing
+from mpt.cli.output import print_fields, print_json, print_table, report_path, warn
 from mpt.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,8 +45,7 @@ def main(args: argparse.Namespace) -> int:
     if args.per_sample and not result.samples:
         raise InputError(f"--per-sample: {args.runs[0]} holds no campaign's measurements")
     if args.report:
-        with writing(args.report):
-            result.report(args.report)
+        result.report(args.report)
     if args.json:
         states = {"density_of_states": plain(result.density_of_states())} if args.density_of_states else {}
         _warn(result)

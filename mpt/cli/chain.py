@@ -6,8 +6,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mpt.cli.output import plot_path, print_fields, print_json, writing
+from mpt.cli.output import plot_path, print_fields, print_json
 from mpt.errors import InputError
+from mpt.outputs import save_figure
 
 if TYPE_CHECKING:
     from mpt.chains import Chain, Summary
@@ -50,8 +51,7 @@ def main(args: argparse.Namespace) -> int:
         for note in summary.notes:
             print(f"Note: {note}.")
     if args.plot:
-        with writing(args.plot):
-            chains.plot(chain, summary).savefig(args.plot)
+        save_figure(chains.plot(chain, summary), args.plot, filter(None, [args.matrix, args.target]))
     return 0
 
 

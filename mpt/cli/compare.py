@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mpt.cli.output import note, print_json, print_table, report_path, warn, writing
+from mpt.cli.output import note, print_json, print_table, report_path, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +20,7 @@ def main(args: argparse.Namespace) -> int:
     if args.report:
         from mpt.analysis.report import comparison_page, write_page
 
-        with writing(args.report):
-            write_page(args.report, comparison_page(comparison))
+        write_page(args.report, comparison_page(comparison), *comparison.results)
     for warning in comparison.warnings:
         warn(warning)
     if args.json:

@@ -6,10 +6,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpt.cli.output import note, plot_path, print_json, print_table, warn, writing
+from mpt.cli.output import note, plot_path, print_json, print_table, warn
 from mpt.errors import InputError
+from mpt.outputs import files_read, save_figure
 
 if TYPE_CHECKING:
+    from mpt.config import Input
     from mpt.ladders import Ladder
 
 
@@ -51,7 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if (args.input is None) == (args.table is None):
         raise InputError("give either an input file or --table FILE (see 'mpt ladder --help')")
-    ladder = _from_table(args) if args.table else _from_input(args)
+    given = None if args.table else _load(args)
+    ladder = _from_input(given) if given else _from_table(args)
     if ladder is None:
         return 0
     _print(ladder, args)
@@ -60,8 +63,8 @@ def main(args: argparse.Namespace) -> int:
     if args.plot:
         from mpt.ladders.plot import ladder_figure
 
-        with writing(args.plot):
-            ladder_figure(ladder).savefig(args.plot, dpi=130)
+        reads = [args.input, *files_read(given)] if given else [args.table]
+        save_figure(ladder_figure(ladder), args.plot, reads, dpi=130)
     return 0
 
 
@@ -91,10 +94,8 @@ def _from_table(args: argparse.Namespace) -> Ladder | None:
     return ladder if launcher_rank() == 0 else None
 
 
-def _from_input(args: argparse.Namespace) -> Ladder | None:
-    from mpt.cli.progress import display
+def _load(args: argparse.Namespace) -> Input:
     from mpt.config import load_input
-    from mpt.driver.ladder import build_ladder
     from mpt.parallel.team import world
 
     options = [f"ladder.{key}={value}" for key, value in _options(args).items()]
@@ -102,11 +103,17 @@ def _from_input(args: argparse.Namespace) -> Ladder | None:
         options.append("ladder.count=auto")
     try:
         with world().together():
-            given = load_input(args.input, args.set + options, needs_run=False)
+            return load_input(args.input, args.set + options, needs_run=False)
     except InputError as error:
         if args.input.suffix.lower() == ".toml":
             raise
         raise InputError(f"{error}; it was read as an input, and a table goes after --table") from None
+
+
+def _from_input(given: Input) -> Ladder | None:
+    from mpt.cli.progress import display
+    from mpt.driver.ladder import build_ladder
+
     with display() as shown:
         ladder = build_ladder(given, shown)
     if ladder and given.seed is None and (ladder.source == "pilot" or given.ladder.method == "feedback"):

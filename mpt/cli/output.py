@@ -2,15 +2,14 @@
 
 import sys
 from argparse import ArgumentTypeError
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from mpt.errors import InputError
+from mpt.outputs import PLOT_SUFFIXES, REPORT_SUFFIXES
 
 
 def print_json(value: Any) -> None:
@@ -46,11 +45,11 @@ def warn(message: str) -> None:
 
 
 def plot_path(text: str) -> Path:
-    return _output_path(text, "plot", (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg"))
+    return _output_path(text, "plot", PLOT_SUFFIXES)
 
 
 def report_path(text: str) -> Path:
-    return _output_path(text, "report", (".html", ".htm"))
+    return _output_path(text, "report", REPORT_SUFFIXES)
 
 
 def _output_path(text: str, what: str, suffixes: tuple[str, ...]) -> Path:
@@ -61,12 +60,3 @@ def _output_path(text: str, what: str, suffixes: tuple[str, ...]) -> Path:
     if not path.parent.is_dir():
         raise ArgumentTypeError(f"{path}: cannot write: no such folder")
     return path
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Report a failure to write `path` as bad input."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mpt.cli.output import duration_text, print_fields, print_json
+from mpt.cli.output import duration_text, print_fields, print_json, warn
 
 if TYPE_CHECKING:
     from mpt.runfile.status import Status
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from mpt.runfile.lock import in_use
+    from mpt.runfile.sides import missing_text
     from mpt.runfile.status import read_status
 
     if in_use(args.run) and not args.run.exists():
@@ -36,6 +37,8 @@ def main(args: argparse.Namespace) -> int:
         print_json(status)
     else:
         print_fields({"run": str(args.run)} | _fields(status))
+    if status.missing:
+        warn(missing_text(status.missing))
     return _UNFINISHED if args.require_complete and not status.complete else 0
 
 

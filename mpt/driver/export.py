@@ -9,16 +9,15 @@ from mpt.errors import InputError
 from mpt.models.ising.graph import Graph, format_graph
 from mpt.models.ising.lattice import Lattice
 from mpt.runfile import RunFile, Sample
-from mpt.runfile.records import to_sample
 
 
 def _sample(run: RunFile, index: int) -> Sample:
-    saved = run.saved(index)
-    if saved is None:
+    sample = run.sample(index)
+    if sample is None:
         samples = run.header.input.samples
         reason = "has not started" if 0 <= index < samples else f"is not one of 0 to {samples - 1}"
         raise InputError(f"{run.path}: sample {index} {reason}")
-    return to_sample(index, {name: values[...] for name, values in saved.items()}, run.header.input.run)
+    return sample
 
 
 def lowest_state_text(run: RunFile, index: int, minimise: bool) -> str:

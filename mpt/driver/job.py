@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec import structs
 
 from mpt import __version__
-from mpt.config import Input, Source, load_input
+from mpt.config import Input, Source, UserSpec, load_input
 from mpt.driver.estimate import check_fits, estimate, least_rungs
 from mpt.driver.ladder import LadderSearch, draw_seed
 from mpt.driver.pace import Pace, Watcher
@@ -22,12 +22,15 @@ from mpt.driver.resume import changed_kernels, check_continues, settings
 from mpt.driver.stopping import Stop, slurm_seconds_left
 from mpt.errors import InputError
 from mpt.models.build import build_model
+from mpt.outputs import check_not_read, check_writable, files_read, followed, remove_leftovers
 from mpt.parallel.library import find_library
 from mpt.parallel.signals import on_stop_signals
 from mpt.parallel.team import Team, world
 from mpt.runfile import Header, RunFile, layout, open_run
-from mpt.runfile.lock import check_writable, claimed
-from mpt.runfile.read import reading
+from mpt.runfile.hdf import DamagedError, ForeignError, reading
+from mpt.runfile.lock import claimed, lock_path
+from mpt.runfile.read import identity_of
+from mpt.runfile.sides import SideFolder, missing_text
 
 if TYPE_CHECKING:
     from mpt.tempering.simulation import Simulation
@@ -47,7 +50,7 @@ class Options:
 
     def path_for(self, source: Source) -> Path:
         path = self.output or Path("run.h5" if isinstance(source, Mapping) else f"{Path(source).stem}.h5")
-        return layout.followed(path)
+        return followed(path)
 
 
 class Outcome(NamedTuple):
@@ -64,10 +67,13 @@ def run_job(source: Source, options: Options) -> Outcome:
         with team.together():
             if team.root:
                 held.enter_context(claimed(path))
+                remove_leftovers(path)
         stop.within(options.max_time, began)
         stop.within(team.broadcast(slurm_seconds_left() if team.root else None), time.monotonic())
         job = Job(team, given, path, options, held)
         complete = job.run(Pace(stop, options.checkpoint_interval))
+        if team.root:
+            job.clear_overwritten()
     return Outcome(path, complete, stop.signal)
 
 
@@ -76,8 +82,8 @@ def read_job(team: Team, source: Source, options: Options) -> tuple[Input, Path]
     with team.together():
         given, path = load_input(source, options.overrides), options.path_for(source)
         check_writable(path)
-        if not isinstance(source, Mapping) and path.exists() and path.samefile(source):
-            raise InputError(f"{path}: is the input; choose another output")
+        for output in (path, lock_path(path)) if team.root else ():
+            check_not_read(output, [*([] if isinstance(source, Mapping) else [source]), *files_read(given)])
     _check_shared(team, settings(given) | {"the output": str(path)})
     return given, path
 
@@ -112,6 +118,8 @@ class Job:
             if self.stored:
                 check_continues(path, self.stored.header, resolved, system, options.model_edit_is_harmless)
                 system = structs.replace(system, connected=self.stored.header.system.connected)  # format 1 has none
+            self._overwritten = _replaceable(path, given) if team.root and not continues and path.exists() else None
+        self.agree_on_places()
         # A script may have drawn its couplings on each rank, without a seed.
         _check_shared(team, {"the model's graph, code or data": system.fingerprint})
         self.draws_seed = given.seed is None and not continues
@@ -122,6 +130,16 @@ class Job:
             self.stored.header if self.stored else fresh, input=resolved, system=system, kernels=kernels
         )
         self.search = LadderSearch(team, resolved, self.model, system, self.header.pilots)
+
+    def agree_on_places(self) -> None:
+        """Collective. Ranks may see different listings of the side files, and all go by the root's."""
+        if self.stored:
+            self.stored.places = self.team.broadcast(self.stored.places)
+
+    def clear_overwritten(self) -> None:
+        """Delete the side files of the run that this one has replaced."""
+        if self._overwritten and identity_of(self.path) == self.header.identity:
+            SideFolder(self.path, self._overwritten).clear()
 
     def say(self, message: str, level: int = logging.INFO) -> None:
         if self.team.root:
@@ -135,13 +153,20 @@ class Job:
 
     def run(self, pace: Pace) -> bool:
         """Whether the run is complete afterwards."""
-        if self.stored and not self.pending and not layout.side_folder(self.path).exists():
+        if self.stored and not self.pending and self.stored.merged:
+            with self.team.together():
+                if self.team.root and self.stored.sides.holds_files():  # a job was killed just after its merge
+                    from mpt.driver.store import clear_merged
+
+                    clear_merged(self.path)
             reached = all(place.reached_target for place in self.stored.places.values())
             remark = "it has reached run.target_energy" if reached else "raise run.sweeps to extend it"
             self.say(f"{self.path} is already complete; {remark}")
             return True
         if self.stored:
             self.say(f"continuing {self.path}")
+            if self.stored.missing:
+                self.say(missing_text(self.stored.missing), logging.WARNING)
             if change := changed_kernels(self.stored.header, self.header):
                 self.say(f"{self.path}: {change}", logging.WARNING)
         if self.draws_seed:
@@ -187,9 +212,22 @@ def _open_existing(path: Path) -> Iterator[RunFile]:
     with ExitStack() as stack:
         try:
             run = stack.enter_context(open_run(path))
-        except InputError as error:
+        except (DamagedError, ForeignError) as error:
             raise InputError(f"{error}. It was left as it is; choose another output, or use --overwrite") from None
         yield run
+
+
+def _replaceable(path: Path, given: Input) -> str | None:
+    """Check a file that the job will overwrite, and return its identity if it has one."""
+    check_not_read(path, files_read(given))  # again, since the model has now imported its modules
+    try:
+        return identity_of(path)
+    except ForeignError as error:
+        if isinstance(given.model, UserSpec) and path.stat().st_size:
+            raise InputError(
+                f"{error}. Your model may read it, so --overwrite leaves it alone; choose another output, or delete it"
+            ) from None
+        return None
 
 
 def _versions(team: Team) -> dict[str, str]:

@@ -7,11 +7,14 @@ import logging
 from typing import TYPE_CHECKING
 
 from mpt.driver.pace import Pace, Progress, Watcher
-from mpt.driver.store import SideFiles, clear_side_files, create, save_header, save_run
+from mpt.driver.stopping import create_flag
+from mpt.driver.store import SideFiles, merge, save_header, save_run
 from mpt.driver.teams import compile_once, team_of
 from mpt.parallel.team import Team
-from mpt.runfile import layout
-from mpt.runfile.read import reading
+from mpt.runfile import Header
+from mpt.runfile.hdf import reading
+from mpt.runfile.sides import SideFolder
+from mpt.runfile.write import writing
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE
 from mpt.tempering.simulation import Plan, Simulation
 from mpt.tempering.state import under
@@ -28,6 +31,8 @@ class Sampling:
         ladder = (header.temperatures, header.log_weights)
         self._plan = Plan(job.model, header.system, header.input.run, *ladder, header.input.seed)
         self._campaign = header.input.samples > 1
+        self._folder = SideFolder(job.path, header.identity)
+        self._files = SideFiles(self._folder, self._timing)
 
     def _timing(self) -> dict[str, float]:
         return self._pace.timing(self._world.size)
@@ -48,11 +53,8 @@ class Sampling:
             if team:
                 finished = self._run_campaign(team, pending[number::teams]) if self._campaign else self._run_one(team)
         complete = all(world.gather(finished))
-        with world.together():
-            if world.root and complete:
-                if self._campaign:
-                    self._merge()
-                clear_side_files(job.path)
+        if self._campaign:
+            self._close_campaign(complete)
         return complete
 
     def _start(self, team: Team, sample: int) -> Simulation:
@@ -84,22 +86,38 @@ class Sampling:
 
     def _open_campaign(self) -> None:
         """Side files mean nothing without the run file's header, so that is written first."""
-        job, stop = self._job, self._pace.stop
-        stop.go_file = layout.side_folder(job.path) / "running"
+        job, folder = self._job, self._folder
+        flag = self._pace.stop.flag = self._world.broadcast(folder.new_flag())
         stored = job.stored.header if job.stored else None
-        current = stored and stored.temperatures is not None and stored.input.to_dict() == job.header.input.to_dict()
+        current = stored and stored.temperatures is not None and _settings(stored) == _settings(job.header)
         with self._world.together():
             if self._world.root:
-                if not current:
-                    save_header(job.path, job.header, self._timing, keep_samples=stored is not None)
-                if not stored:
-                    clear_side_files(job.path)
-                create(stop.go_file)
+                with writing(folder.path):
+                    folder.path.mkdir(exist_ok=True)
+                    if not current:
+                        save_header(job.path, job.header, self._timing, job.stored)
+                    folder.tidy()
+                    create_flag(flag)
+                job.clear_overwritten()
         if job.stored and not current:
-            job.stored.refresh()
+            with self._world.together():
+                job.stored.refresh()
+            job.agree_on_places()
+
+    def _close_campaign(self, complete: bool) -> None:
+        job, written = self._job, self._world.gather(self._files.homes)
+        with self._world.together():
+            if self._world.root:
+                homes = {sample: place.path for sample, place in (job.stored.places if job.stored else {}).items()}
+                homes |= {sample: path for theirs in written for sample, path in theirs.items()}
+                self._folder.tidy()
+                with writing(self._folder.path):
+                    self._folder.write_list(set(homes.values()) - {job.path})
+                if complete:
+                    self._merge()
 
     def _run_campaign(self, team: Team, samples: list[int]) -> bool:
-        files, left = SideFiles(self._job.path, self._job.header, self._timing), len(samples)
+        files, left = self._files, len(samples)
         try:
             for sample in samples:
                 if self._pace.stopped or not self._run_sample(team, files, sample, len(samples), left):
@@ -123,4 +141,8 @@ class Sampling:
 
     def _merge(self) -> None:
         timing = self._timing()
-        save_header(self._job.path, self._job.header, lambda: timing, keep_samples=True)
+        merge(self._job.path, self._job.header, lambda: timing)
+
+
+def _settings(header: Header) -> tuple[object, ...]:
+    return header.input.to_dict(), header.kernels

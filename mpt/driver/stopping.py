@@ -46,8 +46,7 @@ class Stop:
     def __init__(self) -> None:
         self.deadline = float("inf")  # on the monotonic clock
         self.signal: int | None = None
-        # Teams that never meet go on while this file is there. Removing one works even on a full disk.
-        self.go_file: Path | None = None
+        self.flag: Path | None = None  # see `create_flag`
         self._looked = time.monotonic()
 
     def within(self, seconds: float | None, since: float) -> None:
@@ -63,11 +62,26 @@ class Stop:
         if now > self._looked + _LOOK_SECONDS:
             self._looked = now
             asked = STOP_FILE_VARIABLE in os.environ and Path(os.environ[STOP_FILE_VARIABLE]).exists()
-            if asked or (self.go_file and not self.go_file.exists()):
+            if asked or self._told():
                 self.deadline = now
         return bool(self.signal) or now + reserve >= self.deadline
 
+    def _told(self) -> bool:
+        with suppress(OSError):
+            if self.flag:
+                return not self.flag.read_bytes()  # unlike a look at its size, opening it asks the file server
+        return False
+
     def tell_other_teams(self) -> None:
-        if self.go_file:
+        if self.flag:
             with suppress(OSError):
-                self.go_file.unlink()
+                os.truncate(self.flag, 0)
+
+
+def create_flag(path: Path) -> None:
+    """Make the file through which teams that never meet stop each other.
+
+    They stop once it is empty. Emptying works on a full disk, and a failed or stale lookup never looks like it.
+    """
+    with path.open("xb") as file:
+        file.write(b"go\n")

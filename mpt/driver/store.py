@@ -4,16 +4,17 @@ A single sample goes straight into the run file. In a campaign each team writes 
 so that a checkpoint never rewrites finished samples, and the root merges them at the end.
 """
 
-import shutil
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from mpt.errors import RunError
-from mpt.runfile import Header, layout, open_run
-from mpt.runfile.read import reading
-from mpt.runfile.write import ArrayWriter, replacing, write_header
+from mpt.runfile import Header, RunFile, layout, open_run
+from mpt.runfile.hdf import reading
+from mpt.runfile.sides import SideFolder, missing_text
+from mpt.runfile.write import ArrayWriter, replacing, write_header, writing
 from mpt.tempering.simulation import Simulation
 from mpt.tempering.state import State, whole
 
@@ -42,43 +43,59 @@ def save_run(path: Path, header: Header, timing: Timing, simulation: Simulation,
     _write_collectively(simulation, write)
 
 
-def save_header(path: Path, header: Header, timing: Timing, keep_samples: bool) -> None:
-    """Replace the run file by one with this header, and the latest state of each sample, or of none."""
+def save_header(path: Path, header: Header, timing: Timing, old: RunFile | None) -> None:
+    """Replace the run file by one with this header, and the latest state of each sample in `old`."""
     with replacing(path, timing()) as file:
         write_header(file, header)
-        if not keep_samples:
+        if not old:
             return
-        with open_run(path) as run, reading(path):
-            writer = ArrayWriter(file)
-            for name, values in (run.saved(0) or {}).items():
-                if name not in file:
-                    writer.put(whole({name: values[...]}))
-            if later := sorted(run.places.keys() - {0}):
-                writer, row = ArrayWriter(file.create_group(layout.SAMPLES), np.array(later)), 0
-                for samples, stack in run.stacks():
+        writer = ArrayWriter(file)
+        for name, values in (old.saved(0) or {}).items():
+            if name not in file:
+                writer.put(whole({name: values[...]}))
+        if later := sorted(old.places.keys() - {0}):
+            writer, row = ArrayWriter(file.create_group(layout.SAMPLES), np.array(later)), 0
+            with reading(path):
+                for samples, stack in old.stacks():
                     for name, values in stack.items():
                         writer.put_stack(name, values, row)
                     row += len(samples)
 
 
-def create(path: Path) -> None:
-    """Make an empty file, and its folder."""
-    try:
-        path.parent.mkdir(exist_ok=True)
-        path.touch()
-    except OSError as error:
-        raise RunError(f"{path.parent}: cannot write: {error.strerror}") from None
+def merge(path: Path, header: Header, timing: Timing) -> None:
+    """Move a finished campaign's samples into the run file."""
+    with open_run(path) as run:
+        if run.missing and not run.complete:
+            raise RunError(missing_text(run.missing))
+        _check_complete(run)
+        save_header(path, header, timing, run)
+    clear_merged(path)
 
 
-def clear_side_files(path: Path) -> None:
-    shutil.rmtree(layout.side_folder(path), ignore_errors=True)
+def clear_merged(path: Path) -> None:
+    """Delete the side files, once every sample has been read back from the run file itself."""
+    with open_run(path) as run:
+        _check_complete(run)
+        if run.merged:
+            for _ in chain((values[...] for values in (run.saved(0) or {}).values()), run.stacks()):
+                pass  # reading checks the checksums
+            run.sides.clear()
+
+
+def _check_complete(run: RunFile) -> None:
+    if lost := run.unfinished(run.header.input.samples, run.header.input.run.total_sweeps):
+        raise RunError(
+            f"{run.sides.path}: lacks {len(lost)} finished sample(s), from sample {lost[0]} on; "
+            "continuing the run redoes them"
+        )
 
 
 class SideFiles:
     """One team's part of a campaign."""
 
-    def __init__(self, path: Path, header: Header, timing: Timing) -> None:
-        self._folder, self._identity, self._timing = layout.side_folder(path), header.identity, timing
+    def __init__(self, folder: SideFolder, timing: Timing) -> None:
+        self._folder, self._timing = folder, timing
+        self.homes: dict[int, Path] = {}  # the file that each sample went to last
         self._waiting: dict[int, State] = {}
         self._waiting_bytes = 0
 
@@ -94,9 +111,10 @@ class SideFiles:
 
     def checkpoint(self, sample: int, simulation: Simulation) -> None:
         self.flush()
+        path = self.homes[sample] = self._folder.of_sample(sample)
 
         def write(shares: Iterable[State]) -> None:
-            with replacing(self._own_file(sample), self._timing()) as file:
+            with replacing(path, self._timing()) as file:
                 group = file.create_group(layout.SAMPLES) if sample else file
                 writer = ArrayWriter(group, np.array([sample]) if sample else None)
                 for share in shares:
@@ -108,14 +126,13 @@ class SideFiles:
         if not self._waiting:
             return
         samples, states = list(self._waiting), list(self._waiting.values())
-        path = self._folder / f"{self._identity}-from-{samples[0]}-at-{states[0]['sweeps'].values}.h5"
+        path = self._folder.of_finished(samples[0], int(states[0]["sweeps"].values))
         with replacing(path, self._timing()) as file:
             writer = ArrayWriter(file.create_group(layout.SAMPLES), np.array(samples))
             for name in states[0]:
                 writer.put_stack(name, np.stack([state[name].values for state in states]), 0)
-        for sample in samples:
-            self._own_file(sample).unlink(missing_ok=True)
+        with writing(self._folder.path):
+            for sample in samples:
+                self.homes[sample] = path
+                self._folder.of_sample(sample).unlink(missing_ok=True)
         self._waiting, self._waiting_bytes = {}, 0
-
-    def _own_file(self, sample: int) -> Path:
-        return self._folder / f"{self._identity}-{sample}.h5"

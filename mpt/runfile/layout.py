@@ -1,8 +1,5 @@
 """Names that the writer and the reader agree on."""
 
-import os
-from pathlib import Path
-
 FORMAT = "mpt run"
 FORMAT_VERSION = 2
 # Format 1 does not record its kernels' versions.
@@ -44,13 +41,3 @@ def dimensions(name: str, axes: int) -> list[str]:
     first = _BY_PREFIX.get(name.partition("_")[0])
     named = _BY_NAME.get(name, (first,) if first else ())
     return [named[axis] if axis < len(named) else f"{name}_axis_{axis}" for axis in range(axes)]
-
-
-def followed(path: Path) -> Path:
-    """The file that a link names: a checkpoint replaces that, and its lock and side files lie beside it."""
-    return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114, since pathlib can raise
-
-
-def side_folder(path: Path) -> Path:
-    """Where a campaign's samples wait until it ends."""
-    return Path(f"{followed(path)}.parts")

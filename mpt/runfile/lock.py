@@ -1,85 +1,104 @@
-"""One job to a run file. The lock is the kernel's, so a killed job leaves nothing that blocks the next."""
+"""One job to a run file. The lock is the kernel's, so a killed job leaves nothing that blocks the next.
+
+It is a POSIX lock, since on GPFS `flock` holds within one node only. Such a lock belongs to the process: it does not
+keep that process out, and is lost when the process closes any descriptor of the file. So a process keeps a list of
+its own locks, and never opens one of them again.
+"""
 
 import errno
 import fcntl
 import logging
 import os
 import stat
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from mpt.errors import InputError
-from mpt.runfile.layout import followed
+from mpt.outputs import followed
 
 _log = logging.getLogger(__name__)
 _PATIENCE = 2.0  # seconds; the ranks of a killed job take a moment to die
 _HELD = (errno.EAGAIN, errno.EACCES)
 
+_own: set[tuple[int, int, int]] = set()  # see `_key`
+_guard = threading.RLock()  # of `_own`, and of every opening and closing of a lock
 
-def _lock_path(path: Path) -> Path:
+
+def lock_path(path: Path) -> Path:
     return Path(f"{followed(path)}.lock")
 
 
-def check_writable(path: Path) -> None:
-    """Refuse the usual bad outputs, without writing."""
+def _key(file: Path | int) -> tuple[int, int, int] | None:
+    """The same under any name, and another in a forked process, which inherits no lock."""
     try:
-        mode = path.stat().st_mode
-    except FileNotFoundError:
-        mode = stat.S_IFREG
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
-    if stat.S_ISDIR(mode):
-        raise InputError(f"{path}: is a folder; name a file, such as {path / 'run.h5'}")
-    if not stat.S_ISREG(mode):
-        raise InputError(f"{path}: is a device or a pipe; name a file")
-    if not os.access(path.parent, os.W_OK | os.X_OK):
-        reason = "permission denied" if path.parent.is_dir() else "no such folder"
-        raise InputError(f"{path}: cannot write in {path.parent.absolute()}: {reason}")
+        found = os.stat(file)  # noqa: PTH116, since it may be a descriptor
+    except OSError:
+        return None
+    return os.getpid(), found.st_dev, found.st_ino
 
 
-def _try_lock(file: IO[str], kind: int) -> bool | None:
+def _try_lock(descriptor: int, kind: int) -> bool | None:
     """Whether the lock was free; None on a file system without locks."""
     try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
+        fcntl.lockf(descriptor, kind | fcntl.LOCK_NB)
     except OSError as error:
         return False if error.errno in _HELD else None
     return True
 
 
 def in_use(path: Path) -> bool:
-    with suppress(OSError), _lock_path(path).open() as file:
-        return _try_lock(file, fcntl.LOCK_SH) is False
+    with _guard, suppress(OSError):
+        if _key(lock_path(path)) in _own:
+            return True
+        with lock_path(path).open("rb") as file:
+            return _try_lock(file.fileno(), fcntl.LOCK_SH) is False
     return False
 
 
 @contextmanager
 def claimed(path: Path) -> Iterator[None]:
     """Hold the right to write `path`. Fails if it can't be written, or if another job holds it."""
-    lock, deadline = _lock_path(path), time.monotonic() + _PATIENCE
-    while True:
+    deadline = time.monotonic() + _PATIENCE
+    while not (held := _claim(path)):
+        if time.monotonic() >= deadline:
+            raise InputError(f"{path}: in use by another job; 'mpt status' shows its progress")
+        time.sleep(0.05)
+    try:
+        yield
+    finally:
+        with _guard:
+            held.close()
+
+
+def _claim(path: Path) -> ExitStack | None:
+    """What gives the lock up again; None if another job has it."""
+    lock = lock_path(path).absolute()
+    with _guard, ExitStack() as held:
+        if _key(lock) in _own:
+            return None
         try:
-            file = lock.open("a")
+            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o666)
         except OSError as error:
-            raise InputError(f"{path}: cannot write in {path.parent.absolute()}: {error.strerror}") from None
-        with file:
-            while (locked := _try_lock(file, fcntl.LOCK_EX)) is False:
-                if time.monotonic() >= deadline:
-                    raise InputError(f"{path}: in use by another job; 'mpt status' shows its progress")
-                time.sleep(0.05)
-            if locked is None:
-                _log.warning("%s: this file system has no locks; start no second job on this file", path)
-            if _is_at(file, lock):  # the job before may have removed it between our opening and locking it
-                try:
-                    yield
-                finally:
-                    lock.unlink(missing_ok=True)
-                return
+            raise InputError(f"{path}: cannot write {lock}: {error.strerror}") from None
+        held.callback(os.close, descriptor)
+        locked, key = _try_lock(descriptor, fcntl.LOCK_EX), _key(descriptor)
+        # The job before may have removed the file between our opening and locking it.
+        if locked is False or key is None or key != _key(lock):
+            return None
+        if locked is None:
+            _log.warning("%s: this file system has no locks; start no second job on this file", path)
+        _own.add(key)
+        held.callback(_own.discard, key)
+        held.callback(_remove, lock)
+        return held.pop_all()
 
 
-def _is_at(file: IO[str], path: Path) -> bool:
-    with suppress(FileNotFoundError):
-        return os.path.samestat(path.stat(), os.fstat(file.fileno()))
-    return False
+def _remove(lock: Path) -> None:
+    """A job's lock is an empty file. Anything else by that name is a user's."""
+    with suppress(OSError):
+        found = lock.lstat()
+        if stat.S_ISREG(found.st_mode) and not found.st_size:
+            lock.unlink()

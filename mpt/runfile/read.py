@@ -1,11 +1,12 @@
 """Reading run files, finished or not, with a campaign's side files. Needs neither MPI nor the model."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import h5py
 import msgspec
@@ -14,16 +15,20 @@ from msgspec.structs import replace
 
 from mpt.arrays import Array
 from mpt.config import parse_input
-from mpt.errors import InputError, RunError
+from mpt.errors import InputError
 from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
 from mpt.runfile import layout
+from mpt.runfile.hdf import ForeignError, GoneError, StoredArray, arrays, opened, reading, text
 from mpt.runfile.records import Header, Sample, to_sample
+from mpt.runfile.sides import SideFolder
 from mpt.tempering.state import Saved
 
+T = TypeVar("T")
+
 _STACK_BYTES = 2**24  # of samples read at once
-_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _HISTOGRAMS = ("measured_histogram", "overlap_histogram", "connected_histogram")
+_PAUSES = (0, 0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)  # seconds before each new look at a file that was replaced
 
 
 class Place(NamedTuple):
@@ -36,42 +41,94 @@ class Place(NamedTuple):
 
 
 class RunFile:
+    header: Header
+    places: dict[int, Place]
+    missing: list[Path]  # side files, or their folder, whose samples must be run again
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._files: dict[Path, h5py.File] = {}
-        self.refresh()
+        self.path, self._identity = path, ""
+        self._main_open, self._side_open = ExitStack(), ExitStack()
 
     def close(self) -> None:
-        while self._files:
-            self._files.popitem()[1].close()
+        self._side_open.close()
+        self._main_open.close()
 
     def refresh(self) -> None:
-        """Find every sample. A running job may replace or merge side files meanwhile: then look again."""
-        while True:
-            self.close()
-            before = self._listing()
-            main = self._files[self.path] = _open(self.path)
-            self.header = _header(main)
-            self.places: dict[int, Place] = {}
-            self._clocks: list[dict[str, float]] = []
-            self._index(self.path, main)
-            try:
-                for part in before:
-                    if part.name.startswith(self.header.identity):
-                        with _open(part) as file:
-                            self._index(part, file)
-            except InputError:
-                if part.exists():
-                    raise
-            else:
-                if set(before) <= set(self._listing()):
-                    return
+        self._retrying(lambda: None, stale=True)
 
-    def _listing(self) -> list[Path]:
-        return sorted(layout.side_folder(self.path).glob("*.h5"))
+    def _retrying(self, read: Callable[[], T], stale: bool = False) -> T:
+        """A running job replaces and merges files, and on NFS even those that are open. Then look again."""
+        pauses = list(_PAUSES)
+        while True:
+            try:
+                with reading(self.path):
+                    if stale:
+                        self._find_samples()
+                    return read()
+            except GoneError:
+                if not (pauses and self.path.exists()):
+                    raise
+            time.sleep(pauses.pop(0))
+            stale = True
+
+    def _find_samples(self) -> None:
+        self.close()
+        before = self.path.stat()
+        self._files = {self.path: self._main_open.enter_context(opened(self.path))}
+        self.header, self.places, self.missing = _header(self._files[self.path]), {}, []
+        if self._identity not in ("", self.header.identity):
+            raise InputError(f"{self.path}: another run took its place while it was being read")
+        self._identity = self.header.identity
+        self._clocks: list[dict[str, float]] = []
+        self._index(self.path, self._files[self.path])
+        if self.header.input.samples > 1 and self.header.temperatures is not None and not self.complete:
+            self._find_side_files()
+            if not os.path.samestat(before, self.path.stat()):  # by the merge, which empties the folder
+                raise GoneError(f"{self.path}: is being replaced faster than it can be read")
+
+    @property
+    def sides(self) -> SideFolder:
+        return SideFolder(self.path, self.header.identity)
+
+    def _find_side_files(self) -> None:
+        # A listing may be out of date on a network file system, so the last job's list counts too.
+        sides, seen = self.sides, set[Path]()
+        while new := {*sides.sample_files(), *sides.listed()} - seen:
+            seen |= new
+            gone = {path for path in sorted(new) if not self._index_side_file(path)}
+            self.missing += sorted(gone & set(sides.listed()))
+            if not gone:  # or else their samples have moved to a newer file
+                break
+        if not sides.path.exists():
+            self.missing = [sides.path]
+
+    def _index_side_file(self, path: Path) -> bool:
+        """Whether it was there."""
+        with self._reading(path):
+            try:
+                with opened(path) as file, reading(path):
+                    self._index(path, file)
+            except GoneError:
+                if path.exists():
+                    raise
+                if path.is_symlink():
+                    raise InputError(f"{path}: is a link that leads nowhere") from None
+                return False
+        return True
+
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[None]:
+        """Trouble with a side file costs only its samples, and must not be taken for the run file's."""
+        try:
+            with reading(path):
+                yield
+        except InputError as error:
+            if path == self.path or isinstance(error, GoneError):
+                raise
+            raise InputError(f"{error}. Restore this side file, or delete it to have its samples run again") from None
 
     def _index(self, path: Path, file: h5py.File) -> None:
-        self._clocks.append(msgspec.json.decode(file.attrs["timing"]))
+        self._clocks.append(msgspec.json.decode(text(file, "timing")))
         found = [(0, file["sweeps"][()], file["reached_target"][()], 0)] if "sweeps" in file else []
         if layout.SAMPLES in file:
             columns = [file[layout.SAMPLES][name][()] for name in ("sample", "sweeps", "reached_target")]
@@ -95,6 +152,11 @@ class RunFile:
         return not self.unfinished(self.header.input.samples, self.header.input.run.total_sweeps)
 
     @property
+    def merged(self) -> bool:
+        """Whether no sample's latest state is in a side file."""
+        return all(place.path == self.path for place in self.places.values())
+
+    @property
     def timing(self) -> dict[str, float]:
         """The seconds spent sampling by all jobs, and the pace of the latest."""
         clock = max(self._clocks, key=lambda clock: clock["saved_at"])
@@ -111,29 +173,30 @@ class RunFile:
 
     def pilot(self) -> Saved | None:
         """The state of the pilot in progress."""
-        main = self._files[self.path]
-        return _arrays(main[layout.PILOT]) if layout.PILOT in main else None
+        with reading(self.path):
+            return self._arrays(self.path, layout.PILOT) if layout.PILOT in self._files[self.path] else None
 
     def saved(self, sample: int) -> Saved | None:
         """A sample's arrays, which can be read until another sample's are asked for."""
         if sample not in self.places:
             return None
-        if sample == 0:
-            return _arrays(self._file(self.places[0].path))
-        return {name: values[0] for name, values in self._stack([sample], ()).items()}
+        if sample:
+            return {name: values[0] for name, values in self._stack([sample], ()).items()}
+        return self._arrays(self.places[0].path, "/")
 
-    def _file(self, path: Path) -> h5py.File:
-        if path not in self._files:
-            for other in self._files.keys() - {self.path}:
-                self._files.pop(other).close()
-            self._files[path] = _open(path)
-        return self._files[path]
+    def _arrays(self, path: Path, group: str) -> dict[str, StoredArray]:
+        with self._reading(path):
+            if path not in self._files:  # one side file is open at a time
+                self._side_open.close()
+                self._files = {self.path: self._files[self.path]}
+                self._files[path] = self._side_open.enter_context(opened(path))
+            return arrays(self._files[path][group], lambda: self._reading(path))
 
     def _stack(self, samples: list[int], skipped: tuple[str, ...]) -> dict[str, Array]:
         """The arrays of later samples in one file, in ascending rows."""
-        group = self._file(self.places[samples[0]].path)[layout.SAMPLES]
+        stored = self._arrays(self.places[samples[0]].path, layout.SAMPLES)
         rows = [self.places[sample].row for sample in samples]
-        return {name: values[rows] for name, values in _arrays(group).items() if name not in skipped}
+        return {name: values[rows] for name, values in stored.items() if name not in skipped}
 
     def stacks(self, first: int = 1, skipped: tuple[str, ...] = ()) -> Iterator[tuple[list[int], Arrays]]:
         """The samples from `first` on, in order, a few megabytes at a time."""
@@ -149,99 +212,76 @@ class RunFile:
             order = np.argsort(by_file)
             yield samples, {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
+    def sample(self, index: int) -> Sample | None:
+        """None if it has not started."""
+        return self._retrying(lambda: self._sample(index, ()))
+
+    def _sample(self, index: int, skipped: tuple[str, ...]) -> Sample | None:
+        saved = self.saved(index) or {}
+        found = {name: saved[name][...] for name in saved if name not in skipped and not name.startswith("state_")}
+        return to_sample(index, found, self.header.input.run) if found else None
+
     def samples(self, histograms: bool = True) -> Iterator[Sample]:
         """The samples started so far, in order. Without `histograms`, those are left empty."""
-        first = 0
-        while True:
-            try:
-                with reading(self.path):
-                    for sample in self._samples(first, () if histograms else _HISTOGRAMS):
-                        yield sample
-                        first = sample.index + 1
-                return
-            except InputError:
-                if all(place.path.exists() for place in self.places.values()):
-                    raise
-                self.refresh()
+        first, skipped = 0, () if histograms else _HISTOGRAMS
+        coming: Iterator[Sample] | None = None
+
+        def read_next() -> Sample | None:
+            nonlocal coming
+            reader, coming = coming or self._samples(first, skipped), None  # a failed one cannot go on
+            sample, coming = next(reader, None), reader
+            return sample
+
+        while sample := self._retrying(read_next):
+            yield sample
+            first = sample.index + 1
 
     def _samples(self, first: int, skipped: tuple[str, ...]) -> Iterator[Sample]:
+        if first == 0 and (found := self._sample(0, skipped)):
+            yield found
         run = self.header.input.run
-        if first == 0 and (saved := self.saved(0)):
-            yield to_sample(0, {name: saved[name][...] for name in saved if _wanted(name, skipped)}, run)
         for samples, stack in self.stacks(max(first, 1), skipped):
             for row, sample in enumerate(samples):
                 yield to_sample(sample, {name: values[row] for name, values in stack.items()}, run)
 
 
-def _wanted(name: str, skipped: tuple[str, ...]) -> bool:
-    return name not in skipped and not name.startswith("state_")
-
-
-def _arrays(group: h5py.Group) -> dict[str, h5py.Dataset]:
-    items = group.items()
-    return {name: item for name, item in items if isinstance(item, h5py.Dataset) and not item.is_scale}
-
-
 @contextmanager
 def open_run(path: str | os.PathLike[str]) -> Iterator[RunFile]:
-    path = Path(path)
-    with reading(path):
-        run = RunFile(path)
+    run = RunFile(Path(path))
     try:
+        run.refresh()
         yield run
     finally:
         run.close()
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report what HDF5 cannot read, or a missing or misshapen array, as damage."""
+def identity_of(path: Path) -> str | None:
+    """None if it cannot be read. Raises `ForeignError` if the file is not one of mpt's."""
     try:
-        yield
-    except (InputError, RunError):
+        with opened(path) as file, reading(path):
+            return text(file, "identity")
+    except ForeignError:
         raise
-    except (OSError, KeyError, RuntimeError, ValueError, TypeError) as error:
-        raise InputError(f"{path}: the run file is damaged ({str(error).splitlines()[0]})") from None
-
-
-def _open(path: Path) -> h5py.File:
-    try:
-        with path.open("rb") as raw:
-            signature = raw.read(len(_HDF5_SIGNATURE))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if signature != _HDF5_SIGNATURE:
-        raise InputError(f"{path}: not a run file: it is not in HDF5 format")
-    try:
-        file = h5py.File(path, "r", locking=False)  # files are replaced whole, and some mounts cannot lock
-    except OSError as error:
-        raise InputError(f"{path}: the run file is truncated or damaged ({error})") from None
-    kind, version = file.attrs.get("format"), file.attrs.get("format_version", 0)
-    if not isinstance(kind, str) or kind != layout.FORMAT:
-        file.close()
-        raise InputError(f"{path}: not a run file: this HDF5 file was not written by mpt")
-    if version > layout.FORMAT_VERSION:
-        file.close()
-        raise InputError(f"{path}: has format {version}, and this mpt reads up to {layout.FORMAT_VERSION}; upgrade mpt")
-    return file
+    except InputError:
+        return None
 
 
 def _header(file: h5py.File) -> Header:
     def attribute(name: str, kind: Any) -> Any:
-        return msgspec.json.decode(file.attrs[name], type=kind)
+        return msgspec.json.decode(text(file, name), type=kind)
 
     def array(name: str) -> Any:
         return file[name][...] if name in file else None
 
-    model = _arrays(file[layout.MODEL]) if layout.MODEL in file else {}
+    model = arrays(file[layout.MODEL]) if layout.MODEL in file else {}
     return Header(
-        input=replace(parse_input(attribute("input", dict)), text=file.attrs["input_text"]),
+        input=replace(parse_input(attribute("input", dict)), text=text(file, "input_text")),
         system=attribute("system", System),
         definition={name: values[...] for name, values in model.items()},
         temperatures=array("temperature"),
         log_weights=array("tuning_log_weight"),
         pilots=attribute("pilots", list[PilotResult]),
         versions=attribute("versions", dict[str, str]),
-        identity=file.attrs["identity"],
+        identity=text(file, "identity"),
         kernels=attribute("kernels", dict[str, int]) if file.attrs["format_version"] > 1 else layout.FORMAT_1_KERNELS,
     )

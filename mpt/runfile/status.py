@@ -16,6 +16,7 @@ class Status:
     sweeps_total: int
     samples_done: int
     samples: int
+    missing: list[str]  # side files whose samples must be run again
     seconds: float
     seconds_left: float | None
     # The latest job's
@@ -34,15 +35,15 @@ def read_status(path: Path) -> Status:
         started = [run.places[sample].sweeps for sample in pending if sample in run.places]
         left, rate = len(pending) * given.run.total_sweeps - sum(started), timing["sweeps_per_second"]
         warm = not pending or any(place.sweeps > given.run.warmup for place in run.places.values())
-        merged = all(place.path == path for place in run.places.values())
         return Status(
-            complete=merged and not (pending or running),
+            complete=run.merged and not (pending or running),
             running=running,
             stage="pilot" if run.header.temperatures is None else "measurement" if warm else "warm-up",
             sweeps_done=done,
             sweeps_total=done + left,
             samples_done=given.samples - len(pending),
             samples=given.samples,
+            missing=list(map(str, run.missing)),
             seconds=timing["seconds"],
             seconds_left=left / rate if rate else None,
             sweeps_per_second=rate,

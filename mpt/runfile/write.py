@@ -2,10 +2,8 @@
 
 import io
 import math
-import os
-import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +14,15 @@ import numpy as np
 from mpt.arrays import Array
 from mpt.errors import RunError
 from mpt.models.base import Shapes
+from mpt.outputs import aside
 from mpt.runfile import layout
+from mpt.runfile.hdf import create_array, fixed_text, put_texts
 from mpt.runfile.records import Header
 from mpt.tempering.state import Share, State, whole
 
 _CHUNK_BYTES = 2**19
-_SMALL_BYTES = 2**10
+_SMALL_BYTES = 2**10  # not worth compressing
+_SHARED_BYTES = 2**15  # of a chunk that the small arrays of many samples share
 # netCDF's mark for an axis without coordinates. With it, xarray opens the file.
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable.{:10d}"
 
@@ -50,38 +51,27 @@ class _Sink(io.FileIO):
 
 
 @contextmanager
-def replacing(path: Path, timing: Mapping[str, float]) -> Iterator[h5py.File]:
-    """A new file that takes the place of `path` if, and only if, the block completes."""
-    aside = path.with_name(f"{path.name}.writing")
+def writing(path: Path) -> Iterator[None]:
     try:
-        with _Sink(aside, "w+") as sink:
-            with suppress(OSError):  # there may be no file yet
-                if aside.is_file():
-                    aside.chmod(path.stat().st_mode | stat.S_IWUSR)
-            try:
-                with h5py.File(sink, "w", libver=("v110", "v110")) as file:
-                    file.attrs.update(format=layout.FORMAT, format_version=layout.FORMAT_VERSION)
-                    file.attrs["timing"] = _json(timing)
-                    yield file
-            finally:
-                if sink.error:
-                    raise sink.error
-            os.fsync(sink.fileno())
-        aside.replace(path)
-        _sync_folder(path.parent)
+        yield
     except OSError as error:
         reason = error.strerror or error
         raise RunError(f"{path}: cannot write: {reason}. What was saved before is intact") from None
-    finally:
-        with suppress(OSError):
-            aside.unlink(missing_ok=True)
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    with suppress(OSError):  # some network file systems cannot, and need not
-        os.fsync(descriptor)
-    os.close(descriptor)
+@contextmanager
+def replacing(path: Path, timing: Mapping[str, float]) -> Iterator[h5py.File]:
+    """A new file that takes the place of `path` if, and only if, the block completes."""
+    with writing(path), aside(path, _Sink) as sink:
+        try:
+            with h5py.File(sink, "w", libver=("v110", "v110")) as file:
+                # `format` is for other programs and earlier releases, which expect a plain string.
+                file.attrs.update(format=layout.FORMAT, format_version=layout.FORMAT_VERSION)
+                put_texts(file, timing=_json(timing))
+                yield file
+        finally:
+            if sink.error:
+                raise sink.error
 
 
 def _json(value: Any) -> str:
@@ -89,7 +79,8 @@ def _json(value: Any) -> str:
 
 
 def write_header(file: h5py.File, header: Header) -> None:
-    file.attrs.update(
+    put_texts(
+        file,
         identity=header.identity,
         seed=str(header.input.seed),
         input=_json(header.input.to_dict()),
@@ -102,11 +93,18 @@ def write_header(file: h5py.File, header: Header) -> None:
         kernels=_json(header.kernels),
     )
     if header.temperatures is not None:
-        file.create_dataset("temperature", data=header.temperatures).make_scale("temperature")
+        _coordinates(file, "temperature", header.temperatures)
     if header.log_weights is not None:
         ArrayWriter(file).put(whole({"tuning_log_weight": header.log_weights}))
     if header.definition:
-        ArrayWriter(file.create_group(layout.MODEL)).put(whole(header.definition))
+        model = {name: fixed_text(a) if a.dtype.kind in "UO" else a for name, a in header.definition.items()}
+        ArrayWriter(file.create_group(layout.MODEL)).put(whole(model))
+
+
+def _coordinates(group: h5py.Group, name: str, values: Array) -> None:
+    dataset = create_array(group, name, values.shape, values.dtype, chunks=_chunks(values.shape, values.itemsize))
+    dataset[...] = values
+    dataset.make_scale(name)
 
 
 def _columns(observables: Shapes) -> list[str]:
@@ -121,7 +119,7 @@ class ArrayWriter:
         self._group, self._stacked = group, () if samples is None else (len(samples),)
         self._datasets: dict[str, h5py.Dataset] = {}
         if samples is not None:
-            group.create_dataset("sample", data=samples).make_scale("sample")
+            _coordinates(group, "sample", samples)
 
     def put(self, state: State, row: int | None = None) -> None:
         """Write one rank's share of one sample."""
@@ -139,16 +137,20 @@ class ArrayWriter:
 
     def _dataset(self, name: str, share: Share) -> h5py.Dataset:
         if name not in self._datasets:
-            dtype, options = share.values.dtype, {}
-            if math.prod(share.shape) * dtype.itemsize > _SMALL_BYTES:
-                chunks = (1,) * len(self._stacked) + _chunks(share.shape, dtype.itemsize)
-                options = {"chunks": chunks, "compression": "gzip", "compression_opts": 1}
-            shape = self._stacked + share.shape
-            dataset = self._datasets[name] = self._group.create_dataset(name, shape, dtype, **options)
+            dtype, shape = share.values.dtype, self._stacked + share.shape
+            options = self._storage(share.shape, dtype.itemsize) if all(shape) else {}
+            dataset = self._datasets[name] = create_array(self._group, name, shape, dtype, **options)
             names = ["sample"] * len(self._stacked) + layout.dimensions(name, len(share.shape))
             for axis, dimension, length in zip(dataset.dims, names, shape, strict=True):
                 axis.attach_scale(self._scale(dimension, length))
         return self._datasets[name]
+
+    def _storage(self, shape: tuple[int, ...], itemsize: int) -> dict[str, Any]:
+        size = math.prod(shape) * itemsize
+        samples = tuple(min(count, _SHARED_BYTES // size) if size <= _SMALL_BYTES else 1 for count in self._stacked)
+        chunks = samples + _chunks(shape, itemsize)
+        packed = {"compression": "gzip", "compression_opts": 1} if math.prod(samples) * size > _SMALL_BYTES else {}
+        return {"chunks": chunks} | packed
 
     def _scale(self, name: str, length: int) -> h5py.Dataset:
         if name not in self._group:

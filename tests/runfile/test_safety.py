@@ -3,17 +3,20 @@
 import errno
 import fcntl
 import itertools
+import os
 import resource
-from types import SimpleNamespace
+import subprocess
+import sys
+from pathlib import Path
 
 import h5py
 import pytest
 
 from mpt.cli import main
 from mpt.errors import InputError
-from mpt.runfile import lock, open_run
+from mpt.runfile import hdf, lock, open_run
 from mpt.runfile.status import read_status
-from tests.driver.jobs import at, glass, run
+from tests.driver.jobs import at, files, glass, run
 from tests.support import assert_same_run, ising, write_input
 
 
@@ -90,19 +93,35 @@ def test_a_second_job_is_refused_by_any_name_and_the_first_keeps_its_claim(path,
     assert not read_status(path).running
 
 
-def test_what_a_killed_job_leaves_blocks_nothing(path):
-    for name in "run.h5.lock", "run.h5.writing":
-        path.with_name(name).write_text("left over")
-    assert not read_status(path).running
+def python(script):
+    """What a script prints in a process of its own."""
+    head = "import os\nfrom pathlib import Path\nfrom mpt import outputs\nfrom mpt.runfile import lock\n"
+    return subprocess.run([sys.executable, "-c", head + script], capture_output=True, text=True, timeout=120).stdout
+
+
+def test_what_a_killed_job_leaves_blocks_nothing_and_does_not_pile_up(path):
+    kill = "both = [outputs.aside(Path(name)) for name in ('run.h5', 'run.h5', 'other.h5')]\n"
+    python(kill + "with lock.claimed(Path('run.h5')), both[0], both[1], both[2]: os._exit(1)")
+    assert len(list(path.parent.glob("run.h5.*.writing"))) == 2  # each writer has a name of its own
+    assert path.with_name("run.h5.lock").exists() and not read_status(path).running
     assert run(ising(), path).complete
-    assert sorted(file.name for file in path.parent.iterdir()) == ["run.h5", "run.toml"]
+    assert [name.partition(".")[0] for name in files()] == ["other", "run", "run"]
+
+
+def test_the_lock_is_the_kind_that_holds_across_nodes_and_outlasts_a_look_at_it(path):
+    """On GPFS that is a POSIX lock, which its holder loses on closing any descriptor of the file."""
+    attempt = "import fcntl\ntry: fcntl.lockf(os.open('run.h5.lock', os.O_RDWR), fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
+    attempt += "except (BlockingIOError, PermissionError): print('refused', lock.in_use(Path('run.h5')))"
+    with lock.claimed(path):
+        assert read_status(Path("run.h5")).running
+        assert python(attempt).split() == ["refused", "True"]
 
 
 def test_a_file_system_without_locks_gets_a_warning(path, monkeypatch, caplog):
     def refuse(*_):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
-    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr(fcntl, "lockf", refuse)
     assert run(ising(), path).complete
     assert "no locks" in caplog.text
 
@@ -147,9 +166,12 @@ def test_a_file_size_limit_ends_the_job_with_the_last_file_intact(tmp_path, monk
     assert_same_run(path, tmp_path / "whole.h5")
 
 
-def test_a_full_disk_ends_the_job_with_the_last_file_intact(path, capsys):
+def test_a_full_disk_ends_the_job_with_the_last_file_intact(path, capsys, monkeypatch):
+    def refuse(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     before = path.read_bytes()
-    path.with_name("run.h5.writing").symlink_to("/dev/full")
+    monkeypatch.setattr(os, "fsync", refuse)  # where a network file system first says so
     assert main(["run", "run.toml"]) == 1
     assert "No space left on device" in capsys.readouterr().err
     assert path.read_bytes() == before
@@ -163,7 +185,7 @@ def test_a_checkpoint_keeps_the_files_permissions(path):
 
 @pytest.mark.parametrize("opened_before", [1, 2, 3, 4])
 def test_a_campaign_can_be_read_while_its_side_files_vanish(tmp_path, monkeypatch, opened_before):
-    path, real, opened = tmp_path / "run.h5", h5py.File, itertools.count()
+    path, real, opened = tmp_path / "run.h5", hdf.opened, itertools.count()
     run(glass(3, sweeps=200), path, watch=at("sampling", 500))
 
     def open_late(*arguments, **options):
@@ -171,6 +193,6 @@ def test_a_campaign_can_be_read_while_its_side_files_vanish(tmp_path, monkeypatc
             run(glass(3, sweeps=200), path)
         return real(*arguments, **options)
 
-    monkeypatch.setattr("mpt.runfile.read.h5py", SimpleNamespace(**vars(h5py) | {"File": open_late}))
+    monkeypatch.setattr("mpt.runfile.read.opened", open_late)
     with open_run(path) as stored:
         assert [sample.index for sample in stored.samples()] == [0, 1, 2]
