@@ -6,9 +6,9 @@ or a comma. What the rows mean, and which of them are titles or headers, is the 
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,6 @@ import numpy as np
 
 from mpt.arrays import Floats
 from mpt.errors import InputError
-from mpt.text import read_text
 
 Cells = tuple[str, ...]  # Not lists: a million of those keep the garbage collector busy.
 
@@ -27,12 +26,17 @@ _SAMPLE_WIDTH = 1000
 _MAX_LINES_IN_CELL = 5
 
 _HASH = r"#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)"  # A spreadsheet's error value starts no comment.
-_COMMENT = re.compile(rf'\s*"?(?:{_HASH}|%|@|//|```|sep=)')
+_COMMENT = re.compile(rf'\s*"?(?:{_HASH}|%|@\s|//|```|sep=)')
 _END_COMMENT = re.compile(rf"\s{_HASH}")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
-_NUMBER_LIKE = re.compile(r"[-+−]?[.,]?\d[\d.,\xa0\u202f]*(?:[eEdD][-+−]?\d+)?")
+_NUMBER = re.compile(r"[-+−–]?[.,]?\d[\d.,'\xa0\u202f\u2009]*(?:[eEdD][-+−]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:(?![{mark}])[.,]\d*)?") for mark in ".,"}
 _PLAIN = str.maketrans("−–dD", "--ee", "\xa0\u202f\u2009'")
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is written as a number, even an ambiguous one. NaN and infinity are not."""
+    return bool(_NUMBER.fullmatch(cell))
 
 
 @dataclass(frozen=True)
@@ -48,53 +52,47 @@ class Rows:
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
 
-    def number(self, cell: str) -> float | None:
-        """The cell's value, which may be NaN or infinite; None if it holds none, or an ambiguous one."""
-        cell = cell.translate(_PLAIN)
-        if "," in cell or "." in cell:
-            marks = self._decimal_marks
-            for mark, other in (".,", ",."):
-                if marks != {mark} and _GROUPED[mark].fullmatch(cell):
-                    if other in cell or marks == {other} or cell.count(mark) > 1:
-                        cell = cell.replace(mark, "")
-                        break
-                    if marks or mark == ",":
-                        return None
+    def only(self, rows: Sequence[int]) -> "Rows":
+        """Pick the data before reading numbers: the rows that remain decide on the decimal mark."""
+        return replace(self, cells=[self.cells[row] for row in rows], lines=[self.lines[row] for row in rows])
+
+    def column(self, index: int) -> list[str]:
+        return [cells[index] if index < len(cells) else "" for cells in self.cells]
+
+    def values(self, cells: Sequence[str]) -> Floats:
+        """NaN where a cell holds no number, or an ambiguous one."""
+        with suppress(ValueError):
+            if self._decimal_marks == {"."}:
+                return np.fromiter(map(float, cells), np.float64, len(cells))
+            if self._decimal_marks == {","} and "." not in "".join(cells):
+                return np.array([float(cell.replace(",", ".")) for cell in cells])
+        return np.array([self._value(cell.translate(_PLAIN)) for cell in cells])
+
+    def numbers(self, cells: Sequence[str]) -> Floats:
+        """The finite values of cells that come row by row, equally many from each; or an error."""
+        values = self.values(cells)
+        for bad in np.flatnonzero(~np.isfinite(values))[:1]:
+            raise self.error(bad * len(self.cells) // len(cells), _complaint(cells[bad]))
+        return values
+
+    def _value(self, cell: str) -> float:
+        marks = self._decimal_marks
+        for mark, other in (".,", ",."):
+            if marks != {mark} and _GROUPED[mark].fullmatch(cell):
+                if other in cell or marks == {other} or cell.count(mark) > 1:
+                    cell = cell.replace(mark, "")
+                elif marks or mark == ",":
+                    return np.nan
         try:
             return float(cell.replace(",", "."))
         except ValueError:
-            return None
-
-    def holds_number(self, cell: str) -> bool:
-        """Whether the cell is written as a number, even an ambiguous one. NaN and infinity are not."""
-        return bool(_NUMBER_LIKE.fullmatch(cell))
-
-    def numbers(self, cells: Sequence[str], rows: Sequence[int]) -> Floats:
-        """The finite values of many cells, where `cells[i]` comes from row `rows[i]`; or an error."""
-        try:
-            if "," in self._decimal_marks:
-                if "." in "".join(cells) or "." in self._decimal_marks:
-                    raise ValueError
-                values = np.array([float(cell.replace(",", ".")) for cell in cells])
-            else:
-                values = np.fromiter(map(float, cells), np.float64, len(cells))
-        except ValueError:
-            values = np.array([self.number(cell) for cell in cells], np.float64)
-        bad = np.flatnonzero(~np.isfinite(values))
-        if bad.size:
-            raise self.error(rows[bad[0]], _complaint(cells[bad[0]]))
-        return values
-
-    def column(self, index: int, rows: Sequence[int]) -> Floats:
-        """The finite values in one column of the given rows; or an error."""
-        cells = self.cells
-        return self.numbers([cells[row][index] if index < len(cells[row]) else "" for row in rows], rows)
+            return np.nan
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The marks that some cell uses where they cannot be grouping thousands."""
+        """The point, unless some number has a comma. Then, the marks that stand where they cannot group thousands."""
         text = "\n".join(chain.from_iterable(self.cells))
-        if "," not in text:
+        if "," not in text or not any(is_number(cell) for cells in self.cells for cell in cells if "," in cell):
             return {"."}
         marks = set()
         for mark, other in (".,", ",."):
@@ -106,10 +104,6 @@ class Rows:
         return marks or ({","} if self.separator == ";" else set())
 
 
-def read_rows(path: Path, max_bytes: int) -> Rows:
-    return split_rows(read_text(path, max_bytes), path)
-
-
 def split_rows(text: str, path: Path) -> Rows:
     """Split text whose lines end in plain newlines. `path` is for messages."""
     lines = text.split("\n")
@@ -119,7 +113,7 @@ def split_rows(text: str, path: Path) -> Rows:
             if _COMMENT.match(line):
                 comments.append((index + 1, line.strip()))
                 lines[index] = ""
-            elif "#" in line and _NUMBER_LIKE.match(line.lstrip()) and '"' not in line:
+            elif "#" in line and '"' not in line and _NUMBER.match(line.lstrip()):
                 lines[index] = _END_COMMENT.split(line, maxsplit=1)[0]
     separator = _find_separator(lines)
     if '"' in text:
@@ -167,26 +161,25 @@ def _split_quoted(lines: list[str], separator: str, path: Path) -> Iterator[Cell
 
 
 def _find_separator(lines: list[str]) -> str:
-    """Each sampled line votes for the separator that leaves most of its digits in whole numbers."""
+    """Each sampled line votes for the separator that suits it best, and counts by its share of numbers."""
     filled = [line for line in lines if line]
-    votes: Counter[str] = Counter()
+    votes = dict.fromkeys(_SEPARATORS, 0.0)
     for line in filled[:: -(len(filled) // _SAMPLE_LINES + 1)]:
-        scores = {mark: _score(line[:_SAMPLE_WIDTH], mark) for mark in _SEPARATORS if mark in line}
-        if "\t" in scores:
-            scores[" "] = _score(line[:_SAMPLE_WIDTH], " ")
-        if any(scores.values()):
-            votes[max(scores, key=scores.__getitem__)] += 1
-    return max(_SEPARATORS, key=votes.__getitem__) if votes else " "
+        scores = {mark: _score(line[:_SAMPLE_WIDTH], mark) for mark in _SEPARATORS}
+        votes[max(scores, key=scores.__getitem__)] += max(scores.values())
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else " "
 
 
 def _score(line: str, separator: str) -> float:
+    """The share of the line that is digits in whole numbers; a little for a line of names."""
     cells = _words(line) if separator == " " else _tidy(next(csv.reader([line], delimiter=separator)))
-    numbers = [cell for cell in cells if _NUMBER_LIKE.fullmatch(cell.strip('"'))]
-    if len(cells) < 2:
+    numbers = [cell for cell in cells if is_number(cell.strip('"'))]
+    bare = re.sub(r'"[^"]*"', "", line)
+    if len(cells) < 2 or (re.search(r"\d[,;][^\W\d]", bare) if separator == " " else separator not in bare):
         return 0
-    digits = sum(map(str.isdigit, "".join(numbers)))
+    share = sum(map(str.isdigit, "".join(numbers))) / len(line)
     # White space also cuts numbers out of notes, so it counts in full only on a line of numbers.
-    return digits / 2 if separator == " " and len(numbers) < len(cells) else digits
+    return 0.01 + (share / 2 if separator == " " and len(numbers) < len(cells) else share)
 
 
 def _complaint(cell: str) -> str:

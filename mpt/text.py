@@ -1,31 +1,28 @@
 """Users' text files."""
 
 import math
-from functools import partial
-from itertools import islice
+import os
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from mpt.errors import InputError
 
-_PIECE = 2**20
-_ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # The first that fits.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
     """The file's text, with every line ending in a plain newline."""
     try:
         with path.open("rb") as file:
-            # In pieces, since one read of the limit's length would reserve that much memory.
-            data = b"".join(islice(iter(partial(file.read, _PIECE), b""), max_bytes // _PIECE + 1))
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe, whose length shows only in reading it
+            data = file.read(size or max_bytes + 1) if size <= max_bytes else b""
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > max_bytes:
+    if max(size, len(data)) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MiB")
-    # No threshold: the library would take a file of numbers and punctuation for garbage.
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    # With no sample to judge as prose, which a table is not, the library takes the first encoding that fits.
+    text = from_bytes(data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{path}: not a text file")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from mpt.arrays import Floats
-from mpt.chains.chain import Chain
-from mpt.chains.matrix_market import parse_matrix_market
-from mpt.delimited import Rows, split_rows
+from mpt.chains.chain import MAX_ENTRIES, MAX_STATES, Chain
+from mpt.delimited import Rows, is_number, split_rows
 from mpt.errors import InputError
+from mpt.matrices import MATRIX_MARKET, parse_matrix_market
 from mpt.memory import require_memory
 from mpt.text import read_text
 
@@ -43,11 +43,8 @@ def _read_array(path: Path) -> Any:
         return _read_npy(path)
     text = read_text(path, MAX_BYTES)
     require_memory(16 * len(text), f"{path}: reading the matrix")
-    if text.lstrip()[:14].lower() == "%%matrixmarket":
-        try:
-            return parse_matrix_market(text.lstrip())
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+    if MATRIX_MARKET.match(text):
+        return parse_matrix_market(text, path, MAX_STATES, MAX_ENTRIES).matrix
     # Nested lists, as Python and Mathematica print them, are tables too.
     text = _BRACKETS.sub("", _NEXT_ROW.sub("\n", text))
     if "/" in text:
@@ -67,38 +64,27 @@ def _read_npy(path: Path) -> Any:
 
 def _table(rows: Rows) -> Floats:
     """The numbers, without titles and without the names or numbers of the rows and columns."""
-    filled = [_mostly_numbers(rows, cells[1:4] or cells) for cells in rows.cells]
+    filled = [2 * sum(map(is_number, some := cells[1:4] or cells)) > len(some) for cells in rows.cells]
     if not any(filled):
         raise InputError(f"{rows.path}: no rows of numbers")
-    numbered = [rows.number(cells[0]) is not None for cells in rows.cells]
+    numbered = [is_number(cells[0]) for cells in rows.cells]
     width = len(rows.cells[np.flatnonzero(filled)[-1]])
     wide = [len(cells) == width for cells in rows.cells]
     # Two signs of the three will do, so that a row with a slip is not dropped as a title.
     first = int((np.sum([filled, numbered, wide], axis=0) >= 2).argmax())
-    if not numbered[first] and sorted(rows.cells[first][1:]) == sorted(_row_names(rows, first + 1)) != []:
+    if not numbered[first] and sorted(rows.cells[first][1:]) == sorted(rows.column(0)[first + 1 :]) != []:
         first += 1  # After a corner, the columns' names repeat those of the rows.
-    named = not any(numbered[first:])
-    table: list[Floats] = []
-    for row in range(first, len(rows.cells)):
-        cells = rows.cells[row][named:]
-        if table and len(cells) != len(table[0]):
-            raise rows.error(
-                row, f"the number of entries is {len(cells)}, but {len(table[0])} on line {rows.lines[first]}"
-            )
-        table.append(rows.numbers(cells, [row] * len(cells)))
-    matrix = _without_counting_row(_without_counting_row(np.array(table)).T).T
-    names, above = _row_names(rows, first), rows.cells[first - 1][-len(matrix) :] if first else ()
+    named, data = not any(numbered[first:]), rows.only(range(first, len(rows.cells)))
+    width = len(data.cells[0]) - named
+    for row, cells in enumerate(data.cells):
+        if len(cells) - named != width:
+            raise data.error(row, f"the number of entries is {len(cells) - named}, but {width} on line {data.lines[0]}")
+    table = data.numbers([cell for cells in data.cells for cell in cells[named:]]).reshape(len(data.cells), width)
+    matrix = _without_counting_row(_without_counting_row(table).T).T
+    names, above = data.column(0), rows.cells[first - 1][-len(matrix) :] if first else ()
     if matrix.shape == (len(set(names)),) * 2 and set(above) == set(names):
         return matrix[:, [above.index(name) for name in names]]  # The columns may stand in another order.
     return matrix
-
-
-def _row_names(rows: Rows, first: int) -> list[str]:
-    return [cells[0] for cells in rows.cells[first:]]
-
-
-def _mostly_numbers(rows: Rows, cells: tuple[str, ...]) -> bool:
-    return 2 * sum(rows.number(cell) is not None for cell in cells) > len(cells)
 
 
 def _without_counting_row(table: Floats) -> Floats:

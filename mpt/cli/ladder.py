@@ -28,6 +28,7 @@ _KEYS = {
     "method": (str, "NAME", "cei (default), balanced, geometric or linear"),
     "temperature_column": (_whole_or_word, "COLUMN", "a name, or a number from 1"),
     "value_column": (_whole_or_word, "COLUMN", "the column of heat capacity or mean energy"),
+    "rows": (str, "COLUMN=VALUE", "keep only these rows, as in field=0, Step=1000:5000 or line=5:40"),
     "quantity": (str, "KIND", "heat-capacity or energy, where the header doesn't say"),
     "units": (str, "UNITS", "such as J/mol/K, kJ/mol, eV, or reduced for k_B = 1"),
     "scale": (float, "N", "how many of the table's atoms or molecules the system has; 1 if it is the whole"),

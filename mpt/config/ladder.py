@@ -10,7 +10,7 @@ MAX_RUNGS = 4096
 MIN_PILOT_SWEEPS = 1000
 TEMPERATURE_LIMITS = (1e-30, 1e30)
 NAMED_SOURCES = ("exact", "onsager", "pilot")
-TABLE_KEYS = ("temperature_column", "value_column", "quantity", "units", "scale", "kinetic_dof")
+TABLE_KEYS = ("temperature_column", "value_column", "rows", "quantity", "units", "scale", "kinetic_dof")
 
 
 class LadderSpec(Table, frozen=True):
@@ -25,6 +25,7 @@ class LadderSpec(Table, frozen=True):
     pilot_sweeps: int | None = None
     temperature_column: int | str | None = None
     value_column: int | str | None = None
+    rows: str | None = None
     quantity: Literal["heat-capacity", "energy"] | None = None
     units: str | None = None
     scale: float | None = None

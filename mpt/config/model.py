@@ -1,6 +1,7 @@
 """The `[model]` table."""
 
 import math
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -29,6 +30,7 @@ class IsingSpec(Table, frozen=True):
     field: Energy = 0.0
     graph: Any = None  # a path, or from Python a matrix
     sign: Literal[1, -1] | None = None
+    repeated_edges: Literal["sum", "mean", "first"] | None = None
     samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 1
     disorder_seed: Seed | None = None
     start: Literal["ordered", "random"] | None = None
@@ -39,6 +41,8 @@ class IsingSpec(Table, frozen=True):
             self._check_lattice()
         else:
             self._check_graph()
+        if self.repeated_edges and not isinstance(self.graph, str | os.PathLike):
+            raise InputError("model.repeated_edges needs a file as model.graph")
         if self.negative_share is not None and self.coupling != "bimodal":
             raise InputError("model.negative_share needs model.coupling = 'bimodal'")
         if self.samples > 1 and not self.disordered:

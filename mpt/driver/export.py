@@ -1,6 +1,7 @@
 """A run's lowest state and its couplings, as text for other programs."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,9 +38,10 @@ def lowest_state_text(run: RunFile, index: int, minimise: bool) -> str:
     text.writelines(f"# {name} = {value:.15g}\n" for name, value in facts.items())
     text.write(f"# complete = {str(sample.finished).lower()}\n")
     if isinstance(header.input.model, IsingSpec):
-        spins = sample.lowest_state["spins"].ravel()
-        sites = np.arange(len(spins)) + header.definition.get("base", 0)
-        np.savetxt(text, np.column_stack([sites, spins]), "%d", header="site spin")
+        spins = sample.lowest_state["spins"].ravel().tolist()
+        sites = range(len(spins)) if header.input.model.lattice else Graph.from_arrays(header.definition).names()
+        text.write("# site spin\n")
+        text.writelines(f"{site} {spin:.0f}\n" for site, spin in zip(sites, spins, strict=True))
     else:
         for name, values in sample.lowest_state.items():
             rows = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
@@ -54,8 +56,8 @@ def couplings_text(run: RunFile, index: int) -> str:
         raise InputError(f"{run.path}: only an Ising model has couplings")
     if spec.lattice is None:
         assert spec.sign
-        fields = stored["fields"] - spec.sign * spec.field
-        graph = Graph(len(fields), stored["edges"], stored["weights"], fields, int(stored["base"]))
+        graph = Graph.from_arrays(stored)
+        graph = replace(graph, fields=graph.fields - spec.sign * spec.field)
         return f"# sign = {spec.sign}\n{format_graph(graph)}"
     lattice = Lattice(spec.lattice, spec.lengths)
     couplings = _sample(run, index).disorder["couplings"] if spec.disordered else np.full(lattice.bonds, spec.coupling)

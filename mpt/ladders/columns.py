@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mpt.config.ladder import LadderSpec
-from mpt.delimited import Rows
+from mpt.delimited import Rows, is_number
 from mpt.errors import InputError
 
 _SAMPLE_ROWS = 500
@@ -32,6 +32,7 @@ _NAMES = {
     ],
 }
 _BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
+_BOX = "#%/*= \t"
 _TIME = re.compile(r"[(\[][fpn]?s[)\]]")
 _PHRASE = r"(?:(?:mean|average|molar|specific|sample|samp|potential|total) )*(?:heat (?=capacity))?"
 _SPACED_NAME = re.compile(rf"{_PHRASE}[^\s(\[]+(?: ?(?:{_BRACKETS}))*", re.IGNORECASE)
@@ -77,6 +78,11 @@ def find_columns(rows: Rows, lines: list[str], spec: LadderSpec) -> Columns:
     )
 
 
+def named_column(names: list[str], choice: str) -> list[int]:
+    """The columns that a user's name or number stands for."""
+    return _pick(int(choice) if choice.isdecimal() else choice, names, [])
+
+
 def plain(name: str) -> str:
     """A column's name as lower-case words, without its units in brackets."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=\w)[\s/,]*[(\[].*[)\]]", " ", name[:200].lower())))
@@ -107,7 +113,7 @@ def _find_data(rows: Rows) -> tuple[int, tuple[int, ...]]:
     """The first row of data, and the columns where a typical row has numbers."""
 
     def numeric(cells: tuple[str, ...]) -> tuple[int, ...]:
-        return tuple(i for i, cell in enumerate(cells[:1000]) if rows.holds_number(cell))
+        return tuple(i for i, cell in enumerate(cells[:1000]) if is_number(cell))
 
     sample = rows.cells[:: -(len(rows.cells) // _SAMPLE_ROWS + 1)]
     patterns = Counter(pattern for pattern in map(numeric, sample) if len(pattern) > 1)
@@ -131,7 +137,8 @@ def _headers(rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...])
 
     above = [(rows.lines[row], row) for row in range(max(first - _HEADER_LINES, 0), first)]
     for line, row in sorted(above + [(line, -1) for line, _ in comments[-_HEADER_LINES:]], reverse=True):
-        text = lines[line - 1][:_HEADER_WIDTH].strip().lstrip("#%/ \t" if row < 0 else "")
+        text = lines[line - 1][:_HEADER_WIDTH].strip().strip(_BOX if row < 0 else "")
+        text = text if rows.separator == "|" else text.replace("|", "  ").strip()
         below = row + 1 if row >= 0 else first
         readings = [re.split(r"\s{2,}|\t", text), _SPACED_NAME.findall(text), text.split()]
         if rows.separator != " " and rows.separator in text:

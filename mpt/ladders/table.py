@@ -8,11 +8,12 @@ import numpy as np
 
 from mpt.arrays import Floats
 from mpt.config.ladder import LadderSpec
-from mpt.delimited import Rows, split_rows
+from mpt.delimited import Rows, is_number, split_rows
 from mpt.errors import InputError
 from mpt.ladders.columns import Columns, find_columns, plain
 from mpt.ladders.curve import Curve
 from mpt.ladders.measured import energy_curve, heat_capacity_curve, moments_curve
+from mpt.ladders.series import chosen_rows, lammps_runs, refuse_mixed_curves, refuse_one_setting
 from mpt.ladders.units import in_boltzmann
 from mpt.text import read_text
 
@@ -33,18 +34,20 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
 
     `sites` is the model's size, if there is a model: mpt's own CSV is per site, and is scaled to it.
     """
-    rows, lines = _read(Path(str(spec.heat_capacity)))
+    warnings: list[str] = []
+    rows, lines = _read(spec, warnings)
     columns = find_columns(rows, lines, spec)
     record = _record(rows)
-    warnings = []
     if record.get("complete", 1) == 0:
         warnings.append(f"{rows.path} comes from an unfinished run")
     if columns.assumed:
         warnings.append(f"{rows.path}: took the first column as T and the second as {columns.quantity}")
 
-    data = _data_rows(rows, columns, warnings)
-    temperatures = _kelvins(rows, columns, _column(rows, columns.temperature, data), warnings)
-    values = _column(rows, columns.value, data)
+    data = chosen_rows(_data_rows(rows, columns, warnings), columns.names, spec.rows)
+    temperatures = _kelvins(rows, columns, _column(data, columns.temperature), warnings)
+    values = _column(data, columns.value)
+    refuse_one_setting(data, columns, temperatures)
+    refuse_mixed_curves(data, columns, temperatures, values)
     factor, kinetic = _scale(spec, columns, record, sites)
     scaled = factor is not None
     factor = factor or 1.0  # Without a scale the values keep the table's units.
@@ -56,16 +59,16 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
             message += f", once the kinetic {kinetic:g} k_B is subtracted; check the units and the scale"
         elif "is negative," in message and not columns.names:
             message += "; if the column holds energies, say so with --quantity energy"
-        return rows.error(data[point], message)
+        return data.error(point, message)
 
     t_min, t_max = spec.limits
-    marks = _transitions(rows, data, temperatures)
+    marks = _transitions(data, temperatures)
     if columns.quantity == "energy":
         curve = energy_curve(temperatures, values * factor - kinetic * temperatures, t_min, t_max, blame)
     else:
         heat_capacity = values * factor - kinetic
         heat_capacity[np.abs(heat_capacity) < 1e-5 * kinetic] = 0  # Rounding in the table.
-        energies = _energies(rows, columns, data) if "sites" in record and heat_capacity.min(initial=0) >= 0 else None
+        energies = _energies(data, columns) if "sites" in record and heat_capacity.min(initial=0) >= 0 else None
         if energies is None:
             curve = heat_capacity_curve(temperatures, heat_capacity, t_min, t_max, blame, marks)
         else:
@@ -82,16 +85,18 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
     return curve, scaled, warnings
 
 
-def _read(path: Path) -> tuple[Rows, list[str]]:
+def _read(spec: LadderSpec, warnings: list[str]) -> tuple[Rows, list[str]]:
+    path = Path(str(spec.heat_capacity))
     text = read_text(path, MAX_BYTES)
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path}: longer than the limit of {MAX_LINES:,} lines")
+    text = lammps_runs(text, spec, warnings)
     rows = split_rows(text, path)
     if rows.separator == "\t" and "\t\t" in text:
         # Tabs typed to line columns up are not empty cells: without them, all rows are equally long.
         packed = [tuple(filter(None, cells)) for cells in rows.cells]
-        if len({len(cells) for cells in packed if rows.holds_number(cells[0])}) == 1:
-            widths = {len(cells) for cells in rows.cells if rows.holds_number(cells[-1])}
+        if len({len(cells) for cells in packed if is_number(cells[0])}) == 1:
+            widths = {len(cells) for cells in rows.cells if is_number(cells[-1])}
             if len(widths) > 1 or widths != {len(packed[-1])} == {2}:
                 rows = replace(rows, cells=packed)
     return rows, text.split("\n")
@@ -105,14 +110,14 @@ def _record(rows: Rows) -> dict[str, float]:
     for line, text in rows.comments:
         if match := _RECORD.match(text):
             key, word = match[1].lower(), match[2].lower()
-            value = {"true": 1.0, "false": 0.0}.get(word, rows.number(word))
-            if value is None or not (1 if key == "sites" else 0) <= value < _LARGEST:
+            value = {"true": 1.0, "false": 0.0}.get(word, rows.only([]).values([word])[0])
+            if not (1 if key == "sites" else 0) <= value < _LARGEST:
                 raise InputError(f"{rows.path}, line {line}: {word!r} is not a valid value of {key}")
             record[key] = value
     return record
 
 
-def _data_rows(rows: Rows, columns: Columns, warnings: list[str]) -> list[int]:
+def _data_rows(rows: Rows, columns: Columns, warnings: list[str]) -> Rows:
     """The rows with both cells filled. Notes and units are passed over; a damaged cell is kept, to fail."""
     data: list[int] = []
     gaps: list[int] = []
@@ -120,7 +125,7 @@ def _data_rows(rows: Rows, columns: Columns, warnings: list[str]) -> list[int]:
     for row in range(columns.first_row, len(rows.cells)):
         cells = rows.cells[row]
         pair = [cells[i] if i < len(cells) else "" for i in (columns.temperature, columns.value)]
-        numbers = [rows.holds_number(cell) for cell in pair]
+        numbers = [is_number(cell) for cell in pair]
         if not any(numbers) or (row == columns.first_row and pair[0] in ("K", "°C", "mK")):
             continue
         if width and len(cells) > width and all(map(str.isdigit, cells[1:])):
@@ -131,13 +136,13 @@ def _data_rows(rows: Rows, columns: Columns, warnings: list[str]) -> list[int]:
     if gaps:
         first = ", ".join(str(rows.lines[row]) for row in gaps[:5]) + (", ..." if len(gaps) > 5 else "")
         warnings.append(f"{rows.path}: left out {len(gaps)} row(s) without a temperature or a value: line {first}")
-    return data
+    return rows.only(data)
 
 
-def _column(rows: Rows, index: int, data: list[int]) -> Floats:
-    values = rows.column(index, data)
+def _column(data: Rows, index: int) -> Floats:
+    values = data.numbers(data.column(index))
     if np.abs(values).max() > _LARGEST:
-        raise rows.error(data[np.abs(values).argmax()], f"a number is beyond the limit of {_LARGEST:g}")
+        raise data.error(int(np.abs(values).argmax()), f"a number is beyond the limit of {_LARGEST:g}")
     return np.where(np.abs(values) < 1 / _LARGEST**2, 0.0, values)
 
 
@@ -179,21 +184,20 @@ def _scale(
     return factor * scale, kinetic
 
 
-def _energies(rows: Rows, columns: Columns, data: list[int]) -> Floats | None:
+def _energies(data: Rows, columns: Columns) -> Floats | None:
     """The energy and its error from mpt's own CSV, unless they were edited out."""
     names = [plain(name) for name in columns.names]
     if not {"energy", "energy error"} <= set(names):
         return None
-    energy, error = names.index("energy"), names.index("energy error")
-    errors = [rows.number("".join(rows.cells[row][error : error + 1])) or 0 for row in data]
-    return np.column_stack([_column(rows, energy, data), np.nan_to_num(errors).clip(0, _LARGEST)])
+    errors = np.nan_to_num(data.values(data.column(names.index("energy error")))).clip(0, _LARGEST)
+    return np.column_stack([_column(data, names.index("energy")), errors])
 
 
-def _transitions(rows: Rows, data: list[int], temperatures: Floats) -> dict[float, tuple[int, str]]:
+def _transitions(data: Rows, temperatures: Floats) -> dict[float, tuple[int, str]]:
     """The line and the words that mark each transition, by its temperature."""
     marks: dict[float, tuple[int, str]] = {}
-    for row, temperature in zip(data, temperatures.tolist(), strict=True):
-        for cell in rows.cells[row]:
+    for cells, line, temperature in zip(data.cells, data.lines, temperatures.tolist(), strict=True):
+        for cell in cells:
             if not cell[-1:].isdigit() and _TRANSITION.search(cell) and len(marks) < _MAX_TRANSITIONS:
-                marks.setdefault(temperature, (rows.lines[row], cell[:60]))
+                marks.setdefault(temperature, (line, cell[:60]))
     return marks

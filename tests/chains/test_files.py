@@ -51,6 +51,7 @@ def read(tmp_path_factory):
         TEXT.encode("utf-16"),
         "Weather model 2\n# rows are today\n" + TEXT,
         "sun,cloud,rain\n" + CSV,
+        "Weather, version 1,5\n" + TEXT.replace(" ", ";"),
         "0,1,2\n" + CSV,
         named("", ["sun", "cloud", "rain"]),
         named("from", ["sun", "cloud", "rain"]),
@@ -70,11 +71,16 @@ def test_every_form_gives_the_same_matrix(read, content):
     assert (read(content) == MATRIX).all()
 
 
+@pytest.mark.parametrize("symmetry", ["symmetric", "hermitian"])
 @pytest.mark.parametrize("form", [np.array, sparse.coo_array])
-def test_symmetric_matrix_market_holds_one_triangle(read, form):
+def test_symmetric_matrix_market_holds_one_triangle(read, form, symmetry):
     matrix = np.array([[0.5, 0.125, 0.375], [0.125, 0.625, 0.25], [0.375, 0.25, 0.375]])
-    content = saved(partial(mmwrite, symmetry="symmetric"), form(matrix))
+    content = saved(partial(mmwrite, symmetry="symmetric"), form(matrix)).replace(b"symmetric", symmetry.encode())
     assert (read(content) == matrix).all()
+
+
+def test_a_pattern_holds_ones(read):
+    assert read("%%MatrixMarket matrix coordinate pattern symmetric\n2 2 1\n2 1 ").tolist() == [[0, 1], [1, 0]]
 
 
 def test_npy(read):
@@ -91,10 +97,17 @@ def test_npy(read):
         ("0.5 0.5\n0.5 0.4\n", ".txt", "row 2 .* sums to 0.9"),
         (BANNER + "999999999999 999999999999 1\n1 1 1\n", ".mtx", "limit"),
         (BANNER + "2 2 999999999999\n1 1 1\n", ".mtx", "limit"),
-        (BANNER + "2 2 2\n1 1 1\n3 3 1\n", ".mtx", "line 4: no such row"),
-        (BANNER + "2 2 3\n1 1 1\n2 1 0,5\n2 2 0.5\n", ".mtx", "line 4: expected 3 finite numbers"),
+        (BANNER + "2 2 2\n1 1 1\n3 3 1\n", ".mtx", "Line 4: Row index"),
+        (BANNER + "2 2 3\n1 1 1\n2 1 0,5\n2 2 0.5\n", ".mtx", "line 4: expected 3 number"),
         (BANNER + "2 2 3\n1 1 1\n2 2 1\n", ".mtx", "line 2: 3 entries are due, but 2 follow"),
         ("%%MatrixMarket matrix array integer symmetric\n1 2\n1\n1\n1\n", ".mtx", "line 2: .* sizes"),
+        (BANNER + "1 1 1\n1 1 1x", ".mtx", "line 3: expected 3 number"),
+        (BANNER + "1 1 1\n1 1 1 0\n", ".mtx", "line 3: expected 3 number"),
+        (BANNER.replace("real", "integer") + "1 1 1\n1 1 1.5\n", ".mtx", "line 3: expected 3 number"),
+        (BANNER.replace("real", "complex") + "1 1 1\n1 1 1 0\n", ".mtx", "is coordinate complex general"),
+        (BANNER.replace("general", "skew-symmetric") + "2 2 1\n2 1 1\n", ".mtx", "is coordinate real skew"),
+        ("%%MatrixMarket matrix array real general\n0 0\n", ".mtx", "line 2: .* sizes"),
+        ("%%MatrixMarket matrix array real symmetric\n2 2\n0\n1\n", ".mtx", "line 2: 3 entries are due"),
         (saved(np.save, np.array([[None]])), ".npy", "not a .npy file of numbers"),
         (saved(np.save, MATRIX)[:-8], ".npy", "not a .npy file of numbers"),
         (saved(np.save, MATRIX + 0j), ".npy", "real numbers"),

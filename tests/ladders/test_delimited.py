@@ -1,3 +1,4 @@
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from mpt.text import read_text
 
 def values(text):
     rows = split_rows(text, Path("file"))
-    return [rows.numbers(cells, [row] * len(cells)).tolist() for row, cells in enumerate(rows.cells)]
+    return [rows.numbers(rows.column(k)).tolist() for k in range(2)]
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ def values(text):
     ],
 )
 def test_spellings(text):
-    assert values(text) == [[1234.5, -2], [0.25, 2000]]
+    assert values(text) == [[1234.5, 0.25], [-2, 2000]]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,25 @@ def test_refusals_name_the_line(text, message):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
-@pytest.mark.parametrize("text", ["T (°C);µJ/K;±;§§§ ¶\n1;2\n", ";;;±", "|;--;;;,,,(((%%%###\n" * 9])
+@pytest.mark.parametrize(
+    "text", ["T (°C);µJ/K;±;§§§ ¶\n1;2\n", ";;;±", "|;--;;;,,,(((%%%###\n" * 9, "1 2\n" * 999 + "°", ""]
+)
 def test_punctuation_is_text(tmp_path, text, encoding):
     (tmp_path / "file").write_bytes(text.encode(encoding))
-    assert read_text(tmp_path / "file", 1000) == text
+    assert read_text(tmp_path / "file", 10_000) == text
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (tmp_path / "file").open("wb") as file:
+        file.truncate(2**28 + 1)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="limit of 256 MiB"):
+        read_text(tmp_path / "file", 2**28)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**20
+
+
+def test_an_endless_file_is_refused():
+    with pytest.raises(InputError, match="limit of 1 MiB"):
+        read_text(Path("/dev/zero"), 2**20)

@@ -1,5 +1,6 @@
 import json
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +47,9 @@ FORMS = {
     "names with spaces": "n  Sample Temp (K) Heat capacity (J / K)\n" + body("7 {} {}"),
     "comment header": "# step C T\n" + body("5 {1} {0}  # note"),
     "lined up with tabs": "T\t\tC\n" + body("{}\t{}", POINTS[:2]) + body("{}\t\t{}", POINTS[2:]),
+    "boxed header": "#--------------------#\n# Temp    Mag    Cv    #\n#--------------------#\n" + body("{}  0.9  {}"),
+    "header with bars": "# | Temp | Mag | Cv |\n" + body("{}  0.9  {}"),
+    "repeats in a column": "seed,T,C\n" + body("1,{},{}") + body("2,{},{}"),
     "repeats and zero": CLEAN.replace("400.0,4.0", "400,3.5\n0,0\n400,4.5"),
     "celsius": "T (°C),C\n" + "".join(f"{float(t) - 273.15:.2f},{c}\n" for t, c in POINTS),
     "janaf": "Metal (M)\tM1(cr)\nT(K)\tCp\tS\t-[G-H(Tr)]/T\n0\t0.\t0.\t+inf\n" + body("{}\t{}\t1.\t2."),
@@ -72,6 +76,9 @@ def test_ordinary_forms_give_one_ladder(ladder, form):
         (CLEAN.replace("4.0", "about 4"), {}, "line 4: 'about 4'"),
         (CLEAN.replace("100.5", "-5"), {}, "line 2: .* absolute"),
         (CLEAN.replace(".", ","), {}, "line 2: .* decimal"),
+        (CLEAN, {"rows": "field=0"}, "one of 'T', 'C', 'line'"),
+        (CLEAN, {"rows": "T"}, "COLUMN=VALUE"),
+        (CLEAN, {"rows": "T=7"}, "no row has T=7; the values begin 100.5"),
         (CLEAN, {"count": "auto"}, "units and scale"),
         (CLEAN, {"method": "balanced"}, "units and scale"),
         (CLEAN, {"units": "J/mol/K"}, "both"),
@@ -97,6 +104,109 @@ def test_options_pick_columns(ladder):
     table = "a,b,my value\n" + body("1,{},{}")
     assert ladder(table, temperature_column=2, value_column="My Value").temperatures == pytest.approx(EVEN)
     assert ladder(body("1 {} {}"), temperature_column=2, value_column=3).temperatures == pytest.approx(EVEN)
+
+
+@pytest.mark.parametrize("title", ["Water, run 1", "Water;1,5 bar;2,5", "# 1,5"])
+def test_titles_do_not_decide_the_decimal_mark(ladder, title):
+    keys = {"t_min": 1, "t_max": 3, "units": "reduced", "scale": 1}
+    found = ladder(f"{title}\nT;Cp\n1;1.500\n2;2.250\n3;4.125\n", **keys)
+    assert found.entropy_steps.tolist() == ladder("T,C\n1,1.5\n2,2.25\n3,4.125\n", **keys).entropy_steps.tolist()
+
+
+TWO_FIELDS = Path(__file__).with_name("two-fields.dat").read_text()
+
+
+@pytest.mark.parametrize("rows", ["field=0", "Field (Oersted) = 0", "3=-1:1", "line=5:21", "field=0, line=1:99"])
+def test_two_fields_need_a_choice(ladder, rows):
+    keys = {"t_min": 2.1, "t_max": 9, "count": 6}
+    with pytest.raises(InputError, match=r"several curves, one for each Field .* --rows field=0"):
+        ladder(TWO_FIELDS, **keys)
+    assert ladder(TWO_FIELDS, rows=rows, **keys).temperatures[4] == pytest.approx(4.5965, abs=1e-4)
+
+
+GRID = [(t, t / 100) for t in range(100, 901, 50)]
+OTHER = [(t + 1, 20 - t / 100) for t, _ in GRID]
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        ("L,T,C\n" + body("8,{},{}", GRID) + body("16,{},{}1", GRID), "l=8"),
+        ("sample,T,C\n" + body("A,{},{}", GRID) + body("B,{},{}", OTHER), "sample=A"),
+        ("T,P,C\n" + "".join(f"{t},1.5,{c}\n{t},2.5,{2 * c}\n" for t, c in GRID), "p=1.5"),
+        ("# T C\n" + body("{} {}", GRID) + "\n# cooling\n" + body("{} {}", OTHER), "line=2:18"),
+    ],
+)
+def test_the_advice_on_mixed_curves_works(ladder, table, rows):
+    with pytest.raises(InputError, match=f"several curves.* --rows {rows} "):
+        ladder(table)
+    assert ladder(table, rows=rows).temperatures == pytest.approx(EVEN)
+
+
+def test_a_field_that_wanders_is_one_field(ladder):
+    noise = np.random.default_rng(1).integers(-3, 4, len(GRID)) / 4
+    table = "Field (Oe),T,C\n" + "".join(f"{field},{t},{c}\n" for field, (t, c) in zip(noise, GRID, strict=True))
+    for keys in {}, {"rows": "field=0"}:
+        assert ladder(table, **keys).temperatures == pytest.approx(EVEN)
+
+
+def thermo(temperatures, names="Step Temp PotEng Press", shift=0):
+    """One run of a LAMMPS log, with a constant heat capacity."""
+    rows = [{"Step": 100 * k, "Temp": t, "PotEng": 1.5 * t - 7.5 + shift} for k, t in enumerate(temperatures)]
+    lines = ["   " + "  ".join(str(row.get(name, 1.1 + row["Step"])) for name in names.split()) for row in rows]
+    lines.insert(2, "WARNING: 1 bond of 2 is too long")
+    return (
+        f"run 300\n   {names}\n" + "\n".join(lines) + "\nLoop time of 0.5 on 2 procs for 300 steps with 500 atoms\n\n"
+        "Pair    | 0.3 | 0.3 | 0.3 | 0.0 | 80.1\nHistogram: 1 0 0 0 0 0 0 0 0 1\n"
+    )
+
+
+LOG = "LAMMPS\nCreated orthogonal box\n  1 by 1 by 2 MPI processor grid\n"
+RAMP = [1.0, 1.2, 1.4, 1.6]
+
+
+@pytest.mark.parametrize(
+    ("runs", "keys"),
+    [
+        (thermo(RAMP), {}),
+        (thermo(RAMP).partition("Loop")[0], {}),
+        (thermo([1.1, 0.9, 1.05, 1.0, 0.95], "Step Temp E_pair", -1) + thermo(RAMP) + thermo([1.6, 1.5], shift=1), {}),
+        (
+            thermo([1.2] * 3, shift=5).replace("Pair", "Minimization stats:\nPair")
+            + thermo(RAMP[:2])
+            + thermo(RAMP[1:]),
+            {},
+        ),
+        (thermo(RAMP) + thermo(RAMP[::-1], shift=1), {"rows": "line=6:10"}),
+    ],
+)
+def test_lammps_logs(ladder, runs, keys):
+    result = ladder(LOG + runs, t_min=1, t_max=1.6, units="reduced", scale=1, **keys)
+    assert result.temperatures == pytest.approx(np.geomspace(1, 1.6, 4))
+    assert result.entropy_steps.sum() == pytest.approx(1.5 * np.log(1.6))
+
+
+def test_heating_and_cooling_need_a_choice(ladder):
+    with pytest.raises(InputError, match=r"several runs .* line=6:10 and line=17:21"):
+        ladder(LOG + thermo(RAMP) + thermo(RAMP[::-1], shift=1), t_min=1, t_max=1.6)
+
+
+XVG = '@    xaxis  label "Time (ps)"\n@ s0 legend "Potential"\n@ s1 legend "Temperature"\n'
+
+
+def series(temperatures):
+    return XVG + "".join(f"{time} {100 * t - 80000} {t}\n" for time, t in enumerate(temperatures))
+
+
+def test_one_thermostat_gives_no_curve(ladder):
+    noise = np.random.default_rng(1).normal(size=2050)
+    slow = np.convolve(noise, np.ones(50) / 2, "valid")
+    for temperatures in [303.1, 299.2, 300.8, 301.3, 297.4, 298.6, 300.1, 301.9], 300 + 3 * noise, 300 + slow:
+        with pytest.raises(InputError, match="time series in which T only fluctuates"):
+            ladder(series(temperatures), t_min=298, t_max=303)
+    for steering in np.linspace(280, 320, 2050), 320 - abs(np.linspace(-40, 40, 2050)):
+        found = ladder(series(steering + 3 * noise), t_min=290, t_max=310).temperatures
+        assert found == pytest.approx(np.geomspace(290, 310, 4))
 
 
 def test_two_columns_under_a_short_title_are_taken_in_order(ladder):
@@ -194,6 +304,7 @@ def test_the_command(tmp_path, capsys):
 
     assert run("--count", "4", "--list") == (0, "200 400 600 800\n", "")
     assert tomllib.loads(run("--count", "4", "--toml")[1]) == {"ladder": {"temperatures": EVEN}}
+    assert "covers T = 250 to 1200.5" in run("--count", "4", "--rows", "T=200:2000")[2]
     result = json.loads(run("--count", "4", "--json")[1])
     assert (result["temperatures"], result["predicted_acceptance"]) == (EVEN, None)
     scaled = ("--units", "reduced", "--scale", "50", "--acceptance", "0.25")

@@ -1,29 +1,35 @@
-"""The layout of an edge-list file: titles, a header, then rows of two sites and a weight."""
+"""The layout of an edge-list file: titles, a header, the columns' names, then rows of two sites and a weight."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Floats, Ints
-from mpt.delimited import Rows, split_rows
+from mpt.arrays import Array, Floats, Ints
+from mpt.delimited import Cells, Rows, is_number, split_rows
 from mpt.errors import InputError
-from mpt.memory import require_memory
-from mpt.text import read_text
-
-MAX_ROWS = 10_000_000
-MAX_BYTES = 384 * 2**20
 
 _HEAD_LINES = 1000
-_BYTES_PER_LINE = 500
-_BINARY = re.compile(r"vartype\W*binary|^p\W+qubo", re.IGNORECASE)
-_NETWORKX_DATA = re.compile(r"\{(?:'weight': ([^,}\n]+))?\}")
-_NAMES = (r"i|u|source|src|from", r"j|v|target|dst|to", r"w|[wj]_?ij|weights?|couplings?|bias|value")
+_EXACT = 2**53  # Longer numbers are names, since a float cannot tell them apart.
+
+_END = r"(?:node|site|vertex|spin|id|n|v)"
+_ROLES = (
+    rf"i|u|(source|src|from)(node)?(id)?|{_END}[1ai]",
+    rf"j|v|(target|dst|dest|to)(node)?(id)?|{_END}[2bj]",
+    r"w|[wj]ij|(edge)?weights?|couplings?|bias|value",
+    r"|(edge)?id|index|unnamed0|key|label|time(stamp)?",  # never a site or a weight
+)
+_DIMACS = re.compile(r"^p[ \t]+(?:edges?|col|sp|tw|mc|max-?cut)[ \t]+(?=\d+[ \t]+\d+[ \t]*$)", re.MULTILINE)
+_DICT = re.compile(r"\{(?:[^{\n]*?'(?:weight|w|J|coupling)': (?:np\.\w+\()?([^,)}\n]+))?[^\n]*\}")
+_TUPLE = re.compile(r"(?<!\S)\(-?\d+(?:, -?\d+)+\)")
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     line: int
     sites: float
     edges: float | None = None
@@ -31,135 +37,180 @@ class Header:
 
 @dataclass(frozen=True)
 class EdgeList:
-    """The numbers of a file, not yet checked as a graph."""
+    """The rows of a file, not yet checked as a graph."""
 
     path: Path
     header: Header | None
-    values: Floats  # One row for each: two sites, and a weight if the file has weights.
+    ends: Array  # Shape (M, 2): numbers, or else names.
+    weights: Floats | None
     lines: Ints
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
 
 
-def read_edge_list(path: Path) -> EdgeList:
-    text = read_text(path, MAX_BYTES).rstrip()
-    if (lines := text.count("\n")) > MAX_ROWS + _HEAD_LINES:
-        raise InputError(f"{path}: {lines + 1:,} lines are more than the limit of {MAX_ROWS:,}")
-    require_memory(_BYTES_PER_LINE * lines, f"{path}: reading {lines + 1:,} lines")
-    if "{" in text:
-        text = _NETWORKX_DATA.sub(r"\1", text)
-    edge_list = _parse_long(text, path) or _parse(split_rows(text, path))
-    if edge_list.header is None and edge_list.values.shape[1] == 2:
-        return _take_header_from_pairs(edge_list)
-    return edge_list
-
-
-def _parse_long(text: str, path: Path) -> EdgeList | None:
-    """The short cut for a long file with nothing but plain numbers after its first lines."""
+def parse_edge_list(text: str, path: Path) -> EdgeList:
+    text = _as_columns(text.rstrip(), path)
     lines = text.split("\n")
-    tail = lines[_HEAD_LINES:]
-    if not tail:
-        return None
     rows = split_rows("\n".join(lines[:_HEAD_LINES]), path)
-    try:
-        head = _parse(rows)
-        values = np.loadtxt(tail, delimiter=rows.separator.strip(" ") or None, comments=None, ndmin=2)
-        as_written = [[float(cell) for cell in row] for row in rows.cells[-len(head.values) :]]
-    except ValueError:
+    if len(rows.cells) > _HEAD_LINES / 2:  # The short cut, for a long file of plain numbers.
+        head, columns = _parse(rows)
+        body = lines[head.lines[0] - 1 :]
+        with suppress(ValueError):
+            values = np.loadtxt(body, delimiter=rows.separator.strip(" ") or None, comments=None, ndmin=2)
+            if len(values) == len(body) and values.shape[1] > max(columns) and (abs(values) < _EXACT).all():
+                weights = None if head.weights is None else values[:, columns[2]]
+                ends, numbers = values[:, columns[:2]], head.lines[0] + np.arange(len(body))
+                return _take_header_from_pairs(EdgeList(path, head.header, ends, weights, numbers))
+    return _take_header_from_pairs(_parse(split_rows(text, path))[0])
+
+
+def _as_columns(text: str, path: Path) -> str:
+    """DIMACS without its letters, and networkx's attributes as weights. Every line keeps its place."""
+    if problem := _DIMACS.search(text, 0, 2**16):
+        sites, edges = text[problem.end() :].split(maxsplit=2)[:2]
+        above = "\n" * text.count("\n", 0, problem.start())
+        rest = re.sub(r"(?m)^(?:[ea](?=\s)|c\b.*)", "", text[problem.end() :].partition("\n")[2])
+        return f"{above}{sites} {edges} sites\n{rest}"
+    if "{" in text:
+        text = _TUPLE.sub(r'"\g<0>"', text)
+
+        def weight(found: re.Match[str]) -> str:
+            if found[1] is None and re.search(r"': (np\.|-?\d)", found[0]):
+                line = text.count("\n", 0, found.start()) + 1
+                raise InputError(f"{path}, line {line}: {found[0][:60]} has a number, but none called 'weight'")
+            return found[1] or default
+
+        default = "1" if any(found[1] for found in _DICT.finditer(text)) else ""
+        return _DICT.sub(weight, text)
+    return text
+
+
+def _parse(rows: Rows) -> tuple[EdgeList, list[int]]:
+    """The last rows show what an edge looks like. The first row that may be one ends the titles."""
+    tail = rows.cells[max(len(rows.cells) // 2, len(rows.cells) - 100) :]
+    width, count = Counter(map(_shape, tail)).most_common(1)[0][0] if tail else (0, 0)
+    wordy = takewhile(lambda row: not is_number(rows.cells[row][0]), range(min(len(rows.cells) - 1, 20)))
+    named = next((row + 1 for row in wordy if _is_names(rows, row, 0)), 0)
+    first = named or next((row for row, cells in enumerate(rows.cells) if _may_be_data(cells, width, count)), None)
+    if width < 2 or first is None:
+        raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' or 'i j'")
+    header = None if named else _header(rows, first, width, count)
+    first += bool(header)
+    first += not named and first + 1 < len(rows.cells) and _is_names(rows, first, count)
+    names = _names(rows, first)
+    data = rows.only(range(first, len(rows.cells)))
+    columns = _columns(data, names)
+    weights = data.numbers(data.column(columns[2])) if columns[2:] else None
+    ends = _ends(data, columns[:2])
+    if ends.dtype == object:
+        _refuse_doubtful_title(rows, first, ends, _names_both_ends(names))
+    return EdgeList(rows.path, header, ends, weights, np.array(data.lines)), columns
+
+
+def _shape(cells: Cells) -> tuple[int, int]:
+    """How many cells are filled, and how many with numbers."""
+    return sum(map(bool, cells)), sum(map(is_number, cells))
+
+
+def _may_be_data(cells: Cells, width: int, count: int) -> bool:
+    """Generous, so that an edge with a slip is refused and does not pass for a title."""
+    filled, numbers = _shape(cells)
+    if filled == width and (numbers >= count or is_number(cells[0])):
+        return True
+    return 2 * numbers > filled or all(map(is_number, cells[:2]))
+
+
+def _header(rows: Rows, row: int, width: int, count: int) -> Header | None:
+    """`N`, or `N M` where that cannot be an edge."""
+    cells = tuple(filter(None, rows.cells[row]))
+    if row + 1 == len(rows.cells) or not is_number(cells[0]):
         return None
-    plain = values.shape == (len(tail), head.values.shape[1]) and np.isfinite(values).all()
-    if not plain or len(head.values) < _HEAD_LINES / 2 or as_written != head.values.tolist():
-        return None
-    return replace(
-        head,
-        values=np.concatenate([head.values, values]),
-        lines=np.concatenate([head.lines, np.arange(_HEAD_LINES, len(lines)) + 1]),
-    )
-
-
-def _parse(rows: Rows) -> EdgeList:
-    first = next((row for row, cells in enumerate(rows.cells) if _holds_data(rows, cells)), len(rows.cells))
-    titles = list(zip(rows.lines, map(" ".join, rows.cells[: first + 1]), strict=False))
-    _refuse_binary(rows.path, rows.comments + titles)
-    if first == len(rows.cells):
-        raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' with numbered sites")
-    # Under the names of the columns stands an edge, even if its weight is missing.
-    header = None if _ends_in_weight(_names(rows, first)) else _header(rows, first)
-    if header:
-        first += 1
-        if first + 1 < len(rows.cells) and all(rows.number(cell) is None for cell in rows.cells[first]):
-            first += 1  # the names of the columns
-    body = range(first, len(rows.cells))
-    values = np.column_stack([rows.column(column, body) for column in _columns(rows, first)])
-    return EdgeList(rows.path, header, values, np.array(rows.lines[first:]))
-
-
-def _holds_data(rows: Rows, cells: tuple[str, ...]) -> bool:
-    """Whether numbers outnumber words, so that a mistyped edge does not pass for a title."""
-    return 2 * sum(rows.number(cell) is not None for cell in cells) > sum(map(bool, cells))
-
-
-def _refuse_binary(path: Path, remarks: list[tuple[int, str]]) -> None:
-    for line, remark in remarks:
-        if _BINARY.search(remark):
-            raise InputError(
-                f"{path}, line {line}: these variables are 0 or 1, but a graph's spins are -1 or +1; "
-                "convert the model first, as dimod's bqm.change_vartype('SPIN') does"
-            )
-
-
-def _header(rows: Rows, row: int) -> Header | None:
-    """`N`, or `N M` above rows with weights, or Matrix Market's `N N M`."""
-    if row + 1 == len(rows.cells):
-        return None
-    numbers = [number for number in map(rows.number, rows.cells[row]) if number is not None]
-    if any(comment.lower().startswith("%%matrixmarket") for _, comment in rows.comments[:1]):
-        if len(numbers) != 3 or numbers[0] != numbers[1]:
-            raise rows.error(row, "a graph in Matrix Market form must be square, with coordinates")
-        return Header(rows.lines[row], *numbers[1:])
-    weighted = sum(map(bool, rows.cells[row + 1])) > 2
-    if len(numbers) == 1 or (len(numbers) == 2 and weighted and all(n.is_integer() for n in numbers)):
+    numbers = rows.only([row]).values(list(filter(is_number, cells))).tolist()
+    unlike_edges = len(cells) != width or len(numbers) < count or _names_both_ends(rows.cells[row + 1])
+    whole = all(number.is_integer() for number in numbers)
+    if unlike_edges and whole and len(numbers) < 3 and (len(numbers) == len(cells) or len(numbers) == 2 <= count):
         return Header(rows.lines[row], *numbers)
     return None
 
 
-def _names(rows: Rows, first: int) -> tuple[str, ...]:
-    """The names of the columns, if they stand above this row."""
-    names = rows.cells[first - 1] if first else ()
-    words = all(rows.number(name) is None for name in names)
-    return names if words and (len(names) == len(rows.cells[first]) or _ends_in_weight(names)) else ()
+def _roles(names: Cells) -> list[int | None]:
+    """Each name's place in `_ROLES`. Beside a j, J is the coupling."""
+    words = ["w" if name == "J" and "j" in names else re.sub(r"[\W_]", "", name.lower()) for name in names]
+    return [next((k for k, role in enumerate(_ROLES) if re.fullmatch(role, word)), None) for word in words]
 
 
-def _ends_in_weight(names: tuple[str, ...]) -> bool:
-    return len(names) > 2 and bool(re.fullmatch(_NAMES[2], names[-1], re.IGNORECASE))
+def _names_both_ends(cells: Cells) -> bool:
+    return not any(map(is_number, cells)) and {0, 1} <= set(_roles(cells))
 
 
-def _columns(rows: Rows, first: int) -> list[int]:
-    """Where the two sites and the weight stand."""
-    widths = np.fromiter(map(len, rows.cells[first:]), np.int64)
-    columns = [k for k in range(widths[0]) if rows.cells[first][k]]
-    if names := _names(rows, first):
-        # A column without a name numbers the rows, as in a saved data frame.
-        named = [k for k, name in enumerate(names) if name]
-        i, j, weight = ([k for k in named if re.fullmatch(role, names[k], re.IGNORECASE)] for role in _NAMES)
-        if len(i) == len(j) == len(weight) == 1:
-            return i + j + weight
-        columns = sorted(named, key=weight.__contains__)
-    if len(columns) not in (2, 3):
-        raise rows.error(first, f"expected 'i j weight' or 'i j', but found {len(columns)} columns")
-    for row in np.flatnonzero(widths != widths[0])[:1]:
-        raise rows.error(
-            first + row, f"the number of columns is {widths[row]}, but {widths[0]} on line {rows.lines[first]}"
-        )
+def _is_names(rows: Rows, row: int, count: int) -> bool:
+    cells, below = rows.cells[row], rows.cells[row + 1 : row + _HEAD_LINES]
+    if below[0][0] and not cells[0] and len(cells) == len(below[0]):
+        return True  # A saved data frame names or numbers its columns, all but the index.
+    if count:
+        return not any(map(is_number, cells))
+    return _names_both_ends(cells) and set(cells).isdisjoint(chain(*below))  # Sites too may be called u and v.
+
+
+def _names(rows: Rows, first: int) -> Cells:
+    """The names of the columns, in the row above or in a comment; or none."""
+    cells, above = rows.cells[first], rows.cells[first - 1] if first else ()
+    if _names_both_ends(above):
+        return ("",) * (len(cells) - len(above)) + above  # R gives its index no name, not even an empty one.
+    remarks = [tuple(re.findall(r"\w+", text)) for line, text in rows.comments if line < rows.lines[first]]
+    plain = [above] if above and not (above[0] and any(map(is_number, above))) else []
+    return next((names for names in (*filter(_names_both_ends, remarks), *plain) if len(names) == len(cells)), ())
+
+
+def _columns(data: Rows, names: Cells) -> list[int]:
+    """Where the two sites and the weight stand: by name, and those with no known name in their order."""
+    cells, roles = data.cells[0], _roles(names)
+    widths = np.fromiter(map(len, data.cells), np.int64)
+    if _names_both_ends(names):
+        source, target, weight = ([k for k, role in enumerate(roles) if role == wanted] for wanted in range(3))
+        others = [k for k, cell in enumerate(cells[: len(roles)]) if roles[k] is None and is_number(cell)]
+        columns, wrong = source + target + (weight or others), widths > len(names)
+    else:
+        roles = roles or [None if cell else 3 for cell in cells]
+        columns = sorted((k for k, role in enumerate(roles) if role != 3), key=lambda k: roles[k] == 2)
+        wrong = widths != len(cells)
+    if len(columns) not in (2, 3) or max(roles.count(0), roles.count(1)) > 1:
+        raise data.error(0, f"found {len(columns)} columns; name the right ones source, target and weight")
+    for row in np.flatnonzero(wrong)[:1]:
+        raise data.error(row, f"the number of columns is {widths[row]}, but {len(roles)} above")
+    if cells == ("0", "1", "2") and not names and data.separator == "," and "." in data.cells[-1][-1]:
+        raise data.error(0, "this may be an edge or the numbers of the columns; begin the file with i,j,w")
     return columns
+
+
+def _ends(data: Rows, columns: list[int]) -> Array:
+    """Sites are numbers if most are, and otherwise names."""
+    cells = list(chain.from_iterable(zip(*map(data.column, columns), strict=True)))
+    sample = cells[:: len(cells) // 200 * 2 + 1]
+    if 2 * sum(map(is_number, sample)) > len(sample) and (abs(numbers := data.numbers(cells)) < _EXACT).all():
+        return numbers.reshape(-1, 2)
+    if "" in cells:
+        raise data.error(cells.index("") // 2, "a site is missing")
+    return np.array(cells, object).reshape(-1, 2)
+
+
+def _refuse_doubtful_title(rows: Rows, first: int, ends: Array, named: bool) -> None:
+    """Among names, only this tells a title from an edge: an edge's words come again."""
+    uses = Counter(ends.flat)
+    doubts = [row for row in range(first) if any(cell in uses and not is_number(cell) for cell in rows.cells[row][:2])]
+    alone = (uses[source] == uses[target] == 1 for source, target in ends)
+    for row in doubts[:1] or [first] * (not named and len(ends) > 2 and next(alone) and not any(alone)):
+        raise rows.error(row, "this may be an edge or a title; put # before titles, 'source target' above edges")
 
 
 def _take_header_from_pairs(edge_list: EdgeList) -> EdgeList:
     """Without weights, `N M` has the form of an edge, and only its values tell the two apart."""
-    (sites, edges), rest = edge_list.values[0], edge_list.values[1:]
-    if not len(rest) or sites < rest.max() or (edges != len(rest) and edges <= sites + 1):
+    if edge_list.header or edge_list.weights is not None or edge_list.ends.dtype == object:
+        return edge_list
+    (sites, edges), rest = edge_list.ends[0], edge_list.ends[1:]
+    if not len(rest) or sites < rest.max() or (edges not in (len(rest), sites) and edges <= sites + 1):
         return edge_list
     if edges < sites and not (np.sort(rest) == (edges, sites)).all(axis=1).any():
         raise edge_list.error(0, "this may be a header or an edge; write a weight, such as 1, after each edge")
-    return EdgeList(edge_list.path, Header(edge_list.lines[0], sites, edges), rest, edge_list.lines[1:])
+    return replace(edge_list, header=Header(edge_list.lines[0], sites, edges), ends=rest, lines=edge_list.lines[1:])

@@ -1,19 +1,29 @@
-"""Weighted graphs, from edge lists and from matrices."""
+"""Weighted graphs, from files and from matrices."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from mpt.arrays import Floats, Ints
+from mpt.arrays import Array, Floats, Ints
 from mpt.errors import InputError
-from mpt.matrices import square_matrix
-from mpt.models.ising.edge_list import MAX_ROWS, EdgeList, read_edge_list
+from mpt.matrices import MATRIX_MARKET, parse_matrix_market, square_matrix
+from mpt.memory import require_memory
+from mpt.models.ising.edge_list import EdgeList, Header, parse_edge_list
+from mpt.text import read_text
 
 MAX_SITES = 10_000_000
+MAX_ROWS = 10_000_000
+MAX_BYTES = 384 * 2**20
+MAX_NAME_BYTES = 255
 MAX_WEIGHT = 1e30  # Sums of weights stay finite in single precision.
+
+_BYTES_PER_LINE = 500
+_BINARY = re.compile(r"qubo(?![a-z])|vartype\W*binary|binary variables|0/1 variables")
 
 
 @dataclass(frozen=True)
@@ -25,31 +35,56 @@ class Graph:
     weights: Floats
     fields: Floats  # The diagonal w_ii, one for each site.
     base: int  # The user's number for site 0: 0 or 1.
+    labels: Array | None = None  # Where sites don't just count up from `base`: their numbers, or names in UTF-8.
+    notes: tuple[str, ...] = ()  # What the user should know of how the file was read.
+
+    def names(self) -> list[str]:
+        """Each site as an edge list writes it."""
+        labels = range(self.base, self.base + self.sites) if self.labels is None else self.labels.tolist()
+        names = (label.decode() if isinstance(label, bytes) else str(label) for label in labels)
+        return [name if re.fullmatch(r"[\w.:-]+", name) else f'"{name}"' for name in names]
+
+    def arrays(self) -> dict[str, Array]:
+        """What a run file keeps."""
+        kept = {name: getattr(self, name) for name in ("edges", "weights", "fields", "base", "labels")}
+        return {name: np.asarray(values) for name, values in kept.items() if values is not None}
+
+    @staticmethod
+    def from_arrays(kept: dict[str, Array]) -> "Graph":
+        fields = kept["fields"]
+        return Graph(len(fields), kept["edges"], kept["weights"], fields, int(kept["base"]), kept.get("labels"))
+
+    def numbered_like(self, kept: "Graph") -> "Graph":
+        """A run of format 1 has an idle site for each number that its file left unused, and goes on with them."""
+        if self.labels is None or kept.labels is not None or self.labels[-1].item() != kept.base + kept.sites - 1:
+            return self
+        places, fields = self.labels - self.base, np.zeros(self.labels[-1] + 1 - self.base)
+        fields[places] = self.fields
+        return Graph(len(fields), places[self.edges].astype(np.int32), self.weights, fields, self.base)
 
 
-def read_graph(path: Path) -> Graph:
-    """Read an edge list. Its sites count from 0 if it names a site 0, and otherwise from 1.
-
-    The header gives the number of sites; without one, the highest site named is the last.
-    """
-    edge_list = read_edge_list(path)
-    pairs = _site_numbers(edge_list)
-    base = min(int(pairs.min()), 1)
-    pairs -= base
-    diagonal = pairs[:, 0] == pairs[:, 1]
-    sites = _count_sites(edge_list, pairs, base)
-    _refuse_repeats(edge_list, pairs, base)
-    _check_edge_count(edge_list, int(diagonal.sum()))
-    weights = _weights(edge_list, diagonal)
-    fields = np.zeros(sites)
-    fields[pairs[diagonal, 0]] = weights[diagonal]
-    return Graph(sites, pairs[~diagonal].astype(np.int32), weights[~diagonal], fields, base)
+def read_graph(path: Path, repeated: str | None = None) -> Graph:
+    """Read an edge list or a Matrix Market file. `repeated` is the input's `repeated_edges`."""
+    text = read_text(path, MAX_BYTES)
+    if (lines := text.count("\n")) > MAX_ROWS + 1000:
+        raise InputError(f"{path}: {lines:,} lines are more than the limit of {MAX_ROWS:,}")
+    require_memory(_BYTES_PER_LINE * lines, f"{path}: reading {lines:,} lines")
+    _refuse_binary(text.lower(), path)
+    if not MATRIX_MARKET.match(text):
+        return _graph(parse_edge_list(text, path), repeated)
+    matrix, (line, *entries), pattern = parse_matrix_market(text, path, MAX_SITES, MAX_ROWS)
+    try:
+        if not sparse.issparse(square_matrix(matrix)):
+            return replace(graph_from_matrix(matrix), base=1)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    ends = np.column_stack([matrix.row, matrix.col])[: len(entries)] + 1.0
+    weights = None if pattern else matrix.data[: len(entries)].astype(float)
+    return _graph(EdgeList(path, Header(line, float(matrix.shape[0])), ends, weights, np.array(entries)), repeated)
 
 
 def graph_from_matrix(matrix: Any) -> Graph:
     """The graph of a dense or scipy sparse matrix: symmetric or triangular, each pair counts once."""
-    from scipy import sparse
-
     matrix = square_matrix(matrix)
     sites = matrix.shape[0]
     if sites > MAX_SITES:
@@ -76,15 +111,16 @@ def graph_from_matrix(matrix: Any) -> Graph:
 
 
 def format_graph(graph: Graph) -> str:
-    """An edge list with a header, which `read_graph` reads back exactly."""
+    """An edge list that `read_graph` reads back as the same Hamiltonian, with the same labels."""
     listed = graph.fields != 0
     listed[0] |= not (graph.edges == 0).any()  # Naming the first site shows where the numbers start.
-    diagonal = np.flatnonzero(listed)
-    first, second = (np.concatenate([ends, diagonal]) + graph.base for ends in graph.edges.T)
-    weights = np.concatenate([graph.weights, graph.fields[diagonal]])
-    rows = zip(first.tolist(), second.tolist(), weights.tolist(), strict=True)
-    lines = (f"{i} {j} {repr(weight).removesuffix('.0')}\n" for i, j, weight in rows)
-    return f"{graph.sites} {len(weights)}\n{''.join(lines)}"
+    if graph.labels is not None:  # No header counts these sites, so each must stand in some row.
+        listed |= np.bincount(graph.edges.ravel(), minlength=graph.sites) == 0
+    diagonal, names = np.flatnonzero(listed), graph.names()
+    pairs = np.concatenate([graph.edges, np.column_stack([diagonal, diagonal])]).tolist()
+    weights = np.concatenate([graph.weights, graph.fields[diagonal]]).tolist()
+    rows = (f"{names[i]} {names[j]} {repr(w).removesuffix('.0')}\n" for (i, j), w in zip(pairs, weights, strict=True))
+    return (f"{graph.sites} {len(weights)}\n" if graph.labels is None else "source target weight\n") + "".join(rows)
 
 
 def _check_matrix_edges(edges: int) -> None:
@@ -92,60 +128,86 @@ def _check_matrix_edges(edges: int) -> None:
         raise InputError(f"the matrix has at least {edges:,} edges, more than the limit of {MAX_ROWS:,}")
 
 
-def _site_numbers(edge_list: EdgeList) -> Ints:
-    pairs = edge_list.values[:, :2]
-    for row, end in np.argwhere((pairs < 0) | (pairs > MAX_SITES) | (pairs != np.floor(pairs)))[:1]:
-        raise edge_list.error(row, f"a site must be a whole number from 0 to {MAX_SITES:,}, not {pairs[row, end]:.15g}")
-    return pairs.astype(np.int64)
-
-
-def _count_sites(edge_list: EdgeList, pairs: Ints, base: int) -> int:
-    header = edge_list.header
-    if header is None:
-        return int(pairs.max()) + 1
-    if not (1 <= header.sites <= MAX_SITES and header.sites.is_integer()):
+def _refuse_binary(text: str, path: Path) -> None:
+    if (mark := _BINARY.search(text)) and not re.search(r"vartype\W*spin", text):
+        line = text.count("\n", 0, mark.start()) + 1
         raise InputError(
-            f"{edge_list.path}, line {header.line}: the header's number of sites must be a whole number "
-            f"from 1 to {MAX_SITES:,}, not {header.sites:.15g}"
+            f"{path}, line {line}: these variables are 0 or 1 ({mark[0]!r}), but a graph's spins are -1 or +1; convert "
+            "the model first, as dimod's bqm.change_vartype('SPIN') does. If they are spins, add a line # vartype=SPIN"
         )
-    sites = int(header.sites)
+
+
+def _graph(rows: EdgeList, repeated: str | None) -> Graph:
+    pairs, sites, base, labels = _sites(rows)
+    loops, notes = pairs[:, 0] == pairs[:, 1], []
+    weights = np.where(loops, 0.0, 1.0) if rows.weights is None else rows.weights
+    if rows.weights is None and loops.any():
+        notes.append(f"{rows.path}: {loops.sum()} self-loop(s) were left out; with a weight, such a row is a field")
+    kept, weights = _merge(rows, pairs, weights, repeated)
+    for row in np.flatnonzero(~(abs(weights) <= MAX_WEIGHT))[:1]:
+        raise rows.error(kept[row], f"the weight {weights[row]:g} is past the limit of {MAX_WEIGHT:g}")
+    diagonal = loops[kept]
+    counts = (None, len(pairs), (~loops).sum(), len(kept), (~diagonal).sum())
+    if rows.header and rows.header.edges not in counts:
+        where, edges = f"{rows.path}, line {rows.header.line}", rows.header.edges
+        raise InputError(f"{where}: the header gives {edges:.15g} edges, but the file lists {len(pairs)}")
+    if repeated is None and counts[2] > counts[4]:
+        notes.append(f"{rows.path}: every edge is listed in both directions, and counts once")
+    pairs, fields = pairs[kept], np.zeros(sites)
+    fields[pairs[diagonal, 0]] = weights[diagonal]
+    return Graph(sites, pairs[~diagonal].astype(np.int32), weights[~diagonal], fields, base, labels, tuple(notes))
+
+
+def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
+    """Each row's sites from 0, their count, the base and the labels. Only a header can add sites that no row names."""
+    ends, header = rows.ends, rows.header
+    if ends.dtype == object:
+        places: dict[str, int] = {}
+        pairs = np.array([places.setdefault(name, len(places)) for name in ends.flat]).reshape(-1, 2)
+        names = [name.encode() for name in places]
+        if max(map(len, names)) > MAX_NAME_BYTES or any(b'"' in name or b"\n" in name for name in names):
+            raise InputError(f"{rows.path}: a site's name must be one line without quotes, of up to 255 bytes")
+        base, labels = 0, np.array(names)
+    else:
+        for row, end in np.argwhere((ends < 0) | (ends != np.floor(ends)))[:1]:
+            raise rows.error(row, f"a site must be a whole number from 0, or a name, not {ends[row, end]:.15g}")
+        base = int(ends.min(initial=1))
+        pairs, labels = ends.astype(np.int64) - base, None
+        if header is None and not (pairs.max() < pairs.size and np.bincount(pairs.ravel()).all()):
+            labels, pairs = np.unique(pairs + base, return_inverse=True)
+            pairs = pairs.reshape(-1, 2)
+    sites = header.sites if header else pairs.max() + 1.0
+    where = f"{rows.path}, line {header.line}" if header else rows.path
+    if not (1 <= sites <= MAX_SITES and sites.is_integer()):
+        raise InputError(f"{where}: the number of sites must be whole, from 1 to {MAX_SITES:,}, not {sites:.15g}")
+    if labels is not None and len(labels) != sites:
+        raise InputError(f"{where}: the header gives {sites:.0f} sites, but the rows name {len(labels)}")
     for row, end in np.argwhere(pairs >= sites)[:1]:
-        raise edge_list.error(
-            row,
-            f"there is no site {pairs[row, end] + base}: the header on line {header.line} "
-            f"gives {sites} sites, which here count from {base}",
-        )
-    return sites
+        assert header
+        reason = f"the header on line {header.line} gives {sites:.0f} sites, which here count from {base}"
+        raise rows.error(row, f"there is no site {pairs[row, end] + base}: {reason}")
+    return pairs, int(sites), base, labels
 
 
-def _check_edge_count(edge_list: EdgeList, diagonal_rows: int) -> None:
-    header, rows = edge_list.header, len(edge_list.values)
-    if header and header.edges not in (None, rows, rows - diagonal_rows):
-        raise InputError(
-            f"{edge_list.path}, line {header.line}: the header gives {header.edges:.15g} edges, "
-            f"but the file lists {rows}"
-        )
-
-
-def _refuse_repeats(edge_list: EdgeList, pairs: Ints, base: int) -> None:
-    keys = np.minimum(*pairs.T) * (MAX_SITES + 1) + np.maximum(*pairs.T)
+def _merge(rows: EdgeList, pairs: Ints, weights: Floats, repeated: str | None) -> tuple[Array, Array]:
+    """The first row of each pair of sites, in the file's order, and the pair's weight."""
+    keys = np.minimum(*pairs.T) * MAX_SITES + np.maximum(*pairs.T)
     if np.diff(np.sort(keys)).all():
-        return
-    _, firsts, key_of_row = np.unique(keys, return_index=True, return_inverse=True)
-    earlier = firsts[key_of_row]
-    row = int((earlier < np.arange(len(keys))).argmax())
-    i, j = pairs[row] + base
-    term = f"the field on site {i}" if i == j else f"the edge {i} {j}"
-    advice = "" if i == j else "; list each pair once, in either order"
-    raise edge_list.error(row, f"{term} is already on line {edge_list.lines[earlier[row]]}{advice}")
-
-
-def _weights(edge_list: EdgeList, diagonal: NDArray[np.bool_]) -> Floats:
-    if edge_list.values.shape[1] == 2:
-        for row in np.flatnonzero(diagonal)[:1]:
-            raise edge_list.error(row, "a site paired with itself is a field, which needs a weight")
-        return np.ones(len(diagonal))
-    weights = edge_list.values[:, 2]
-    for row in np.flatnonzero(abs(weights) > MAX_WEIGHT)[:1]:
-        raise edge_list.error(row, f"the weight {weights[row]:g} is past the limit of {MAX_WEIGHT:g}")
-    return weights
+        return np.arange(len(keys)), weights
+    _, firsts, pair, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    sums, direction = np.bincount(pair, weights), np.sign(pairs[:, 0] - pairs[:, 1])
+    if repeated is None:
+        mirrored = (counts == 2) & (np.bincount(pair, direction) == 0)
+        mirrored &= np.isclose(sums, 2 * weights[firsts], rtol=1e-12, atol=0)
+        symmetric = mirrored[direction[firsts] != 0].all()
+        fine = np.where(direction == 0, rows.weights is None, symmetric)
+        for row in np.flatnonzero(~fine & (firsts[pair] < np.arange(len(keys))))[:1]:
+            i, j = (end if isinstance(end, str) else f"{end:.0f}" for end in rows.ends[row])
+            raise rows.error(
+                row,
+                f"the {f'field on site {i}' if i == j else f'edge {i} {j}'} is already on line "
+                f"{rows.lines[firsts[pair[row]]]}; list each pair once, or each in both directions with one weight, "
+                "or set model.repeated_edges to sum, mean or first",
+            )
+    order = np.argsort(firsts)
+    return firsts[order], {"sum": sums, "mean": sums / counts}.get(repeated or "first", weights[firsts])[order]
