@@ -14,7 +14,7 @@ from mpt.runfile import open_run
 from mpt.runfile.records import Header, Sample
 
 # Keys of [model] that leave the Hamiltonian alone, or that the fingerprint stands for.
-_INCIDENTAL = {"start", "kernel", "samples", "disorder_seed", "graph", "size"}
+_INCIDENTAL = {"start", "kernel", "samples", "disorder_seed", "graph", "repeated_edges", "size"}
 
 
 @dataclass(frozen=True)

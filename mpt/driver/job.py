@@ -111,7 +111,7 @@ class Job:
                 self.stored = held.enter_context(_open_existing(path))
                 seed = self.stored.header.input.seed or 0
             resolved = given.resolved(seed)
-            self.model = build_model(resolved.model)
+            self.model = build_model(resolved.model, self.stored.header.definition if self.stored else None)
             system = self.model.system()
             if resolved.run.single_moves and not self.model.single_moves:
                 raise InputError("run.protocol = 'sabo2008' needs an Ising model")
@@ -122,6 +122,8 @@ class Job:
         self.agree_on_places()
         # A script may have drawn its couplings on each rank, without a seed.
         _check_shared(team, {"the model's graph, code or data": system.fingerprint})
+        for note in self.model.notes:
+            self.say(note)
         self.draws_seed = given.seed is None and not continues
         identity = team.broadcast(secrets.token_hex(8))
         kernels = self.model.kernel_versions(resolved.run.single_moves)

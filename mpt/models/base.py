@@ -134,6 +134,7 @@ class BatchModel(ABC):
     step_size: float | None = None  # where tuning starts, for a model whose moves have a size
     max_step_size = math.inf
     single_moves = False
+    notes: tuple[str, ...] = ()  # what the user should know of how the model's files were read
     weakest_coupling = 0.0  # no change in energy that matters is much smaller than this, however cold the rung
     landmark_count = 0
 

@@ -17,7 +17,7 @@ import numpy as np
 from mpt.arrays import Array, Floats, Ints, Words
 from mpt.config import IsingSpec
 from mpt.models.base import Arrays, Batch, BatchModel, Replicas, Start, System
-from mpt.models.ising.graph import graph_from_matrix, read_graph
+from mpt.models.ising.graph import Graph, graph_from_matrix, read_graph
 from mpt.models.ising.lattice import Lattice
 from mpt.models.ising.observables import Observed
 from mpt.seeds import Purpose, seed_for
@@ -191,10 +191,14 @@ class LatticeIsing(Ising):
 
 
 class GraphIsing(Ising):
-    def __init__(self, spec: IsingSpec) -> None:
+    def __init__(self, spec: IsingSpec, kept: Arrays | None = None) -> None:
         assert spec.sign
-        graph = read_graph(Path(spec.graph)) if isinstance(spec.graph, str) else graph_from_matrix(spec.graph)
-        self.graph = graph
+        if isinstance(spec.graph, str):
+            graph = read_graph(Path(spec.graph), spec.repeated_edges)
+        else:
+            graph = graph_from_matrix(spec.graph)
+        self.notes = graph.notes
+        self.graph = graph = graph.numbered_like(Graph.from_arrays(kept)) if kept else graph
         self._couplings, self._fields = -spec.sign * graph.weights, spec.field - spec.sign * graph.fields
         observed = Observed(bool(self._fields.any()), staggered=False, waves=False)
         super().__init__(spec, (graph.sites,), len(graph.edges), observed)
@@ -222,8 +226,7 @@ class GraphIsing(Ising):
         return self._system({} if self.observed.signed else cut, digest.hexdigest())
 
     def definition(self) -> Arrays:
-        graph = self.graph
-        return {"edges": graph.edges, "weights": graph.weights, "fields": graph.fields, "base": np.array(graph.base)}
+        return self.graph.arrays()
 
     def _ground_state(self) -> Array | None:
         """Join each state of a spin to the states of its neighbours that satisfy their bond.
