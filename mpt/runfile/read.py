@@ -66,7 +66,7 @@ class RunFile:
                         self._find_samples()
                     return read()
             except GoneError:
-                if not (pauses and self.path.exists()):
+                if not pauses or _absent(self.path):
                     raise
             time.sleep(pauses.pop(0))
             stale = True
@@ -109,7 +109,7 @@ class RunFile:
                 with opened(path) as file, reading(path):
                     self._index(path, file)
             except GoneError:
-                if path.exists():
+                if not _absent(path):
                     raise
                 if path.is_symlink():
                     raise InputError(f"{path}: is a link that leads nowhere") from None
@@ -243,6 +243,15 @@ class RunFile:
         for samples, stack in self.stacks(max(first, 1), skipped):
             for row, sample in enumerate(samples):
                 yield to_sample(sample, {name: values[row] for name, values in stack.items()}, run)
+
+
+def _absent(path: Path) -> bool:
+    """For certain, and not by a stale lookup."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
+import mpt
 from mpt.errors import InputError
+from mpt.models.build import build_model
 from mpt.runfile import open_run
 from mpt.runfile.status import read_status
 from tests.driver.jobs import Killed, at, glass, kill, run, toy
@@ -165,3 +168,30 @@ def test_side_files_of_an_overwritten_campaign_are_ignored(campaign, tmp_path):
     run(glass(5) | {"seed": 2}, path, watch=at("sampling", 5000))
     run(glass(5), path, overwrite=True)
     assert_same_run(path, campaign)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("values", "kernel"),
+    [(ising(), "ising-packed"), (ising(coupling="gaussian"), "ising-general"), (toy(), "own-model")],
+)
+def test_a_release_that_uses_random_numbers_differently_says_so_once(tmp_path, monkeypatch, caplog, values, kernel):
+    path = tmp_path / "run.h5"
+    for _ in range(2):
+        run(values, path, max_time=0)
+    with open_run(path) as stored:
+        assert stored.header.kernels.keys() == {kernel}
+        later, model = {kernel: stored.header.kernels[kernel] + 1}, type(build_model(stored.header.input.model))
+    assert "bit for bit" not in caplog.text
+    monkeypatch.setattr(mpt.Model if issubclass(model, mpt.Model) else model, "kernel_versions", lambda *_: later)
+    for _ in range(2):
+        run(values, path, max_time=0)
+    assert caplog.text.count("bit for bit") == 1 and kernel in caplog.text
+
+
+def test_format_1_counts_as_the_first_use_of_random_numbers(tmp_path, caplog):
+    path = shutil.copy(Path(__file__).parents[1] / "runfile" / "format-1.h5", tmp_path / "run.h5")
+    with open_run(path) as stored:
+        values = stored.header.input.to_dict()
+    run(values, path, overrides=["model.samples=3"])
+    assert "bit for bit" not in caplog.text

@@ -1,3 +1,4 @@
+import resource
 import signal
 import time
 from functools import partial
@@ -7,10 +8,10 @@ import pytest
 import mpt
 from mpt.cli import main
 from mpt.driver import pace
-from mpt.driver.stopping import parse_duration, slurm_seconds_left
+from mpt.driver.stopping import Stop, create_flag, parse_duration, slurm_seconds_left
 from mpt.errors import InputError
 from mpt.runfile.status import read_status
-from tests.driver.jobs import ENDLESS, at, run
+from tests.driver.jobs import ENDLESS, at, glass, run, started
 from tests.support import ising, write_input
 
 
@@ -61,6 +62,31 @@ def test_durations(text, seconds):
 def test_unclear_durations_are_refused(text):
     with pytest.raises(InputError, match="H:MM:SS"):
         parse_duration(text)
+
+
+def test_teams_stop_when_told_even_on_a_full_disk_and_not_for_a_file_they_cannot_find(tmp_path, monkeypatch):
+    monkeypatch.setattr("mpt.driver.stopping._LOOK_SECONDS", -1)
+    one, other, limits = Stop(), Stop(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    one.flag = other.flag = tmp_path / "flag"
+    assert not other.due(0)
+    create_flag(one.flag)
+    assert not other.due(0)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        one.tell_other_teams()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert other.due(0)
+
+
+@pytest.mark.mpi
+def test_a_signal_to_one_team_of_a_campaign_stops_the_others(tmp_path):
+    source, path = write_input(tmp_path / "in.toml", glass(2, **ENDLESS)), tmp_path / "run.h5"
+    with started("run", source, "-o", path, "-n", 2) as job:
+        job.wait_for(lambda: len(list(tmp_path.glob("*.parts/*.h5"))) == 2)
+        job.rank(1).send_signal(signal.SIGUSR1)
+        assert job.finish(60)[0] == 0
+    assert not read_status(path).missing
 
 
 @pytest.fixture

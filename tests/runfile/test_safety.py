@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import io
 import itertools
 import os
 import resource
@@ -11,10 +12,12 @@ from pathlib import Path
 
 import h5py
 import pytest
+import xarray
 
+import mpt
 from mpt.cli import main
 from mpt.errors import InputError
-from mpt.runfile import hdf, lock, open_run
+from mpt.runfile import lock, open_run
 from mpt.runfile.status import read_status
 from tests.driver.jobs import at, files, glass, run
 from tests.support import assert_same_run, ising, write_input
@@ -183,16 +186,69 @@ def test_a_checkpoint_keeps_the_files_permissions(path):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("opened_before", [1, 2, 3, 4])
-def test_a_campaign_can_be_read_while_its_side_files_vanish(tmp_path, monkeypatch, opened_before):
-    path, real, opened = tmp_path / "run.h5", hdf.opened, itertools.count()
-    run(glass(3, sweeps=200), path, watch=at("sampling", 500))
+@pytest.mark.parametrize("holder", ["r", "r+", "xarray"])
+def test_a_file_that_this_process_has_open_is_not_called_damaged(path, holder):
+    with xarray.open_dataset(path, engine="h5netcdf") if holder == "xarray" else h5py.File(path, holder):
+        assert not mpt.load(path).complete
+        assert mpt.run(ising(), path).complete
 
-    def open_late(*arguments, **options):
-        if next(opened) == opened_before:
-            run(glass(3, sweeps=200), path)
-        return real(*arguments, **options)
 
-    monkeypatch.setattr("mpt.runfile.read.opened", open_late)
-    with open_run(path) as stored:
-        assert [sample.index for sample in stored.samples()] == [0, 1, 2]
+def failing_reads(monkeypatch, number, fails):
+    """Make the reads of run files fail whose count `fails` accepts, as a network file system would."""
+    reads, real = itertools.count(), Path.open
+
+    class File(io.FileIO):
+        def readinto(self, buffer):
+            if fails(next(reads)):
+                raise OSError(number, os.strerror(number))
+            return super().readinto(buffer)
+
+    def fake(path, *how, **options):
+        return io.BufferedReader(File(path)) if path.suffix == ".h5" else real(path, *how, **options)
+
+    monkeypatch.setattr(Path, "open", fake)
+    return reads
+
+
+@pytest.mark.parametrize("values", [ising(), glass(3, sweeps=200)], ids=["one sample", "campaign"])
+def test_a_checkpoint_renamed_under_a_reader_on_nfs_is_read_again(tmp_path, monkeypatch, values):
+    def contents():
+        with open_run(tmp_path / "run.h5") as stored:
+            return [sample.measurements.sums.tobytes() for sample in (*stored.samples(), stored.sample(0))]
+
+    run(values, tmp_path / "run.h5", watch=at("sampling", 900))
+    with monkeypatch.context() as patch:
+        reads, whole = failing_reads(patch, errno.ESTALE, lambda _: False), contents()
+    count = next(reads)
+    assert count > 10
+    for stale in range(0, count, 1 + count // 20):
+        with monkeypatch.context() as patch:
+            failing_reads(patch, errno.ESTALE, stale.__eq__)
+            assert contents() == whole
+
+
+@pytest.mark.parametrize("number", [errno.EIO, errno.ESTALE])
+@pytest.mark.parametrize("first", [0, 1, 3])
+def test_a_failing_file_system_is_not_taken_for_damage(path, monkeypatch, capsys, number, first):
+    monkeypatch.setattr("mpt.runfile.read._PAUSES", (0, 0))
+    failing_reads(monkeypatch, number, first.__le__)
+    assert main(["run", "run.toml"]) == 2
+    assert capsys.readouterr().err.splitlines()[-1] == f"mpt: error: run.h5: {os.strerror(number)}"
+
+
+def test_a_run_deletes_no_file_that_it_did_not_write(path):
+    names = ["run.h5.lock", "run.h5.writing", "run.h5.0123456789abcdef.writing", "run.h5.parts/notes.txt"]
+    names += ["run.h5.parts/0123456789abcdef-1.h5", "run.h5.parts/running", "run.h5.parts/more/1.h5"]
+    for name in names:
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("mine")
+    run(ising(), path)
+    run(glass(3, sweeps=200), path, overwrite=True, watch=at("sampling", 500))
+    assert run(glass(3, sweeps=200), path).complete
+    assert run(glass(3, sweeps=200), path).complete and read_status(path).complete
+    assert {str(file) for file in Path().rglob("*") if file.is_file()} == {"run.h5", "run.toml", *names}
+    assert {Path(name).read_text() for name in names} == {"mine"}
+
+
+def test_the_longest_name_that_has_a_lock_has_checkpoints(tmp_path):
+    assert run(ising(), tmp_path / ("x" * 250)).complete
