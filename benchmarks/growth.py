@@ -19,6 +19,18 @@ def ladder(rungs, _):
     return run(f"ladder.count={rungs}", "run.sweeps=200_000")
 
 
+def analysis(rungs, folder, size=20):
+    """Of a small system, whose rungs all overlap."""
+    settings = f"model.size={size}", f"ladder.count={rungs}", "run.sweeps=640", "run.warmup=640"
+    cost(run(*settings), folder)
+    return mpt_command("analyze", "run.h5")
+
+
+def spread_analysis(rungs, folder):
+    """Of a system that grows with the ladder, so that each rung overlaps a fixed number of others."""
+    return analysis(rungs, folder, rungs // 8)
+
+
 def campaign(samples, _):
     return run(f"model.samples={samples}", "run.sweeps=2000", "run.warmup=1000", source=INPUTS / "glass3d.toml")
 
@@ -38,7 +50,15 @@ def table(lines, folder):
 
 
 def rows():
-    sizes = {"sites": 10**6, "rungs": 40, "samples": 1000, "edges": 10**5, "table rows": 10**4}
+    cases = {
+        "sites": (10**6, lattice),
+        "rungs": (40, ladder),
+        "rungs to analyse": (400, analysis),
+        "rungs to analyse, with the side": (400, spread_analysis),
+        "samples": (1000, campaign),
+        "edges": (10**5, graph),
+        "table rows": (10**4, table),
+    }
     with tempfile.TemporaryDirectory() as folder:
-        for (name, size), command in zip(sizes.items(), (lattice, ladder, campaign, graph, table), strict=True):
+        for name, (size, command) in cases.items():
             yield (name, size, *cost(command(size, folder), folder, 2), *cost(command(10 * size, folder), folder))

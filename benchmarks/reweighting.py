@@ -33,7 +33,7 @@ def row(sweeps):
         run = mpt.run(values, output=Path(folder, "run.h5")).runs[0]
     tally, ladder = run.first.measurements, run.ladder
     # Each bin holds one level, so the histograms give every sample back.
-    sums = tally.histogram.sum(axis=1)
+    sums = tally.histogram.total()
     rung, place = np.nonzero(sums[..., COUNT])
     counts = sums[rung, place, COUNT]
     levels = tally.centre[rung] + sums[rung, place, ENERGY] / counts

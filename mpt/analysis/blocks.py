@@ -6,6 +6,7 @@ import numpy as np
 
 from mpt.analysis.jackknife import BLOCKS, merged
 from mpt.arrays import Floats
+from mpt.runfile.histogram import Cells
 from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, Tally
 
 
@@ -22,9 +23,13 @@ class Stretch:
         """(block, rung, column)."""
         return self.tally.sums[:, self._blocks(self.tally.block_rounds)].swapaxes(0, 1)
 
-    def histogram(self) -> Floats:
-        """(block, rung, bin, column)."""
-        return self.histogram_blocks(self.tally.histogram)
+    def bins(self) -> Floats:
+        """(rung, bin, column): the histogram of the whole stretch."""
+        return self.tally.histogram.total(self._blocks(self.tally.histogram_rounds))
+
+    def cells(self) -> list[Cells]:
+        """The histogram of each block."""
+        return self.tally.histogram.blocks[self._blocks(self.tally.histogram_rounds)]
 
     def histogram_blocks(self, values: Floats) -> Floats:
         """This stretch of an array that has the histogram's rungs and blocks, with the blocks first."""

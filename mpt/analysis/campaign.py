@@ -58,7 +58,7 @@ class _Pass:
         self._overlap_counts: dict[int, Floats] = {}
         for number, run in enumerate(runs):
             with open_run(run.path) as opened:
-                for sample in opened.samples():
+                for sample in opened.samples(histograms=at is not None):
                     if self.best is None or sample.lowest_energy < self.best.lowest_energy:
                         self.best = sample
                     if sample.rounds >= (1 if sample.finished else MIN_BLOCKS):

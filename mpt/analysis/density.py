@@ -6,9 +6,11 @@ leaves no binning bias below the third order in (bin width) x (difference in β)
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from mpt.analysis.newton import newton_step
 from mpt.analysis.quantities import Moments
 from mpt.arrays import Floats, Ints
 from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
@@ -17,8 +19,7 @@ _OFFSETS = np.array([0, -(3**0.5), 3**0.5])  # Gauss-Hermite nodes, in standard 
 _SHARES = np.array([4, 1, 1]) / 6
 _ONE_LEVEL = 1e-8  # a variance below this many squared bin widths is rounding
 _NEGLIGIBLE = 50.0  # in the logarithm of a weight
-_NODES_AT_ONCE = 2048
-_TEMPERATURES_AT_ONCE = 32
+_WEIGHTS_AT_ONCE = 2**17
 _CONVERGED = 1e-4  # the last step, in ln Z; Newton's method leaves about its square
 _SETTLED = 1e-4  # the square of the last step, in standard errors
 _LONGEST_STEP = 2.0
@@ -36,46 +37,53 @@ class Bins:
 class Density:
     """The density of states at the sampled energies, with each observable's average there."""
 
-    def __init__(self, bins: Bins, sums: Floats, betas: Floats, counts: Floats, guess: Floats) -> None:
-        """`sums` is (bin, column), with energies from the bin's edge. The other arrays are per rung."""
-        self.betas = betas
+    def __init__(self, bins: Bins, sums: Floats, betas: Floats, counts: Floats, log_z: Floats) -> None:
+        """`sums` is (bin, column), with energies from the bin's edge. The other arrays are per rung.
+
+        `log_z` is an earlier solution, or a guess for `solve`.
+        """
+        self.betas, self.log_z, self._counts = betas, log_z, counts
         self.bin, self.energy, self.count, self.values = _nodes(bins, sums)
-        self.log_z = guess - guess[0]
-        self._log_counts = np.log(counts)
+
+    def solve(self, groups: Ints) -> None:
+        """`groups` numbers the runs of rungs that are nearly alike."""
         for _ in range(_MAX_STEPS):
-            _, pairs = self._mixture()
-            expected = pairs.sum(axis=1)
-            # The ridge fixes the free constant, and one more for each gap in the ladder.
-            hessian = np.diag(expected + 1e-9 * counts.max()) - pairs
-            step = np.linalg.solve(hessian, expected - counts)
+            step, excess = newton_step(list(self._shares()), self._counts, groups)
             longest = abs(np.diff(step)).max(initial=0)
             self.log_z = self.log_z + step / max(1, longest / _LONGEST_STEP)
             # Across a gap the steps never shrink, but they soon stop mattering.
-            if longest < _CONVERGED or step @ (expected - counts) < _SETTLED:
+            if longest < _CONVERGED or step @ excess < _SETTLED:
                 break
-        log_mixture, self.pairs = self._mixture()
-        self.log_states = np.log(self.count) - log_mixture
 
-    def _mixture(self) -> tuple[Floats, Floats]:
-        """How often all rungs together draw a state of each energy, and what each two rungs share."""
-        offsets = self._log_counts - self.log_z
-        log_mixture, pairs = np.empty(len(self.energy)), np.zeros((len(offsets), len(offsets)))
-        for nodes, rungs, weights, top in _bands(self.energy, _NODES_AT_ONCE, self.betas, offsets):
-            total = weights.sum(axis=1)
-            log_mixture[nodes] = top + np.log(total)
-            weights *= (np.sqrt(self.count[nodes]) / total)[:, None]
-            pairs[rungs, rungs] += weights.T @ weights
-        return log_mixture, pairs
+    def _mixture(self) -> Iterator[tuple[slice, slice, Floats, Floats]]:
+        """How often each rung draws a state of each node's energy."""
+        return _bands(self.energy, self.betas, np.log(self._counts) - self.log_z)
+
+    @cached_property
+    def log_states(self) -> Floats:
+        log_mixture = [top + np.log(weights.sum(axis=1)) for _, _, weights, top in self._mixture()]
+        return np.log(self.count) - np.concatenate(log_mixture)
+
+    def _shares(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        for nodes, rungs, weights, _ in self._mixture():
+            root = np.sqrt(self.count[nodes])
+            weights *= (root / weights.sum(axis=1))[:, None]
+            yield rungs, weights, root
 
     def shared(self) -> Floats:
         """About how many measurements could have come from either side of each pair of rungs."""
-        upper = np.triu(self.pairs, 1)
-        return np.cumsum(upper.sum(axis=1) - upper.sum(axis=0))[:-1]
+        shared = np.zeros(len(self.betas))
+        for rungs, weights, _ in self._shares():
+            below = weights.cumsum(axis=1)
+            shared[rungs] += (below * (below[:, -1:] - below)).sum(axis=0)
+        return shared[:-1]
 
-    def _weights(self, betas: Floats) -> Iterator[tuple[slice, slice, Floats, Floats]]:
-        for chosen, nodes, weights, top in _bands(betas, _TEMPERATURES_AT_ONCE, self.energy, self.log_states):
+    def _weights(self, betas: Floats) -> Iterator[tuple[Ints, slice, Floats, Floats]]:
+        order = np.argsort(betas)
+        for chosen, nodes, weights, top in _bands(betas[order], self.energy, self.log_states):
             total = weights.sum(axis=1)
-            yield chosen, nodes, weights / total[:, None], top + np.log(total)
+            weights /= total[:, None]
+            yield order[chosen], nodes, weights, top + np.log(total)
 
     def moments(self, betas: Floats) -> Moments:
         betas = np.append(self.betas[0], betas)
@@ -100,21 +108,32 @@ class Density:
         return counts
 
 
-def _bands(xs: Floats, size: int, ys: Floats, offsets: Floats) -> Iterator[tuple[slice, slice, Floats, Floats]]:
+def _bands(xs: Floats, ys: Floats, offsets: Floats) -> Iterator[tuple[slice, slice, Floats, Floats]]:
     """The matrix exp(offset - x y), each row divided by its largest entry, whose logarithm comes too.
 
-    It comes `size` rows at a time, and only with the range of the sorted `ys` that matters to those rows,
-    so that the work grows with the length of a ladder and not with its square.
+    It comes a few rows at a time, in order, and only with the columns that matter to those rows. As `xs`
+    and `ys` are sorted, these lie between the ones that matter to the first row and to the last. So the
+    work grows with the length of a ladder and not with its square.
     """
-    for start in range(0, len(xs), size):
-        rows = slice(start, start + size)
-        ends = offsets - np.outer([xs[rows].min(), xs[rows].max()], ys)
+    waiting = [(slice(0, len(xs)), slice(0, len(ys)))]
+    while waiting:
+        rows, columns = waiting.pop()
+        ends = offsets[columns] - np.outer([xs[rows.start], xs[rows.stop - 1]], ys[columns])
         needed = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - _NEGLIGIBLE).any(axis=0))
-        columns = slice(needed[0], needed[-1] + 1)
-        logs = offsets[columns] - np.outer(xs[rows], ys[columns])
+        columns = slice(columns.start + needed[0], columns.start + needed[-1] + 1)
+        half = (rows.stop - rows.start) // 2
+        if 2 * half * (columns.stop - columns.start) > _WEIGHTS_AT_ONCE:
+            waiting += [(slice(rows.start + half, rows.stop), columns), (slice(rows.start, rows.start + half), columns)]
+            continue
+        tall = 2 * half > columns.stop - columns.start  # numpy is quickest with the longer axis innermost
+        logs = np.multiply(xs[rows, None], -ys[columns], order="F" if tall else "C")
+        logs += offsets[columns]
         top = logs.max(axis=1)
         logs -= top[:, None]
-        yield rows, columns, np.exp(logs.clip(min=-_NEGLIGIBLE)) * (logs > -_NEGLIGIBLE), top
+        matters = logs > -_NEGLIGIBLE
+        weights = np.exp(np.maximum(logs, -_NEGLIGIBLE, out=logs), out=logs)
+        weights *= matters
+        yield rows, columns, weights, top
 
 
 def _nodes(bins: Bins, sums: Floats) -> tuple[Ints, Floats, Floats, Floats]:

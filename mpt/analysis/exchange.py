@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
 
 from mpt.arrays import Floats, Ints
-from mpt.chains import eigenvalues
 from mpt.runfile.records import COUNT, Sample
 
 _SUMMED = ("attempts", "accepts", "rising", "falling", "transits", "trip_lengths")
@@ -59,12 +59,12 @@ class ExchangeTotals:
             round_trip_lengths=np.trim_zeros(lengths, "b"),
             fraction_up=rising / (rising + falling),
             n0=float((attempts[0] + attempts[-1]) / transits.sum()) if known and transits.any() else np.nan,
-            eigenvalues=np.sort(eigenvalues(transfer_matrix(acceptance)))[::-1] if known else np.empty(0),
+            eigenvalues=transfer_eigenvalues(acceptance) if known else np.empty(0),
             time_share=self._visits / self._visits.sum(),
         )
 
 
-def transfer_matrix(acceptance: Floats) -> Floats:
-    """One step of a replica that tries each neighbouring rung with probability 1/2."""
-    moves = np.diag(acceptance / 2, 1) + np.diag(acceptance / 2, -1)
-    return moves + np.diag(1 - moves.sum(axis=1))
+def transfer_eigenvalues(acceptance: Floats) -> Floats:
+    """Of one step of a replica that tries each neighbouring rung with probability 1/2, descending."""
+    moves = acceptance / 2
+    return eigvalsh_tridiagonal(1 - np.append(moves, 0) - np.append(0, moves), moves)[::-1]

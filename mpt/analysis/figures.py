@@ -131,7 +131,7 @@ def _histograms(result: Result) -> Figure | None:
     if not (run.first and run.first.rounds):
         return None
     tally, lines = run.first.measurements, []
-    for centre, sums in zip(tally.centre, tally.histogram.sum(axis=1), strict=True):
+    for centre, sums in zip(tally.centre, tally.histogram.total(), strict=True):
         sums = sums[sums[:, COUNT] > 0]
         energies = (centre + sums[:, ENERGY] / sums[:, COUNT]) / result.sites
         heights = sums[:, COUNT] / sums[:, COUNT].max(initial=1)

@@ -1,20 +1,25 @@
 """Averages at any temperature from the histograms of all rungs, with jackknife rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from mpt.analysis.blocks import Stretch, recentred, share_of
 from mpt.analysis.density import Bins, Density
-from mpt.analysis.jackknife import Estimate, jackknife, leave_one_out, merged
+from mpt.analysis.jackknife import Estimate, jackknife
+from mpt.analysis.newton import grouped
 from mpt.analysis.quantities import Means, Moments, named
-from mpt.arrays import Array, Floats
+from mpt.arrays import Array, Floats, Ints
 from mpt.errors import InputError
 from mpt.models.base import System
+from mpt.runfile.histogram import Cells
 from mpt.runfile.records import COUNT, ENERGY
 
 _BLOCKS = 64
+_KEPT_BYTES = 2**26  # of the jackknife's densities; the others are built again when they are needed
 _MIN_SHARED = 5  # measurements; with fewer, ln Z across a pair is uncertain by 0.5 or more
 _MIN_EFFECTIVE = 0.01  # of one rung's measurements
 # Into a gap, a rung reaches only so far that the tail of its own histogram hardly matters.
@@ -32,52 +37,85 @@ class DensityOfStates:
     log_g: Estimate
 
 
+@dataclass(frozen=True)
+class _Places:
+    """Where one stretch's bins, numbered as in `Cells`, belong among those of all the stretches."""
+
+    rung: Ints
+    bin: Ints
+    shift: Floats  # from the rung's centre to the bin's edge
+
+
 class Reweighter:
     def __init__(self, stretches: list[Stretch], errors: bool = True) -> None:
         """Solve for the density of states; with `errors`, again without each block."""
-        counts = share_of(_BLOCKS if errors else 1, stretches)
-        histograms = [merged(stretch.histogram(), n) for stretch, n in zip(stretches, counts, strict=True)]
-        totals = [histogram.sum(axis=0) for histogram in histograms]
-        filled = [np.nonzero(total[..., COUNT]) for total in totals]
-
         # One entry for each filled bin of each rung of each stretch.
-        entries = []
-        for stretch, total, (rung, place) in zip(stretches, totals, filled, strict=True):
-            tally, count = stretch.tally, total[rung, place, COUNT]
+        entries, totals = [], []
+        for stretch in stretches:
+            tally, total = stretch.tally, stretch.bins()
+            rung, place = np.nonzero(total[..., COUNT])
+            totals.append(cells := Cells(rung * total.shape[1] + place, total[rung, place]))
             edge = (tally.first_bin[rung] + place) * tally.bin_width[rung]
-            energy = tally.centre[rung] + total[rung, place, ENERGY] / count
-            entries.append([stretch.temperatures[rung], tally.bin_width[rung], edge, energy, count])
-        temperature, width, edge, energy, count = np.concatenate(entries, axis=1)
+            count = cells.sums[:, COUNT]
+            energy = tally.centre[rung] + cells.sums[:, ENERGY] / count
+            entries.append([stretch.temperatures[rung], tally.bin_width[rung], edge, tally.centre[rung], energy, count])
+        temperature, width, edge, centre, energy, count = np.concatenate(entries, axis=1)
         self.temperatures, rung_of = np.unique(temperature, return_inverse=True)
         keys, bin_of = np.unique(width + 1j * edge, return_inverse=True)
         self._zero = energy.min()
         self._bins = Bins(keys.imag - self._zero, keys.real)
 
-        bin_sums, rung_counts, start = [], [], 0
-        for stretch, histogram, (rung, place) in zip(stretches, histograms, filled, strict=True):
-            own = slice(start, start := start + len(rung))
-            sums = recentred(histogram[:, rung, place], stretch.tally.centre[rung] - edge[own])
-            bin_sums.append(_add_up(sums, bin_of[own], len(keys)))
-            rung_counts.append(_add_up(sums[..., COUNT], rung_of[own], len(self.temperatures)))
-        sum_rows = leave_one_out(np.concatenate(bin_sums))
-        count_rows = leave_one_out(np.concatenate(rung_counts))
+        self._blocks: list[list[tuple[_Places, Cells]]] = []
+        everything, start = [], 0
+        for stretch, cells, wanted in zip(stretches, totals, share_of(_BLOCKS, stretches), strict=True):
+            entry = np.zeros(cells.place.max(initial=0) + 1, int)
+            entry[cells.place] = np.arange(start, start := start + len(cells.place))
+            places = _Places(rung_of[entry], bin_of[entry], (centre - edge)[entry])
+            everything.append((places, cells))
+            blocks = [(places, block) for block in stretch.cells()]
+            wanted = min(wanted, len(blocks)) * errors
+            cuts = np.arange(wanted + 1) * len(blocks) // max(wanted, 1)
+            self._blocks += [blocks[first:last] for first, last in pairwise(cuts)]
+        self._sums, self._counts = self._added(everything)
 
-        betas = 1 / self.temperatures
-        guess = _first_guess(betas, rung_of, energy - self._zero, count)
-        whole = Density(self._bins, sum_rows[0], betas, count_rows[0], guess)
-        self._rows = [whole]
-        if errors and len(sum_rows) > 2:
-            for sums, counts_left in zip(sum_rows[1:], count_rows[1:], strict=True):
-                self._rows.append(Density(self._bins, sums, betas, counts_left, whole.log_z))
-        self._counts = count_rows[0]
-        self.gaps = whole.shared() < np.minimum(_MIN_SHARED, self._counts.min() / 20)  # (pair,)
+        betas, energy = 1 / self.temperatures, energy - self._zero
+        mean = np.bincount(rung_of, count * energy) / self._counts
+        groups = grouped(betas, mean, np.bincount(rung_of, count * (energy - mean[rung_of]) ** 2) / self._counts)
+        self.whole = Density(self._bins, self._sums, betas, self._counts, _first_guess(betas, rung_of, energy, count))
+        self.whole.solve(groups)
+        self.gaps = self.whole.shared() < np.minimum(_MIN_SHARED, self._counts.min() / 20)  # (pair,)
+
+        room = _KEPT_BYTES // (self.whole.values.nbytes + 4 * self.whole.energy.nbytes)
+        self._solved: list[Density | Floats] = []  # or only its ln Z
+        for block in range(len(self._blocks) if len(self._blocks) > 1 else 0):
+            density = self._without(block, self.whole.log_z)
+            density.solve(groups)
+            self._solved.append(density if block < room else density.log_z)
+
+    def _added(self, parts: list[tuple[_Places, Cells]]) -> tuple[Floats, Floats]:
+        """The sums (bin, column), with energies from each bin's edge, and the count at each rung."""
+        sums, counts = np.zeros((len(self._bins.edge), parts[0][1].sums.shape[1])), np.zeros(len(self.temperatures))
+        for places, cells in parts:
+            sums += _add_up(recentred(cells.sums, places.shift[cells.place]), places.bin[cells.place], len(sums))
+            counts += np.bincount(places.rung[cells.place], cells.sums[:, COUNT], len(counts))
+        return sums, counts
+
+    def _without(self, block: int, log_z: Floats) -> Density:
+        sums, counts = self._added(self._blocks[block])
+        return Density(self._bins, self._sums - sums, self.whole.betas, self._counts - counts, log_z)
+
+    def densities(self) -> Iterator[Density]:
+        """The jackknife's rows: from all the data, then without each block."""
+        yield self.whole
+        for block, solved in enumerate(self._solved):
+            yield solved if isinstance(solved, Density) else self._without(block, solved)
 
     def supports(self, temperatures: Floats) -> Array:
         """Whether the histograms cover the energies that matter at each temperature."""
         ladder = self.temperatures
-        distance = abs(temperatures[:, None] / ladder - 1)
-        nearest, distance = distance.argmin(axis=1), distance.min(axis=1)
-        share = self._rows[0].effective_count(1 / temperatures) / self._counts[nearest]
+        nearest = np.searchsorted(2 / (1 / ladder[1:] + 1 / ladder[:-1]), temperatures)  # in β
+        distance = abs(temperatures / ladder[nearest] - 1)
+        share = self.whole.effective_count(1 / temperatures) / self._counts[nearest]
         in_gap = np.r_[False, self.gaps, False][np.searchsorted(ladder, temperatures)]
         covered = np.where(in_gap, (share > _GAP_EFFECTIVE) & (distance < _GAP_REACH), share > _MIN_EFFECTIVE)
         return (distance < _SAME) | covered & (ladder[0] <= temperatures) & (temperatures <= ladder[-1])
@@ -95,7 +133,7 @@ class Reweighter:
 
     def moments(self, temperatures: Floats, errors: bool = True) -> Moments:
         """With a first axis of jackknife rows: just one without `errors`."""
-        rows = [density.moments(1 / temperatures) for density in self._rows[: None if errors else 1]]
+        rows = [density.moments(1 / temperatures) for density in (self.densities() if errors else [self.whole])]
         both = Moments(*(np.array([getattr(row, field.name) for row in rows]) for field in fields(Moments)))
         assert both.log_z is not None and both.entropy is not None
         log_z = both.log_z - self._zero * (1 / temperatures - 1 / self.temperatures[0])
@@ -113,7 +151,7 @@ class Reweighter:
 
     def density_of_states(self) -> DensityOfStates:
         """Up to the first gap, and scaled so that Σ g(E) exp(-(E - lowest E)/T) = 1 at the coldest rung."""
-        whole, bins = self._rows[0], self._bins
+        whole, bins = self.whole, self._bins
         if len(np.unique(whole.bin)) == len(whole.bin):
             is_new = np.diff(whole.energy, prepend=-np.inf) > 1e-10 * (abs(self._zero) + whole.energy)
             energy, width = whole.energy[is_new], np.zeros(is_new.sum())
@@ -128,8 +166,8 @@ class Reweighter:
             energy = bins.edge[order][is_new] + width / 2
             cell_of = np.empty(len(order), int)
             cell_of[order] = np.cumsum(is_new) - 1
-        rows = np.full((len(self._rows), len(energy)), -np.inf)
-        for row, density in zip(rows, self._rows, strict=True):
+        rows = np.full((1 + len(self._solved), len(energy)), -np.inf)
+        for row, density in zip(rows, self.densities(), strict=True):
             scale = np.logaddexp.reduce(density.log_states - density.betas[0] * density.energy)
             np.logaddexp.at(row, cell_of[density.bin], density.log_states - scale)
         rows -= np.log(np.where(width > 0, width, 1))
@@ -141,10 +179,9 @@ class Reweighter:
 
 
 def _add_up(values: Floats, targets: Array, size: int) -> Floats:
-    """Sum the entries along the second axis that have the same target."""
+    """Add each row of `values` to the row of its target."""
     adder = sparse.csc_array((np.ones(len(targets)), targets, np.arange(len(targets) + 1)), (size, len(targets)))
-    moved = values.swapaxes(0, 1)
-    return (adder @ moved.reshape(len(targets), -1)).reshape(size, *moved.shape[1:]).swapaxes(0, 1)
+    return adder @ values
 
 
 def _first_guess(betas: Floats, rung: Array, energy: Floats, count: Floats) -> Floats:

@@ -87,7 +87,7 @@ class _Averages:
     def _has_rare_excitations(self, stretches: list[Stretch]) -> Array:
         excited = np.zeros(len(self.ladder))
         for stretch in stretches:
-            counts = stretch.histogram()[..., COUNT].sum(axis=0)
+            counts = stretch.bins()[..., COUNT]
             excited[np.searchsorted(self.ladder, stretch.temperatures)] += counts.sum(axis=1) - counts.max(axis=1)
         return excited < np.minimum(_RARE, self.counts / 2)
 

@@ -218,7 +218,8 @@ class RunFile:
 
     def _sample(self, index: int, skipped: tuple[str, ...]) -> Sample | None:
         saved = self.saved(index) or {}
-        found = {name: saved[name][...] for name in saved if name not in skipped and not name.startswith("state_")}
+        found = {name: saved[name] for name in saved if name not in skipped and not name.startswith("state_")}
+        found |= {name: found[name][...] for name in found if name not in _HISTOGRAMS}  # those are read in pieces
         return to_sample(index, found, self.header.input.run) if found else None
 
     def samples(self, histograms: bool = True) -> Iterator[Sample]:

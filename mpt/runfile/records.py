@@ -8,10 +8,12 @@ from mpt.arrays import Array, Floats, Ints
 from mpt.config import Input, RunSpec
 from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
-from mpt.tempering.state import under
+from mpt.runfile.histogram import Histogram, read_histogram
+from mpt.tempering.state import Saved, under
 
 # The first columns of a tally. The observables follow, flattened, in the order that `System` gives.
 COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES = range(4)
+_WORKING_COPIES = 4  # the analysis needs about this many times the memory of a tally's sums
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Tally:
     block_rounds: int  # a power of two
     sums: Floats  # (rung, block, column)
     histogram_rounds: int  # a power of two, and a multiple of `block_rounds`
-    histogram: Floats  # (rung, block, bin, column)
+    histogram: Histogram  # the same sums, by energy
     bin_width: Floats  # (rung,); a power of two
     first_bin: Floats  # (rung,); bin i starts at the uncentred energy (first_bin + i) * bin_width
 
@@ -105,8 +107,8 @@ class Sample:
     disorder: Arrays
 
 
-def to_sample(index: int, arrays: Arrays, run: RunSpec) -> Sample:
-    """Read the arrays that `Simulation.save` names."""
+def to_sample(index: int, arrays: Saved, run: RunSpec) -> Sample:
+    """Read the arrays that `Simulation.save` names. Histograms may still be in their file."""
     sweeps, replicas = int(arrays["sweeps"]), under("replica", arrays)
     _, lowest_energy, lowest_sweep, _ = arrays["lowest"]
     counts = under("exchange", arrays) | replicas
@@ -139,10 +141,13 @@ def to_sample(index: int, arrays: Arrays, run: RunSpec) -> Sample:
     )
 
 
-def _tally(arrays: Arrays) -> Tally:
+def _tally(arrays: Saved) -> Tally:
     block_rounds, histogram_rounds = (1 << arrays["shifts"]).tolist()
     sums = arrays["sums"]
-    histogram = arrays.get("histogram", np.zeros((len(sums), 0, 0, sums.shape[2])))
+    rungs, _, columns = sums.shape
+    histogram = Histogram((rungs, 0, columns), [])
+    if "histogram" in arrays:
+        histogram = read_histogram(arrays["histogram"], rungs, columns, _WORKING_COPIES * sums.nbytes)
     return Tally(
         arrays["centre"], block_rounds, sums, histogram_rounds, histogram, arrays["bin_width"], arrays["first_bin"]
     )

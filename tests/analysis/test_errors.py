@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from mpt.analysis.drift import find_drift
-from mpt.analysis.exchange import transfer_matrix
+from mpt.analysis.exchange import transfer_eigenvalues
 from mpt.analysis.jackknife import BLOCKS, MIN_INDEPENDENT, jackknife, leave_one_out, merged
 from mpt.analysis.tables import with_error
 
@@ -57,7 +57,7 @@ def test_a_transient_is_cut_and_a_trend_is_reported():
 
 
 def test_transfer_matrix_of_even_acceptance_is_a_lazy_walk():
-    values = np.linalg.eigvalsh(transfer_matrix(np.full(7, 0.4)))[::-1]
+    values = transfer_eigenvalues(np.full(7, 0.4))
     assert values == pytest.approx(1 - 0.4 * (1 - np.cos(np.pi * np.arange(8) / 8)))
 
 
