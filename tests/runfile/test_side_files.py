@@ -1,7 +1,10 @@
 """A campaign whose side files are lost or spoiled names them, and never ends with samples missing."""
 
 import itertools
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -137,3 +140,23 @@ def test_a_campaign_can_be_read_while_its_side_files_vanish(side, monkeypatch, o
     monkeypatch.setattr("mpt.runfile.read.opened", open_late)
     with open_run(PATH) as stored:
         assert [sample.index for sample in stored.samples()] == [0, 1, 2, 3]
+
+
+BLIND = """
+import mpt
+from mpt.parallel.team import world
+from mpt.runfile.sides import SideFolder
+
+if not world().root:
+    SideFolder.sample_files = SideFolder.listed = lambda _: []
+mpt.run("run.toml")
+"""
+
+
+@pytest.mark.mpi
+def test_a_rank_with_a_stale_listing_goes_by_the_roots(side, unbroken):
+    Path("blind.py").write_text(BLIND)
+    script = "from mpt.parallel.launch import ranks_of\nwith ranks_of(2, 'blind') as job: exit(job.wait())"
+    env = os.environ | {"PYTHONPATH": f"{Path.cwd()}:{Path(__file__).parents[2]}"}
+    subprocess.run([sys.executable, "-c", script], env=env, check=True, timeout=180)
+    assert_same_run(PATH, unbroken)
