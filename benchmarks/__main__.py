@@ -14,6 +14,7 @@ PARTS = (
     "growth",
     "reweighting",
     "calibration",
+    "trust",
     "conductance",
 )
 

@@ -53,11 +53,11 @@ def share_of(blocks: int, stretches: list[Stretch]) -> list[int]:
     return [max(1, blocks * length // max(1, sum(lengths))) for length in lengths]
 
 
-def joined_sums(stretches: list[Stretch], ladder: Floats) -> tuple[Floats, Floats]:
+def joined_sums(stretches: list[Stretch], ladder: Floats, blocks: int = BLOCKS) -> tuple[Floats, Floats]:
     """The blocks of all the stretches in a row, as (block, rung of `ladder`, column), and their centres."""
     centre = np.full(len(ladder), np.nan)
     parts = []
-    blocks = BLOCKS * len(ladder) // len(stretches[0].temperatures)  # more if the runs' ladders differ
+    blocks = blocks * len(ladder) // len(stretches[0].temperatures)  # more if the runs' ladders differ
     for stretch, count in zip(stretches, share_of(blocks, stretches), strict=True):
         sums = merged(stretch.sums(), count)
         used = sums[..., COUNT].any(axis=0)

@@ -8,15 +8,15 @@ from functools import cache
 import numpy as np
 
 from mpt.analysis import verdict
-from mpt.analysis.blocks import Stretch
 from mpt.analysis.drift import MIN_BLOCKS, NOISE, threshold, watched_columns
 from mpt.analysis.exchange import ExchangeTotals
 from mpt.analysis.jackknife import BLOCKS, jackknife, leave_one_out, merged
+from mpt.analysis.kept import Kept, constant_term, counted_from
 from mpt.analysis.overlap import overlap_distribution
-from mpt.analysis.quantities import Means, moments_of, named, thermal, with_ratios
+from mpt.analysis.quantities import Means, constant_parts, moments_of, named, thermal, with_ratios
 from mpt.analysis.result import Curves, Result, Samples
 from mpt.analysis.reweighting import Reweighter
-from mpt.analysis.runs import Run
+from mpt.analysis.runs import Run, shared_kinds
 from mpt.arrays import Array, Floats
 from mpt.config.model import IsingSpec
 from mpt.errors import InputError
@@ -47,12 +47,14 @@ class _Pass:
     def __init__(self, runs: list[Run], discard: _Discard, at: Floats | None) -> None:
         self.runs, self.discard, self.at = runs, discard, at
         self.system, self.ladder = runs[0].header.system, runs[0].ladder
+        self.temperatures = self.ladder if at is None else at
         self.totals = ExchangeTotals(self.ladder)
         self.best: Sample | None = None
         self.names: list[str] = []
         self.sweeps = self.discarded = 0
         self._expected = sum(run.header.input.samples for run in runs)
-        self._columns = ([ENERGY, *watched_columns(self.system.observables)], watched_columns(self.system.overlaps))
+        self._kinds = shared_kinds(runs)
+        self._columns = {kind: watched_columns(shapes) for kind, shapes in runs[0].tallies.items()}
         self._values, self._facts = array("d"), array("d")
         self._shifts: list[Floats] = []  # the count, sum and sum of squares of each time bin less the last
         self._overlap_counts: dict[int, Floats] = {}
@@ -75,9 +77,12 @@ class _Pass:
             start = 0
         if self.at is not None:
             start = _histogram_start(run, sample, start)
-        kept = Stretch(sample.measurements, run.ladder, start, sample.rounds)
-        pairs = replace(kept, tally=sample.overlaps) if sample.overlaps else None
-        means = self._direct(kept, pairs) if self.at is None else self._reweighted(kept, pairs)
+        zero = constant_term(sample, run.ladder[-1])
+        kept = Kept(run, counted_from(sample, zero), start)
+        means = self._direct(kept) if self.at is None else self._reweighted(kept)
+        for name, part in constant_parts(zero, self.temperatures, run.ladder[0], self.system).items():
+            if name in means:
+                means[name] = means[name] + part
         self.names = list(means)
         self._values.frombytes(np.array(list(means.values())).tobytes())
         self.sweeps = max(self.sweeps, sample.rounds * run.sweeps_per_round)
@@ -86,45 +91,47 @@ class _Pass:
         trips, drifts = int(sample.exchange.round_trips.sum()), False
         if np.array_equal(run.ladder, self.ladder):
             self.totals.add(sample, run.sweeps_per_round)
-            drifts = self._watch(replace(kept, start=0), pairs and replace(pairs, start=0))
-            if pairs and sample.overlap_counts is not None:
-                self._count_overlaps(pairs.histogram_blocks(sample.overlap_counts), sample.overlap_counts)
+            drifts = self._watch(replace(kept, start=0))
+            if sample.overlap_counts is not None:
+                self._count_overlaps(
+                    kept.stretch("overlap").histogram_blocks(sample.overlap_counts), sample.overlap_counts
+                )
         good = not drifts and (trips >= verdict.MIN_ROUND_TRIPS or len(run.ladder) == 1)
         self._facts.extend([sample.index, number, trips, good, sample.lowest_energy, sample.lowest_sweep])
 
-    def _direct(self, kept: Stretch, pairs: Stretch | None) -> Means:
-        sums = merged(kept.sums(), 8)
-        rows = thermal(moments_of(leave_one_out(sums), kept.tally.centre), self.ladder, self.system)
+    def _direct(self, kept: Kept) -> Means:
+        sums = merged(kept.stretch().sums(), 8)
+        rows = thermal(moments_of(leave_one_out(sums), kept.sample.measurements.centre), self.ladder, self.system)
         means = {name: values[0] for name, values in rows.items()}
         if len(sums) > 1:
             for name in rows.keys() & _VARIANCES:
                 means[name] = len(sums) * rows[name][0] - (len(sums) - 1) * rows[name][1:].mean(axis=0)
-        if pairs:
-            means |= named(moments_of(pairs.sums().sum(axis=0), pairs.tally.centre).values, self.system.overlaps)
+        for kind in self._kinds[1:]:
+            joint = kept.stretch(kind)
+            means |= named(moments_of(joint.sums().sum(axis=0), joint.tally.centre).values, kept.run.tallies[kind])
         return means
 
-    def _reweighted(self, kept: Stretch, pairs: Stretch | None) -> Means:
+    def _reweighted(self, kept: Kept) -> Means:
         assert self.at is not None
-        reweighter = Reweighter([kept], errors=False)
+        reweighter = Reweighter([kept.stretch()], errors=False)
         reweighter.require(self.at)
         means = thermal(reweighter.moments(self.at), self.at, self.system)
-        if pairs:
-            means |= Reweighter([pairs], errors=False).overlaps(self.at, self.system)
+        for kind in self._kinds[1:]:
+            means |= Reweighter([kept.stretch(kind)], errors=False).joint(self.at, kept.run.tallies[kind])
         return {name: values[0] for name, values in means.items()}
 
-    def _watch(self, whole: Stretch, pairs: Stretch | None) -> bool:
+    def _watch(self, whole: Kept) -> bool:
         """Note how this sample's time bins differ, and say whether that alone shows a drift."""
-        sums = whole.sums()
+        sums = whole.stretch().sums()
         if len(sums) < MIN_BLOCKS:
             return False
-        values = sums[..., self._columns[0]]
-        if pairs:
-            values = np.concatenate([values, pairs.sums()[..., self._columns[1]]], axis=-1)
+        observed = [whole.stretch(kind).sums()[..., self._columns[kind]] for kind in self._kinds]
+        values = np.concatenate([sums[..., [ENERGY]], *observed], axis=-1)
         edges = _EIGHTHS * len(sums) // 8
         counts = np.add.reduceat(sums[..., COUNT, None], edges[:-1])
         bins = np.add.reduceat(values, edges[:-1]) / counts
         shifts = bins[:-1] - bins[-1]
-        shifts *= abs(shifts) > NOISE * (abs(bins[-1]) + abs(whole.tally.centre[:, None]))
+        shifts *= abs(shifts) > NOISE * (abs(bins[-1]) + abs(whole.sample.measurements.centre[:, None]))
         terms = [np.ones_like(shifts), shifts, shifts**2]
         self._shifts = [old + new for old, new in zip(self._shifts, terms, strict=True)] if self._shifts else terms
 
@@ -148,9 +155,23 @@ class _Pass:
             return np.zeros((3, len(self.ladder)), bool)
         return _differs_from_zero(*self._shifts).max(axis=-1)
 
+    def _table(self) -> Floats:
+        """(sample, name, temperature)."""
+        return np.frombuffer(self._values).reshape(-1, len(self.names), len(self.temperatures))
+
+    def _breaks_identity(self) -> Array:
+        means = dict(zip(self.names, self._table().swapaxes(0, 1), strict=True))
+        excess = link_identity_excess(means, self.temperatures, self.runs[0])
+        if excess is None:
+            return np.zeros(len(self.temperatures), bool)
+        return _differs_from_zero(np.full(excess.shape[1], len(excess)), excess.sum(0), (excess**2).sum(0))
+
+    def _trusted(self) -> Array:
+        """The scatter of the samples says nothing of a bias that they share."""
+        return (np.interp(self.temperatures, self.ladder, self.drift()[-1]) == 0) & ~self._breaks_identity()
+
     def curves(self) -> Curves:
-        temperatures = self.ladder if self.at is None else self.at
-        values = np.frombuffer(self._values).reshape(-1, len(self.names), len(temperatures))
+        values = self._table()
         sizes = leave_one_out(merged(np.ones(len(values)), _GROUPS))
         averages = leave_one_out(merged(values, _GROUPS)) / sizes[:, None, None]
         rows = with_ratios(dict(zip(self.names, averages.swapaxes(0, 1), strict=True)), self.system)
@@ -164,8 +185,9 @@ class _Pass:
             lowest_sweep=sweep.astype(int),
             observables={name: values[:, place] for place, name in enumerate(self.names) if name in rows},
         )
-        observables = {name: jackknife(part, in_time=False)[0] for name, part in rows.items()}
-        return Curves(temperatures, observables, rows, self.discarded, samples)
+        trusted = self._trusted()
+        observables = {name: jackknife(part, in_time=False)[0].trusted_where(trusted) for name, part in rows.items()}
+        return Curves(self.temperatures, observables, rows, {}, self.discarded, samples)
 
     def result(self) -> Result:
         assert self.best
@@ -173,7 +195,8 @@ class _Pass:
         distribution = None
         if self._overlap_counts:
             rows = leave_one_out(np.array(list(self._overlap_counts.values())))
-            distribution = overlap_distribution(rows, self.ladder, self.system.sites, in_time=False)
+            trusted = self._trusted() if self.at is None else ~self.drift()[-1]
+            distribution = overlap_distribution(rows, self.ladder, self.system.sites, trusted, in_time=False)
         runs, discard = self.runs, self.discard
         return Result(
             runs,
@@ -194,11 +217,10 @@ class _Pass:
         assert samples
         if (late := self.drift()[-1]).any():
             yield verdict.drifting(self.ladder[late])
-        excess = link_identity_excess(samples.observables, curves.temperatures, self.runs[0])
-        if excess is not None:
-            off = _differs_from_zero(np.full(excess.shape[1], len(excess)), excess.sum(0), (excess**2).sum(0))
-            if off.any():
-                yield verdict.identity_fails(curves.temperatures[off])
+        if (off := self._breaks_identity()).any():
+            yield verdict.identity_fails(curves.temperatures[off])
+        sampled = np.ones(len(curves.temperatures), bool)
+        yield from verdict.observable_warnings(curves.observables, curves.temperatures, self.system, sampled)
         if (bad := np.flatnonzero(~samples.equilibrated)).size:
             pooled = len(self.runs) > 1
             names = [

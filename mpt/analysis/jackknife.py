@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpt.arrays import Floats
+from mpt.arrays import Array, Floats
 
 BLOCKS = 128  # enough to fix an error to 6%; finer blocks only hide slow, weak correlations in noise
 MIN_INDEPENDENT = 16  # a series worth fewer independent blocks cannot tell its own correlation time
@@ -20,6 +20,10 @@ class Estimate:
 
     mean: Floats
     error: Floats
+
+    def trusted_where(self, trusted: Array) -> "Estimate":
+        """With no error elsewhere. `trusted` follows the first axis."""
+        return Estimate(self.mean, np.where(trusted, self.error.T, np.nan).T)
 
 
 def merged(blocks: Floats, count: int) -> Floats:
@@ -54,6 +58,13 @@ def correlation_factor(series: Floats) -> Floats:
     return np.where(correlation[1] > count**-0.5, factor.clip(min=1), 1.0)
 
 
+def skewness(series: Floats) -> Floats:
+    """Of a centred series; 0 for a constant one."""
+    series = series / np.maximum(abs(series).max(axis=0), np.finfo(float).tiny)
+    squares = series**2
+    return (squares * series).mean(axis=0) / np.maximum(squares.mean(axis=0), 1 / len(series)) ** 1.5
+
+
 def jackknife(rows: Floats, in_time: bool = True) -> tuple[Estimate, Floats]:
     """The estimate from these rows, and the number of independent blocks that stand behind it.
 
@@ -68,4 +79,7 @@ def jackknife(rows: Floats, in_time: bool = True) -> tuple[Estimate, Floats]:
     shifts *= abs(shifts).max(axis=0) > ROUNDING / 10 * abs(mean)
     factor = correlation_factor(shifts) if in_time else np.ones_like(mean)
     error = np.sqrt((shifts**2).sum(axis=0) * factor * (count - 1) / count)
+    if in_time:
+        # An estimate that rests on a few rare excursions scatters more than they show.
+        error = error * np.minimum(1 + (4 * skewness(shifts) ** 2 * factor / count) ** 2, 2)
     return Estimate(mean, np.where(np.isfinite(error), error, np.nan)), count / factor

@@ -4,14 +4,16 @@ import numpy as np
 
 from mpt.analysis.jackknife import jackknife
 from mpt.analysis.result import OverlapDistribution
-from mpt.arrays import Floats
+from mpt.arrays import Array, Floats
 
 
-def overlap_distribution(rows: Floats, temperatures: Floats, sites: int, in_time: bool) -> OverlapDistribution:
+def overlap_distribution(
+    rows: Floats, temperatures: Floats, sites: int, trusted: Array, in_time: bool
+) -> OverlapDistribution:
     """P(q) from jackknife rows of counts (rung, bin). Bins may hold unequal numbers of the values of q."""
     bins = rows.shape[-1]
     first = -(-np.arange(bins + 1) * (sites + 1) // bins)  # the fewest differing sites in each bin
     used = np.flatnonzero(np.diff(first))[::-1]
     q = 1 - (first[used] + first[used + 1] - 1) / sites
     density = rows[..., used] / rows.sum(axis=-1, keepdims=True) / (2 * np.diff(first)[used] / sites)
-    return OverlapDistribution(temperatures, q, jackknife(density, in_time)[0])
+    return OverlapDistribution(temperatures, q, jackknife(density, in_time)[0].trusted_where(trusted))

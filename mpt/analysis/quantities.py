@@ -25,7 +25,7 @@ FORMULAS = {
     "xi_over_length": "ξ/L = √(⟨m²⟩/⟨|m(k)|²⟩ − 1)/(2L sin(k/2))",
     "binder_slope": "dU/dβ",
     "log_magnetization_slope": "d ln⟨|m|⟩/dβ",
-    "spin_glass_susceptibility": "χ_SG = N[⟨q²⟩]",
+    "spin_glass_susceptibility": "χ_SG = N[⟨q²⟩]; in a field q is Σ (s¹ − s³)(s² − s⁴)/2N, from four copies",
     "overlap_binder": "(3 − [⟨q⁴⟩]/[⟨q²⟩]²)/2",
     "overlap_xi_over_length": "ξ/L = √([⟨q²⟩]/[⟨|q(k)|²⟩] − 1)/(2L sin(k/2))",
     "free_energy_difference": "(F/T − F₀/T₀)/N, from the coldest rung T₀",
@@ -89,6 +89,16 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
     return means
 
 
+def constant_parts(zero: float, temperatures: Floats, coldest: float, system: System) -> Means:
+    """What `thermal` leaves out if energies count from `zero`."""
+    per_site = zero / system.sites
+    parts = {
+        "energy": per_site + 0 * temperatures,
+        "free_energy_difference": per_site * (1 / temperatures - 1 / coldest),
+    }
+    return parts if zero else {}
+
+
 def with_ratios(means: Means, system: System) -> Means:
     """Add what is computed from averages over the disorder too."""
     shapes = {name: shape for name, shape in (system.observables | system.overlaps).items() if name in means}
@@ -103,16 +113,30 @@ def with_ratios(means: Means, system: System) -> Means:
     if _has(shapes, second, fourth) and _SLOPE + second in means:
         change = 2 * means[fourth] * means[_SLOPE + second] / means[second] - means[_SLOPE + fourth]
         ratios["binder_slope"] = change / (3 * means[second] ** 2)
+    if _has(shapes, second, "structure_factor") and "wave_number" in system.constants:
+        ratios["xi_over_length"] = _xi_over_length(means[second], means["structure_factor"], system)
     if _has(shapes, "overlap_squared", "overlap_fourth"):
-        ratios["spin_glass_susceptibility"] = system.sites * means["overlap_squared"]
-        ratios["overlap_binder"] = (3 - means["overlap_fourth"] / means["overlap_squared"] ** 2) / 2
-    for prefix, uniform in ("", second), ("overlap_", "overlap_squared"):
-        if _has(shapes, uniform, f"{prefix}structure_factor") and "wave_number" in system.constants:
-            scale = 2 * system.constants["length"] * math.sin(system.constants["wave_number"] / 2)
-            excess = means[uniform] / means[f"{prefix}structure_factor"] - 1
-            ratios[f"{prefix}xi_over_length"] = np.sqrt(excess) / scale
+        # A field gives q a mean, which would pass for order.
+        prefix = "connected_overlap" if in_a_field(system) else "overlap"
+        squared, quartic, wave = (
+            means.get(f"{prefix}_{name}", np.nan * means["overlap_squared"])
+            for name in ("squared", "fourth", "structure_factor")
+        )
+        ratios["spin_glass_susceptibility"] = system.sites * squared
+        ratios["overlap_binder"] = (3 - quartic / squared**2) / 2
+        if _has(shapes, "overlap_structure_factor") and "wave_number" in system.constants:
+            ratios["overlap_xi_over_length"] = _xi_over_length(squared, wave, system)
     shown = {name: values for name, values in means.items() if not name.startswith(_SLOPE)}
     return shown | {name: values for name, values in ratios.items() if name not in shown}
+
+
+def _xi_over_length(uniform: Floats, wave: Floats, system: System) -> Floats:
+    scale = 2 * system.constants["length"] * math.sin(system.constants["wave_number"] / 2)
+    return np.sqrt(uniform / wave - 1) / scale
+
+
+def in_a_field(system: System) -> bool:
+    return "overlap" in system.overlaps
 
 
 def order_parameter(system: System) -> tuple[str, str, str]:

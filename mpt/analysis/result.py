@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from mpt.analysis.exchange import Diagnostics
-from mpt.analysis.jackknife import MIN_INDEPENDENT, Estimate, jackknife
+from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.peaks import Peak
+from mpt.analysis.phases import FirstOrder
 from mpt.analysis.quantities import Means
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
 from mpt.analysis.runs import Run
@@ -72,6 +73,7 @@ class Curves:
     temperatures: Floats
     observables: dict[str, Estimate]
     rows: Means  # for the jackknife
+    constants: Means = field(default_factory=dict)  # large terms that the rows leave out
     discarded_sweeps: int = 0
     samples: Samples | None = None
 
@@ -88,12 +90,14 @@ class Result:
     reweighted: bool = False
     autocorrelation: dict[str, Autocorrelation] = field(default_factory=dict)
     peaks: dict[str, Peak] = field(default_factory=dict)
+    first_order: FirstOrder | None = None
     overlap_distribution: OverlapDistribution | None = None
     lowest_energy: float = math.nan  # of the whole system
     lowest_sweep: int | None = None  # when it was first seen, counted with the warm-up
     lowest_state: Arrays = field(default_factory=dict)
     reweighter: Reweighter | None = None
     curves_at: Callable[[Floats], Curves] | None = None
+    states: Callable[[], DensityOfStates] | None = None
 
     @property
     def temperatures(self) -> Floats:
@@ -164,30 +168,31 @@ class Result:
 
         It gets a dict like `observables`, with an array of means for each name.
         """
-        rows = self.curves.rows
+        rows, constants = self.curves.rows, self.curves.constants
         with arithmetic():
-            count = len(rows["energy"])
             try:
-                values = [function({name: rows[name][row] for name in rows}) for row in range(count)]
+                means = [_Means(rows, constants, row) for row in range(len(rows["energy"]))]
+                values = [function(each) for each in means]
             except KeyError as error:
                 if not any(error.args == (name,) for name in self.observables.keys() - rows.keys()):
                     raise
                 return self.at(self.temperatures).derive(function)  # a slope or a difference
-            estimate, independent = jackknife(np.array(values, float), in_time=self.samples is None)
-        if self.samples is not None:
-            return estimate
-        # Reweighted rows are fewer, and so need fewer to be independent.
-        short = independent < MIN_INDEPENDENT / (4 if self.reweighted else 1)
-        if short.shape == self.temperatures.shape:
-            short |= np.isnan(self["energy"].error)
-        return Estimate(estimate.mean, np.where(short, np.nan, estimate.error))
+            estimate = jackknife(np.array(values, float), in_time=self.samples is None)[0]
+        doubted = np.zeros(len(self.temperatures), bool)
+        for name in means[0].used:
+            errors, known = self[name].error, np.isfinite(self[name].mean)
+            doubted |= (np.isnan(errors) & known).reshape(len(doubted), -1).any(axis=1)
+        # A value that doesn't follow the temperatures may lean on any of them.
+        trusted = ~doubted if estimate.mean.shape[:1] == doubted.shape else np.array(not doubted.any())
+        drowned = (estimate.error == 0) & bool(constants.keys() & means[0].used)
+        return Estimate(estimate.mean, np.where(drowned, np.nan, estimate.trusted_where(trusted).error))
 
     def density_of_states(self) -> DensityOfStates:
-        if self.reweighter is None:
+        if self.states is None:
             reason = "one system, not a campaign" if self.samples else "measurements, and there are none yet"
             raise InputError(f"{self.runs[0].path}: ln g(E) needs {reason}")
         with arithmetic():
-            return self.reweighter.density_of_states()
+            return self.states()
 
     def figures(self) -> dict[str, Figure]:
         """The report's figures, by name."""
@@ -210,7 +215,7 @@ class Result:
                 *("observables", "autocorrelation", "peaks", "exchange", "lowest_energy", "lowest_sweep"),
             )
         }
-        optional = {"cut": self.cut, "overlap_distribution": self.overlap_distribution}
+        optional = {"cut": self.cut, "first_order": self.first_order, "overlap_distribution": self.overlap_distribution}
         values |= {name: value for name, value in optional.items() if value is not None}
         if samples := self.samples:
             bad = ~samples.equilibrated
@@ -220,6 +225,18 @@ class Result:
                 "unequilibrated_disorder_seeds": samples.disorder_seed[bad],
             } | (vars(samples) if per_sample else {})
         return plain(values | {"warnings": self.warnings, "timing": self.timing})
+
+
+class _Means(dict[str, Floats]):
+    """One jackknife row of the means, which notes the names that a function looks up."""
+
+    def __init__(self, rows: Means, constants: Means, row: int) -> None:
+        super().__init__({name: values[row] + constants.get(name, 0) for name, values in rows.items()})
+        self.used = {"heat_capacity"}  # its errors are missing wherever all are
+
+    def __getitem__(self, name: str) -> Floats:
+        self.used.add(name)
+        return super().__getitem__(name)
 
 
 def checked_temperatures(values: ArrayLike) -> Floats:

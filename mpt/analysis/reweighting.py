@@ -14,7 +14,7 @@ from mpt.analysis.newton import grouped
 from mpt.analysis.quantities import Means, Moments, named
 from mpt.arrays import Array, Floats, Ints
 from mpt.errors import InputError
-from mpt.models.base import System
+from mpt.models.base import Shapes
 from mpt.runfile.histogram import Cells
 from mpt.runfile.records import COUNT, ENERGY
 
@@ -140,10 +140,14 @@ class Reweighter:
         unknown = np.where(temperatures > self._last_linked() * (1 + _SAME), np.nan, 0)
         return replace(both, energy=both.energy + self._zero, log_z=log_z + unknown, entropy=both.entropy + unknown)
 
-    def overlaps(self, temperatures: Floats, system: System) -> Means:
-        """From the histograms of two copies' summed energy, which reach less far than one copy's."""
+    def joint(self, temperatures: Floats, shapes: Shapes) -> Means:
+        """From the histograms of several copies' summed energy, which reach less far than one copy's."""
         unknown = np.where(self.supports(temperatures), 0, np.nan)[:, None]
-        return named(self.moments(temperatures).values + unknown, system.overlaps)
+        return named(self.moments(temperatures).values + unknown, shapes)
+
+    def states(self) -> list[tuple[Floats, Floats]]:
+        """For each jackknife row: the sampled energies, ascending, and the logarithm of each one's number of states."""
+        return [(density.energy + self._zero, density.log_states) for density in self._rows]
 
     def _last_linked(self) -> float:
         """The hottest rung with no gap below it."""

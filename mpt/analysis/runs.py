@@ -7,9 +7,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from mpt.arrays import Floats
 from mpt.config.model import IsingSpec
 from mpt.errors import InputError
+from mpt.models.base import Shapes
 from mpt.runfile import open_run
 from mpt.runfile.records import Header, Sample
 
@@ -38,6 +41,10 @@ class Run:
         return self.header.input.run.sweeps_per_round
 
     @property
+    def tallies(self) -> dict[str, Shapes]:
+        return self.header.system.tallies(self.header.input.run.copies)
+
+    @property
     def disorder_seed(self) -> int | None:
         model = self.header.input.model
         return model.disorder_seed if isinstance(model, IsingSpec) and model.disordered else None
@@ -62,6 +69,11 @@ def is_campaign(runs: Sequence[Run]) -> bool:
     return any(run.header.input.samples > 1 for run in runs)
 
 
+def shared_kinds(runs: Sequence[Run]) -> list[str]:
+    """The kinds of tally that all of these runs have, from the plain one on."""
+    return [kind for kind in runs[0].tallies if all(kind in run.tallies for run in runs)]
+
+
 def hamiltonian(header: Header) -> dict[str, Any]:
     """What defines the system, but for an Ising model's size and its draw of the disorder."""
     model: dict[str, Any] = header.input.to_dict()["model"]
@@ -81,9 +93,9 @@ def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
             f"they describe different systems, with model.{key} = {one.get(key)} and {other.get(key)}; "
             "mpt compare sets such runs side by side"
         )
-    if _copied(first) != _copied(second):
+    if ("overlap" in first.tallies) != ("overlap" in second.tallies):
         return "only one has overlaps (run.copies)"
-    if first.header.system != second.header.system:
+    if replace(first.header.system, connected={}) != replace(second.header.system, connected={}):  # format 1 has none
         return "they describe different systems, with another graph or model source"
     if campaign:
         shared = first.disorder_seed == second.disorder_seed
@@ -101,7 +113,3 @@ def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
 def _size(header: Header) -> dict[str, Any]:
     model = header.input.model
     return {"size": list(model.lengths)} if isinstance(model, IsingSpec) and model.lattice else {}
-
-
-def _copied(run: Run) -> bool:
-    return run.header.input.run.copies > 1 and bool(run.header.system.overlaps)

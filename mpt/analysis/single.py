@@ -1,110 +1,118 @@
 """The analysis of one system, from one run or from several with different seeds."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from mpt.analysis import verdict
-from mpt.analysis.blocks import Stretch, joined_sums
-from mpt.analysis.drift import Drift, find_drift, watched_columns
+from mpt.analysis.blocks import joined_sums
 from mpt.analysis.exchange import ExchangeTotals
-from mpt.analysis.jackknife import MIN_INDEPENDENT, Estimate, jackknife, leave_one_out
+from mpt.analysis.jackknife import Estimate, jackknife, leave_one_out
+from mpt.analysis.kept import Kept, constant_term, counted_from
 from mpt.analysis.overlap import overlap_distribution
 from mpt.analysis.peaks import Peak, find_peaks
-from mpt.analysis.quantities import Means, moments_of, named, order_parameter, spread, thermal, with_ratios
+from mpt.analysis.phases import MIN_PASSAGES, FirstOrder, find_phases
+from mpt.analysis.quantities import (
+    Means,
+    constant_parts,
+    moments_of,
+    named,
+    order_parameter,
+    spread,
+    thermal,
+    with_ratios,
+)
 from mpt.analysis.result import Autocorrelation, Curves, OverlapDistribution, Result
-from mpt.analysis.reweighting import Reweighter
-from mpt.analysis.runs import Run
+from mpt.analysis.reweighting import DensityOfStates, Reweighter
+from mpt.analysis.runs import Run, shared_kinds
+from mpt.analysis.trust import Trust
 from mpt.arrays import Array, Floats
-from mpt.errors import InputError
-from mpt.runfile.records import COUNT, Sample
+from mpt.runfile.records import COUNT
 
 _RARE = 100  # excitations; with fewer, their own scatter is a poor guide to the error
 _FROZEN = 1e-10  # per site; smaller effects of excitations that were never seen count as none
-
-
-class _Kept:
-    """One run's sample, less its early rounds."""
-
-    def __init__(self, run: Run, sample: Sample, discard: int | None) -> None:
-        self.run, self.sample = run, sample
-        system = run.header.system
-        tallies = [(sample.measurements, system.observables), (sample.overlaps, system.overlaps)]
-        drifts: list[Drift] = [
-            find_drift(Stretch(tally, run.ladder, 0, sample.rounds).sums(), tally.centre, watched_columns(shapes))
-            for tally, shapes in tallies
-            if tally
-        ]
-        self.drifts_early = run.ladder[np.any([drift.early for drift in drifts], axis=0)]
-        self.drifts_late = run.ladder[np.any([drift.late for drift in drifts], axis=0)]
-        if discard is None:
-            start = max(drift.blocks for drift in drifts) * sample.measurements.block_rounds
-        else:
-            start = -(-discard // run.sweeps_per_round)
-        length = max(tally.histogram_rounds for tally, _ in tallies if tally)
-        self.start = -(-start // length) * length
-        if self.start >= sample.rounds:
-            if discard is not None:
-                raise InputError(verdict.nothing_left(run.path, discard, sample.rounds * run.sweeps_per_round))
-            self.start = 0
-        self.measurements = Stretch(sample.measurements, run.ladder, self.start, sample.rounds)
-        self.overlaps = sample.overlaps and Stretch(sample.overlaps, run.ladder, self.start, sample.rounds)
+_LEANING = 3  # a rung's histogram shapes the temperatures whose energies are within this many of its deviations
+_FROM_COLDEST = ("free_energy_difference", "entropy_difference")
 
 
 class _Averages:
-    """The averages at each rung, and by reweighting between them."""
+    """The averages at each rung, and by reweighting between them. Inside, energies count from `zero`."""
 
-    def __init__(self, kept: list[_Kept], ladder: Floats, lowest_energy: float) -> None:
-        self.system, self.ladder = kept[0].run.header.system, ladder
-        stretches = [part.measurements for part in kept]
-        overlaps = [part.overlaps for part in kept if part.overlaps]
+    def __init__(self, kept: list[Kept], ladder: Floats, doubted: Array, zero: float) -> None:
+        self.system, self.ladder, self._kept, self._zero = kept[0].run.header.system, ladder, kept, zero
         self.discarded = sum(part.start * part.run.sweeps_per_round for part in kept)
+        stretches = [part.stretch() for part in kept]
         self.reweighter = Reweighter(stretches)
-        self._overlap_reweighter = Reweighter(overlaps) if overlaps else None
-
         sums, centre = joined_sums(stretches, ladder)
         moments = moments_of(leave_one_out(sums), centre)
+        self.counts, self._energy, self._variance = sums[..., COUNT].sum(axis=0), moments.energy[0], moments.variance[0]
         means = thermal(moments, ladder, self.system)
-        if overlaps:
-            overlap_sums, overlap_centre = joined_sums(overlaps, ladder)
-            means |= named(moments_of(leave_one_out(overlap_sums), overlap_centre).values, self.system.overlaps)
+        self._joint = []
+        for kind in shared_kinds([part.run for part in kept])[1:]:
+            stretches, shapes = [part.stretch(kind) for part in kept], kept[0].run.tallies[kind]
+            sums, centre = joined_sums(stretches, ladder)
+            means |= named(moments_of(leave_one_out(sums), centre).values, shapes)
+            self._joint.append((Reweighter(stretches), shapes))
         self._rows = with_ratios(means, self.system)
-        self.counts, self.variance = sums[..., COUNT].sum(axis=0), moments.variance[0]
-        blocks_used = np.count_nonzero(sums[..., COUNT], axis=0)
-        above_lowest = moments.energy[0] - lowest_energy > 1e-9 * abs(lowest_energy)
-        self.stuck = (self.variance == 0) & above_lowest & (blocks_used >= MIN_INDEPENDENT)
+        self.doubted = doubted
+        self.first_order, self.unmixed = self._first_order()
+        self.doubted = doubted | self.unmixed
+        self._direct = self._estimates(self._rows, ladder, self.doubted)
 
-        self.independent: Means = {}
-        self._direct = {}
-        for name, rows in self._rows.items():
-            estimate, independent = jackknife(rows)
-            independent = (independent.T * blocks_used / len(sums)).T
-            unsupported = ((independent < MIN_INDEPENDENT).T | self.stuck).T
-            self._direct[name] = Estimate(estimate.mean, np.where(unsupported, np.nan, estimate.error))
-            self.independent[name] = independent.reshape(len(ladder), -1).min(axis=1, initial=np.inf)
-        self._rare = self._has_rare_excitations(stretches)
+    def _first_order(self) -> tuple[FirstOrder | None, Array]:
+        """The transition, if any, and the rungs that too few passages between its phases leave in doubt."""
+        phases = find_phases(self.reweighter)
+        if phases is None:
+            return None, np.zeros(len(self.ladder), bool)
+        passages = sum(
+            phases.passages(part.sample.energies[:, part.start // part.sample.stride :]) for part in self._kept
+        )
+        felt, mixed = phases.felt_at(self.ladder), passages >= MIN_PASSAGES
+        trusted = mixed and not self.doubted[felt].any()
+        return phases.summary(self.system.sites, passages, trusted), felt & (not mixed)
 
-    def _has_rare_excitations(self, stretches: list[Stretch]) -> Array:
+    def _estimates(self, rows: Means, temperatures: Floats, doubted: Array) -> dict[str, Estimate]:
+        constants = constant_parts(self._zero, temperatures, self.reweighter.temperatures[0], self.system)
+        colder = self._leans_on_doubt(self.ladder[:1]).any() | (temperatures >= self._doubted_from())
+        estimates = {}
+        for name, values in rows.items():
+            estimate = jackknife(values)[0].trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
+            estimates[name] = replace(estimate, mean=estimate.mean + constants[name]) if name in constants else estimate
+        return estimates
+
+    def _doubted_from(self) -> float:
+        return float(self.ladder[self.doubted].min(initial=np.inf))
+
+    def _leans_on_doubt(self, temperatures: Floats) -> Array:
+        """Whether reweighting to each temperature uses a rung that has no error bars."""
+        sampled = self.counts > 0
+        leans = np.interp(temperatures, self.ladder[sampled], self.doubted[sampled]) > 0
+        for temperature, variance in zip(self.ladder[self.doubted], self._variance[self.doubted], strict=True):
+            leans |= (variance > 0) & ((1 / temperatures - 1 / temperature) ** 2 * variance < _LEANING**2)
+        return leans
+
+    def _has_rare_excitations(self) -> Array:
         excited = np.zeros(len(self.ladder))
-        for stretch in stretches:
-            counts = stretch.bins()[..., COUNT]
-            excited[np.searchsorted(self.ladder, stretch.temperatures)] += counts.sum(axis=1) - counts.max(axis=1)
+        for part in self._kept:
+            counts = part.stretch().bins()[..., COUNT]
+            excited[np.searchsorted(self.ladder, part.run.ladder)] += counts.sum(axis=1) - counts.max(axis=1)
         return excited < np.minimum(_RARE, self.counts / 2)
 
     def direct(self) -> Curves:
         """Each rung's own averages, and from reweighting what they alone cannot give."""
-        sampled = self.counts > 0
+        sampled, rare = self.counts > 0, self._has_rare_excitations()
         observables = dict(self._direct)
         for name, reweighted in self._reweighted(self.ladder[sampled]).observables.items():
             mean, error = np.full((2, len(self.ladder), *reweighted.mean.shape[1:]), np.nan)
             mean[sampled], error[sampled] = reweighted.mean, reweighted.error
             if own := observables.get(name):
                 # Hotter rungs know how many excitations a nearly frozen one should have seen.
-                missed = np.nan_to_num(abs(own.mean - mean))
-                floor = (missed.T * self._rare).T * (missed > _FROZEN)
+                missed = np.nan_to_num(abs(own.mean - mean), posinf=0)
+                floor = (missed.T * rare).T * (missed > _FROZEN)
                 mean, error = own.mean, np.maximum(own.error, floor)
             observables[name] = Estimate(mean, error)
-        return Curves(self.ladder, observables, self._rows, self.discarded)
+        return self._curves(self.ladder, observables, self._rows)
 
     def at(self, temperatures: Floats) -> Curves:
         self.reweighter.require(temperatures)
@@ -112,32 +120,35 @@ class _Averages:
 
     def _reweighted(self, temperatures: Floats) -> Curves:
         means = thermal(self.reweighter.moments(temperatures), temperatures, self.system)
-        if self._overlap_reweighter:
-            means |= self._overlap_reweighter.overlaps(temperatures, self.system)
-        rows = with_ratios(means, self.system)
-        observables = {}
-        for name, values in rows.items():
-            estimate = jackknife(values)[0]
-            unsupported = self._unsupported(name, temperatures)
-            observables[name] = Estimate(estimate.mean, np.where(unsupported, np.nan, estimate.error.T).T)
-        return Curves(temperatures, observables, rows, self.discarded)
+        for reweighter, shapes in self._joint:
+            means |= reweighter.joint(temperatures, shapes)
+        rows, doubted = with_ratios(means, self.system), self._leans_on_doubt(temperatures)
+        return self._curves(temperatures, self._estimates(rows, temperatures, doubted), rows)
 
-    def _unsupported(self, name: str, temperatures: Floats) -> Array:
-        """Whether the rung on either side has too short a series. Their finer blocks are the better judge."""
-        short = (self.independent.get(name, self.independent["energy"]) < MIN_INDEPENDENT) | self.stuck
-        sampled = self.counts > 0
-        return np.interp(temperatures, self.ladder[sampled], short[sampled]) > 0
+    def _curves(self, temperatures: Floats, observables: dict[str, Estimate], rows: Means) -> Curves:
+        constants = constant_parts(self._zero, temperatures, self.reweighter.temperatures[0], self.system)
+        return Curves(temperatures, observables, rows, constants, self.discarded)
 
-    def peaks(self) -> dict[str, Peak]:
-        peaks = find_peaks(self.reweighter, self.system)
-        for name, peak in peaks.items():
-            if self._unsupported(name, peak.temperature.mean):
-                unknown = np.array(np.nan)
-                peaks[name] = Peak(replace(peak.temperature, error=unknown), replace(peak.height, error=unknown))
+    def peaks(self, blocked: Array) -> dict[str, Peak]:
+        """None is quoted across a pair that is `blocked`, or between phases that did not mix."""
+        blocked = blocked | (self.unmixed[1:] & self.unmixed[:-1])
+        peaks = {}
+        for name, peak in find_peaks(self.reweighter, self.system).items():
+            temperature = peak.temperature.mean
+            if not np.r_[False, blocked, False][np.searchsorted(self.ladder, temperature)]:
+                trusted = ~self._leans_on_doubt(temperature[None])[0]
+                peaks[name] = Peak(peak.temperature.trusted_where(trusted), peak.height.trusted_where(trusted))
         return peaks
 
+    def density_of_states(self) -> DensityOfStates:
+        """It is scaled at the coldest rung, so its errors end where the first rung in doubt begins."""
+        states = self.reweighter.density_of_states()
+        reach = (self._energy - 2 * _LEANING * np.sqrt(self._variance))[self.doubted].min(initial=np.inf)
+        trusted = (states.energy < reach) & ~self._leans_on_doubt(self.ladder[:1])
+        return DensityOfStates(states.energy + self._zero, states.width, states.log_g.trusted_where(trusted))
+
     def autocorrelation(self, sweeps_per_measurement: float) -> dict[str, Autocorrelation]:
-        variances = {"energy": self.variance / self.system.sites**2}
+        variances = {"energy": self._variance / self.system.sites**2}
         for first, second in order_parameter(self.system)[:2], ("abs_overlap", "overlap_squared"):
             if first in self._direct and second in self._direct:
                 variances[first] = spread(self._direct[second].mean, self._direct[first].mean)
@@ -151,69 +162,64 @@ class _Averages:
 
 def analyse_system(runs: list[Run], discard: int | None) -> Result:
     """At least one of the runs has measured a round."""
-    kept = [_Kept(run, run.first, discard) for run in runs if run.first and run.first.rounds]
+    measured = [(run, run.first) for run in runs if run.first and run.first.rounds]
     best = min((run.first for run in runs if run.first), key=lambda sample: sample.lowest_energy)
-    ladder = np.unique(np.concatenate([part.run.ladder for part in kept]))
-    averages = _Averages(kept, ladder, best.lowest_energy)
+    ladder = np.unique(np.concatenate([run.ladder for run, _ in measured]))
+    zero = constant_term(measured[0][1], ladder[-1])
+    trust = Trust([Kept(run, counted_from(sample, zero)) for run, sample in measured], ladder, discard)
+    kept = trust.kept
+    averages = _Averages(kept, ladder, trust.doubted, zero)
 
     alike = [part for part in kept if np.array_equal(part.run.ladder, kept[0].run.ladder)]
     totals = ExchangeTotals(kept[0].run.ladder)
     for part in alike:
         totals.add(part.sample, part.run.sweeps_per_round)
+    exchange, curves = totals.diagnostics(), averages.direct()
+    blocked = verdict.never_swap(exchange) if len(alike) == len(kept) else np.zeros(len(ladder) - 1, bool)
     rounds = sum(part.sample.rounds - part.start for part in kept)
     sweeps = sum(part.sample.rounds * part.run.sweeps_per_round for part in kept)
     return Result(
         runs,
-        averages.direct(),
-        totals.diagnostics(),
-        _warnings(kept, averages),
+        curves,
+        exchange,
+        [*trust.warnings(), *_warnings(kept, averages, curves)],
         sweeps=sweeps,
         autocorrelation=averages.autocorrelation((sweeps - averages.discarded) / rounds),
-        peaks=averages.peaks(),
-        overlap_distribution=_overlap_distribution(alike),
+        peaks=averages.peaks(blocked),
+        first_order=averages.first_order,
+        overlap_distribution=_overlap_distribution(alike, averages),
         lowest_energy=best.lowest_energy,
         lowest_sweep=best.lowest_sweep,
         lowest_state=best.lowest_state,
         reweighter=averages.reweighter,
         curves_at=averages.at,
+        states=averages.density_of_states,
     )
 
 
-def _overlap_distribution(kept: list[_Kept]) -> OverlapDistribution | None:
+def _overlap_distribution(kept: list[Kept], averages: _Averages) -> OverlapDistribution | None:
     blocks = [
-        part.overlaps.histogram_blocks(part.sample.overlap_counts)
+        part.stretch("overlap").histogram_blocks(part.sample.overlap_counts)
         for part in kept
-        if part.overlaps and part.sample.overlap_counts is not None
+        if part.sample.overlap_counts is not None
     ]
     if not blocks:
         return None
-    run = kept[0].run
-    return overlap_distribution(leave_one_out(np.concatenate(blocks)), run.ladder, run.header.system.sites, True)
+    ladder = kept[0].run.ladder
+    trusted = ~averages.doubted[np.searchsorted(averages.ladder, ladder)]
+    return overlap_distribution(leave_one_out(np.concatenate(blocks)), ladder, averages.system.sites, trusted, True)
 
 
-def _warnings(kept: list[_Kept], averages: _Averages) -> list[str]:
-    ladder, independent = averages.ladder, averages.independent
-    least = np.min(list(independent.values()), axis=0)
-    short = (least < MIN_INDEPENDENT) & (averages.counts > 0)
-    warnings = []
-    # A slow drift looks like a long correlation, which hides it from the last bin's test.
-    drifting = np.zeros(len(ladder), bool)
-    for part in kept:
-        drifting |= np.isin(ladder, part.drifts_late) | (np.isin(ladder, part.drifts_early) & short)
-    if drifting.any():
-        warnings.append(verdict.drifting(ladder[drifting]))
-    if averages.stuck.any():
-        warnings.append(verdict.stuck(ladder[averages.stuck]))
-    if short.any():
-        names = [name for name, counts in independent.items() if (counts[short] < MIN_INDEPENDENT).any()]
-        longest = max(part.sample.rounds * part.run.sweeps_per_round for part in kept)
-        warnings.append(verdict.too_short(ladder[short], names, least[short].min(), longest))
+def _warnings(kept: list[Kept], averages: _Averages, curves: Curves) -> Iterator[str]:
+    if averages.first_order and averages.unmixed.any():
+        yield verdict.unmixed(averages.ladder[averages.unmixed], averages.first_order.passages, MIN_PASSAGES)
+    yield from verdict.observable_warnings(curves.observables, averages.ladder, averages.system, averages.counts > 0)
     for part in kept:
         totals = ExchangeTotals(part.run.ladder)
         totals.add(part.sample, part.run.sweeps_per_round)
-        found = [
-            *verdict.ladder_warnings(totals.diagnostics(), part.run.header.input.run.simulated),
-            *verdict.travel_warnings(part.sample.exchange, part.run.ladder),
-        ]
-        warnings += [f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text for text in found]
-    return warnings
+        exchange = totals.diagnostics()
+        for text in (
+            *verdict.ladder_warnings(exchange, part.run.header.input.run.simulated),
+            *verdict.travel_warnings(exchange, part.sample.exchange),
+        ):
+            yield f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text

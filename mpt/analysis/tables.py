@@ -108,6 +108,11 @@ def summary(result: Result) -> Iterator[tuple[str, str]]:
     for name, peak in result.peaks.items():
         position, height = (with_error(float(part.mean), float(part.error)) for part in vars(peak).values())
         yield f"Peak of {_SYMBOLS[name]}", f"{height} at T = {position}"
+    if found := result.first_order:
+        heat, position = (
+            with_error(float(part.mean), float(part.error)) for part in (found.latent_heat, found.temperature)
+        )
+        yield "Two phases", f"latent heat {heat} per site at T = {position}; passages between them: {found.passages:,}"
     if result.lowest_sweep is not None:
         cut = "" if result.cut is None else f"; cut {result.cut:.12g}"
         yield ("Lowest energy", f"{result.lowest_energy:.12g}, first seen at sweep {result.lowest_sweep:,}{cut}")

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from mpt.analysis.exchange import Diagnostics
-from mpt.analysis.jackknife import MIN_INDEPENDENT
+from mpt.analysis.jackknife import Estimate
+from mpt.analysis.quantities import in_a_field
 from mpt.arrays import Array, Floats
+from mpt.models.base import COPIES_COMPARED, System
 from mpt.runfile.records import Exchange
 
 MIN_ROUND_TRIPS = 10
@@ -32,6 +34,10 @@ def places(temperatures: Floats) -> str:
     return "T = " + listed([f"{temperature:.4g}" for temperature in temperatures])
 
 
+def _pair(ladder: Floats, pair: int) -> str:
+    return f"{ladder[pair]:.4g} and {ladder[pair + 1]:.4g}"
+
+
 def drifting(temperatures: Floats) -> str:
     return (
         "not equilibrated: the averages still drift between logarithmic time bins at "
@@ -39,11 +45,11 @@ def drifting(temperatures: Floats) -> str:
     )
 
 
-def too_short(temperatures: Floats, names: Sequence[str], independent: float, sweeps: int) -> str:
+def too_short(temperatures: Floats, names: Sequence[str], adequacy: float, sweeps: int) -> str:
     # A short series understates its correlation time, so aim well past the least that would do.
-    factor = math.ceil(4 * MIN_INDEPENDENT / max(independent, 1))
+    factor = math.ceil(3 / max(adequacy, 1 / 32))
     return (
-        f"too short for error bars on {listed(names)} at {places(temperatures)}; "
+        f"too short for error bars at {places(temperatures)}, judged by {listed(names)}; "
         f"run at least {factor} times longer (run.sweeps = {factor * sweeps:_})"
     )
 
@@ -53,6 +59,35 @@ def stuck(temperatures: Floats) -> str:
         f"not equilibrated: at {places(temperatures)} the energy never changed, though the run has seen "
         "a lower one; the replica there is stuck and has no error bars"
     )
+
+
+def remembers_start(temperatures: Floats) -> str:
+    return (
+        f"not equilibrated: at {places(temperatures)} the averages depend on the start, since replicas that began "
+        "in other ways stayed in other states; raise run.warmup, or extend the ladder to hotter temperatures"
+    )
+
+
+def unmixed(temperatures: Floats, passages: int, needed: int) -> str:
+    return (
+        f"not equilibrated: the energy has two phases, as at a first-order transition, and replicas made {passages} "
+        f"passage{'s' * (passages != 1)} between them where error bars need {needed}. That affects "
+        f"{places(temperatures)}; run longer, or make the system smaller"
+    )
+
+
+def observable_warnings(
+    observables: dict[str, Estimate], ladder: Floats, system: System, sampled: Array
+) -> Iterator[str]:
+    for name in system.observables:
+        lost = np.isnan(observables[name].mean).reshape(len(ladder), -1).any(axis=1) & sampled
+        if lost.any():
+            yield f"the observable {name} was not always finite at {places(ladder[lost])}, and has no average there"
+    if in_a_field(system) and "overlap" in observables and "connected_overlap_squared" not in observables:
+        yield (
+            "in a field the spin-glass susceptibility, its correlation length and its Binder ratio need connected "
+            f"correlations, and so a new run with run.copies = {COPIES_COMPARED['connected']} or more"
+        )
 
 
 def identity_fails(temperatures: Floats) -> str:
@@ -73,11 +108,15 @@ def nothing_left(path: Path, discard: int, measured: int) -> str:
     return f"{path}: discarding {discard:,} sweeps, in whole blocks, leaves none of the {measured:,} measured"
 
 
+def never_swap(exchange: Diagnostics) -> Array:
+    return (exchange.acceptance == 0) & (exchange.attempts >= _MIN_ATTEMPTS)
+
+
 def ladder_warnings(exchange: Diagnostics, simulated: bool) -> Iterator[str]:
     ladder = exchange.temperatures
-    dead = np.flatnonzero((exchange.acceptance == 0) & (exchange.attempts >= _MIN_ATTEMPTS))
+    dead = np.flatnonzero(never_swap(exchange))
     if len(dead):
-        pairs = listed([f"{ladder[pair]:.4g} and {ladder[pair + 1]:.4g}" for pair in dead])
+        pairs = listed([_pair(ladder, pair) for pair in dead])
         yield (
             f"the ladder has a gap: replicas never swap between T = {pairs}, so tempering does not help "
             "the colder side; add rungs there"
@@ -92,21 +131,26 @@ def ladder_warnings(exchange: Diagnostics, simulated: bool) -> Iterator[str]:
         )
 
 
-def travel_warnings(exchange: Exchange, ladder: Floats) -> Iterator[str]:
+def travel_warnings(exchange: Diagnostics, replicas: Exchange) -> Iterator[str]:
+    ladder, trips, count = exchange.temperatures, exchange.round_trips, len(replicas.round_trips)
     if len(ladder) < 2:
         return
-    trips, replicas = int(exchange.round_trips.sum()), len(exchange.round_trips)
+    started, ended = (
+        np.bincount(ends, minlength=len(ladder)) for ends in (replicas.lowest_rung, replicas.highest_rung)
+    )
+    never = count - np.cumsum(started - ended)[:-1]
     if trips < MIN_ROUND_TRIPS:
         yield (
             f"too few round trips: {trips}, where {MIN_ROUND_TRIPS} would show that the cold rungs get fresh "
             "configurations; run longer or improve the ladder"
         )
-    pairs = np.arange(len(ladder) - 1)[:, None]
-    never = replicas - ((exchange.lowest_rung <= pairs) & (pairs < exchange.highest_rung)).sum(axis=1)
-    worst = int(never.argmax())
-    split = trips < MIN_ROUND_TRIPS and 2 * never[worst] > replicas and exchange.accepts.all()
-    if split or (never[worst] and trips >= _TRAPPED_TRIPS * replicas):
-        yield (
-            f"{never[worst]} of {replicas} replicas never crossed between T = {ladder[worst]:.4g} and "
-            f"{ladder[worst + 1]:.4g}"
-        )
+    # Few replicas ever get near the ends of a blocked ladder. The block is where those from both ends turn back.
+    known = np.isfinite(exchange.fraction_up)
+    rungs = np.arange(len(ladder))
+    drops = -np.diff(np.interp(rungs, rungs[known], exchange.fraction_up[known])) if known.any() else never
+    pair = int(np.lexsort((-np.nan_to_num(exchange.acceptance), drops.round(9)))[-1])
+    blocked = trips < MIN_ROUND_TRIPS and 2 * never[pair] > count and not never_swap(exchange).any()
+    if trapped := never.any() and trips >= _TRAPPED_TRIPS * count:
+        pair = int(never.argmax())
+    if blocked or trapped:
+        yield f"{never[pair]} of {count} replicas never crossed between T = {_pair(ladder, pair)}"

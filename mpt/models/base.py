@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Arrays = dict[str, Array]
 Shapes = dict[str, tuple[int, ...]]
 
-CONNECTED_COPIES = 4
+COPIES_COMPARED = {"measured": 1, "overlap": 2, "connected": 4}  # in each kind of tally
 
 
 class System(msgspec.Struct, frozen=True):
@@ -46,9 +46,9 @@ class System(msgspec.Struct, frozen=True):
 
     def tallies(self, copies: int) -> dict[str, Shapes]:
         """What a run with this many copies adds up, for one copy, for two and for four."""
-        joint = {"overlap": (2, self.overlaps), "connected": (CONNECTED_COPIES, self.connected)}
+        joint = {"overlap": self.overlaps, "connected": self.connected}
         return {"measured": self.observables} | {
-            kind: shapes for kind, (least, shapes) in joint.items() if shapes and copies >= least
+            kind: shapes for kind, shapes in joint.items() if shapes and copies >= COPIES_COMPARED[kind]
         }
 
     def cut(self, energy: float) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 from mpt.arrays import Array, Floats, Ints
 from mpt.config import Input, RunSpec
 from mpt.ladders import PilotResult
-from mpt.models.base import Arrays, System
+from mpt.models.base import COPIES_COMPARED, Arrays, System
 from mpt.runfile.histogram import Histogram, read_histogram
 from mpt.tempering.state import Saved, under
 
@@ -86,12 +86,10 @@ class Sample:
     sweeps: int  # done, with the warm-up
     rounds: int  # measured
     finished: bool
-    measurements: Tally
-    # With several copies, each is compared with the next: `System.overlaps`, by the pair's summed energy.
-    overlaps: Tally | None
+    # As `System.tallies` lists them. Those of two or four successive copies go by their summed energy.
+    tallies: dict[str, Tally]
     # (rung, histogram block, bin). With d of N sites different, q = 1 - 2d/N is in bin d * bins // (N + 1).
     overlap_counts: Floats | None
-    connected: Tally | None  # `System.connected`, of each four copies in a row, by their summed energy
     controls: ControlSeries | None
     exchange: Exchange
     # The thinned series. Replica r of copy c is row c * rungs + r; point i is measured round i * stride.
@@ -105,6 +103,10 @@ class Sample:
     snapshot_rounds: Ints  # (rung, snapshot); the measured round of each, or -1 where there is none
     step_sizes: Floats | None  # (rung,)
     disorder: Arrays
+
+    @property
+    def measurements(self) -> Tally:
+        return self.tallies["measured"]
 
 
 def to_sample(index: int, arrays: Saved, run: RunSpec) -> Sample:
@@ -122,10 +124,8 @@ def to_sample(index: int, arrays: Saved, run: RunSpec) -> Sample:
         sweeps=sweeps,
         rounds=max(sweeps // run.sweeps_per_round - run.warmup_rounds, 0),
         finished=sweeps >= run.total_sweeps or bool(arrays["reached_target"]),
-        measurements=_tally(under("measured", arrays)),
-        overlaps=_tally(under("overlap", arrays)) if "overlap_sums" in arrays else None,
+        tallies={kind: _tally(under(kind, arrays)) for kind in COPIES_COMPARED if f"{kind}_sums" in arrays},
         overlap_counts=arrays.get("overlap_distribution"),
-        connected=_tally(under("connected", arrays)) if "connected_sums" in arrays else None,
         controls=ControlSeries(**under("control", arrays)) if arrays.get("control_sweeps") else None,
         exchange=Exchange(**{field.name: counts[field.name] for field in fields(Exchange)}),
         stride=int(arrays["path_stride"]),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpt.arrays import Array, Floats
-from mpt.models.base import CONNECTED_COPIES, BatchModel, System, width
+from mpt.models.base import BatchModel, System, width
 from mpt.parallel.team import Team
 from mpt.tempering.budget import Budget
 from mpt.tempering.loop import ROUND, RUNG, VALUES
@@ -60,7 +60,7 @@ class Measurements:
         self.tallies["overlap"].add(_joint(records, pairs, overlaps, levels), rounds)
         if self._connected:
             # Q = (s1 - s3)(s2 - s4)/2 per site, whose square has the mean [(⟨s s⟩ - ⟨s⟩⟨s⟩)²] over pairs of sites.
-            fours = _in_a_row(rows, CONNECTED_COPIES)
+            fours = _in_a_row(rows, 4)
             q12, q23, q34 = _in_a_row(q.reshape(len(rows), self._copies - 1, 3), 3)
             squares = ((q12 - q23 + q34 - self._model.compare(words[fours[3]], words[fours[0]])[2]) / 2) ** 2
             moments = squares[:, 0], squares[:, 0] ** 2, squares[:, 1] + squares[:, 2]

@@ -123,7 +123,7 @@ def test_a_finished_campaign_opens_whole():
     assert [sample.lowest_energy for sample in samples] == [-24.0, -22.0]
     for sample in samples:
         assert sample.measurements.histogram.total()[..., 0].sum() == 6 * 40
-        assert sample.overlap_counts.sum() == sample.overlaps.sums[..., 0].sum() == 3 * 40
+        assert sample.overlap_counts.sum() == sample.tallies["overlap"].sums[..., 0].sum() == 3 * 40
         assert sample.snapshots["spins"].shape == (3, 1, 4, 4)
         assert np.abs(sample.disorder["couplings"]).tolist() == [1] * 32
     assert samples[0].paths.shape == (6, 40)

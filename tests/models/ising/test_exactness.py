@@ -105,7 +105,7 @@ def check_overlaps(sample, system, states):
         "energy": 2 * states.means()["energy"],
     }
     assert worst_deviation(estimates(sample.measurements, system.observables), states.means()) < LIMIT
-    measured = estimates(sample.overlaps, system.overlaps)
+    measured = estimates(sample.tallies["overlap"], system.overlaps)
     assert worst_deviation(measured, expected) < LIMIT
     counts = sample.overlap_counts.sum(1)
     from_distribution = counts @ np.linspace(1, -1, system.sites + 1) ** 2 / counts.sum(1)

@@ -1,0 +1,114 @@
+"""Two phases at one temperature: the sign of a first-order transition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from mpt.analysis.jackknife import Estimate, jackknife
+from mpt.analysis.peaks import subdivided
+from mpt.analysis.reweighting import Reweighter
+from mpt.arrays import Array, Floats
+
+MIN_PASSAGES = 32  # fewer fix the phases' shares of the time to no better than a third
+_CELLS = 256
+_MINORITY = 0.02  # the least weight of a second peak; less may be a stray tail
+_DIP, _SURE_DIP = 1.5, 4.0  # of the lower peak over the valley; between these, it must be significant
+_SIGNIFICANT = 4
+_REACH = 10.0  # in the logarithm of the ratio of the phases' weights
+
+
+@dataclass(frozen=True)
+class FirstOrder:
+    temperature: Estimate  # where the two phases have equal weights
+    latent_heat: Estimate  # per site
+    passages: int  # of any replica from one phase to the other, as far as the thinned series show
+
+
+class Phases:
+    """The two peaks of the energy's distribution, on either side of `valley`."""
+
+    def __init__(self, states: list[tuple[Floats, Floats]], beta: float, valley: float) -> None:
+        """`states` has the energies and the logarithms of their numbers of states, for each jackknife row."""
+        self._betas, self._cold, self._hot = np.array([_balanced(*row, beta, valley) for row in states]).T
+        self.beta = self._betas[0]
+
+    def passages(self, energies: Floats) -> int:
+        """In series (replica, point). A passage goes from within a quarter of one peak to as near the other."""
+        place = (energies - self._cold[0]) / (self._hot[0] - self._cold[0])
+        return sum(int(np.diff(series[abs(series - 0.5) > 0.25] > 0.5).sum()) for series in place)
+
+    def felt_at(self, ladder: Floats) -> Array:
+        """The rungs on either side of the transition, and all others where both phases have weight."""
+        felt = abs(1 / ladder - self.beta) * (self._hot[0] - self._cold[0]) < _REACH
+        above = int(np.searchsorted(ladder, 1 / self.beta))
+        felt[max(above - 1, 0) : above + 1] = True
+        return felt
+
+    def summary(self, sites: int, passages: int, trusted: bool) -> FirstOrder:
+        rows = 1 / self._betas, (self._hot - self._cold) / sites
+        temperature, latent_heat = (jackknife(values)[0].trusted_where(np.array(trusted)) for values in rows)
+        return FirstOrder(temperature, latent_heat, passages)
+
+
+def find_phases(reweighter: Reweighter) -> Phases | None:
+    """Where the heat capacity is largest, if the energy's distribution has two peaks there."""
+    grid = subdivided(reweighter.temperatures, 4)
+    grid = grid[reweighter.supports(grid)]
+    beta = 1 / grid[(reweighter.moments(grid, errors=False).variance[0] / grid**2).argmax()]
+    states = reweighter.states()
+    if not (shape := _Shape(*states[0], beta)).dip > 1:
+        return None
+    phases = Phases(states, beta, shape.valley)
+    shape = _Shape(*states[0], phases.beta)
+    if _DIP < shape.dip <= _SURE_DIP:
+        depth = jackknife(np.array([shape.depth(*row) for row in states]))[0]
+        return phases if depth.mean > _SIGNIFICANT * depth.error else None
+    return phases if shape.dip > _SURE_DIP else None
+
+
+def _weights(energy: Floats, log_states: Floats, beta: float) -> Floats:
+    logs = log_states - beta * (energy - energy[0])
+    return np.exp(logs - np.logaddexp.reduce(logs))
+
+
+class _Shape:
+    """The smoothed distribution of the energy, and its deepest valley."""
+
+    def __init__(self, energy: Floats, log_states: Floats, beta: float) -> None:
+        self._beta, self.dip, self.valley = beta, 0.0, np.nan
+        weights = _weights(energy, log_states, beta)
+        mean = weights @ energy
+        deviation = np.sqrt(weights @ (energy - mean) ** 2)
+        steps = np.diff(energy[abs(energy - mean) < 5 * deviation])
+        steps = steps[steps > 1e-6 * deviation]
+        if len(steps) < 8:  # a few levels are not two phases
+            return
+        self._edges = mean + deviation * np.linspace(-8, 8, _CELLS + 1)
+        # Smoothing must also close the gaps between a lattice's levels.
+        self._smoothing = max(deviation / 6, np.quantile(steps, 0.9)) / (self._edges[1] - self._edges[0])
+        density = self._density(energy, log_states)
+        lower_peak = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+        dips = lower_peak / (density + 1e-6 * density.max()) * (abs(np.cumsum(density) - 0.5) < 0.5 - _MINORITY)
+        cell = int(dips.argmax())
+        self._cells = [int(density[: cell + 1].argmax()), cell + int(density[cell:].argmax()), cell]
+        self.dip, self.valley = float(dips[cell]), float(self._edges[cell : cell + 2].mean())
+
+    def _density(self, energy: Floats, log_states: Floats) -> Floats:
+        counts = np.histogram(energy, self._edges, weights=_weights(energy, log_states, self._beta))[0]
+        return gaussian_filter1d(counts, self._smoothing, mode="constant")
+
+    def depth(self, energy: Floats, log_states: Floats) -> float:
+        cold, hot, valley = self._density(energy, log_states)[self._cells]
+        return float(np.sqrt(cold * hot) - valley)
+
+
+def _balanced(energy: Floats, log_states: Floats, beta: float, valley: float) -> tuple[float, float, float]:
+    """The β at which both sides of the valley weigh the same, by Newton's method, and their mean energies."""
+    sides = np.array([energy < valley, energy >= valley])
+    for _ in range(4):
+        weights = sides * _weights(energy, log_states, beta)
+        totals = weights.sum(axis=1)
+        cold, hot = weights @ energy / totals
+        beta += np.log(totals[1] / totals[0]) / (hot - cold)
+    return beta, cold, hot

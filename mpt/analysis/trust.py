@@ -1,0 +1,87 @@
+"""Which rungs get error bars, and the warning for each that does not."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mpt.analysis import verdict
+from mpt.analysis.blocks import joined_sums
+from mpt.analysis.jackknife import MIN_INDEPENDENT
+from mpt.analysis.kept import Kept
+from mpt.analysis.runs import shared_kinds
+from mpt.analysis.series import FINE_BLOCKS, judge_series
+from mpt.analysis.starts import remembers_start
+from mpt.arrays import Floats
+
+_EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
+_FAR = 3e4  # deviations; sums around an energy further from the mean than this lose the variance
+
+
+class Length:
+    """Each rung's series, in every tally."""
+
+    def __init__(self, kept: list[Kept], ladder: Floats) -> None:
+        series, self.centre = [], np.empty(0)
+        for kind in reversed(shared_kinds([part.run for part in kept])):
+            sums, self.centre = joined_sums([part.stretch(kind) for part in kept], ladder, FINE_BLOCKS)
+            series.append(judge_series(sums, self.centre, kept[0].run.tallies[kind], len(kept)))
+        self.measured = series[-1]
+        adequacies = np.array([one.adequacy for one in series])
+        self.adequacy = adequacies.min(axis=0)
+        self.slowest = [series[place].slowest[rung] for rung, place in enumerate(adequacies.argmin(axis=0))]
+        self.short = (self.adequacy < 1) & (self.measured.count > 0)
+
+
+class Trust:
+    """Chooses what to keep of each run, and judges each rung by it."""
+
+    def __init__(self, whole: list[Kept], ladder: Floats, discard: int | None) -> None:
+        self._ladder = ladder
+        drifts = [part.drift() for part in whole]
+        early, late = (np.zeros(len(ladder), bool) for _ in range(2))
+        for part, drift in zip(whole, drifts, strict=True):
+            early |= np.isin(ladder, part.run.ladder[drift.early])
+            late |= np.isin(ladder, part.run.ladder[drift.late])
+
+        if discard is not None:
+            self.kept = [part.discarding(discard) for part in whole]
+            self._length = Length(self.kept, ladder)
+            self._short = self._length.short
+        else:
+            # A slow swing looks like a drift, and what is left without it looks calm. So a run is judged with it.
+            cuts = [
+                (part, d.blocks * part.sample.measurements.block_rounds) for part, d in zip(whole, drifts, strict=True)
+            ]
+            self.kept = [part.without(min(cut, part.sample.rounds // _EXCUSED)) for part, cut in cuts]
+            self._length = Length(self.kept, ladder)
+            self._short = self._length.short
+            if (self._short & early).any():
+                self.kept = [part.without(cut) for part, cut in cuts]
+                self._short = self._short | Length(self.kept, ladder).short
+
+        series = self._length.measured
+        energy, variance = series.mean[:, 0], series.mean[:, 1]
+        far = abs(energy - self._length.centre) > _FAR * np.sqrt(abs(variance) + ladder[-1] ** 2)
+        # A slow drift looks like a long correlation, which hides it from the last bin's test.
+        self._drifting = late | (early & self._short) | far
+        lowest = min(part.sample.lowest_energy for part in whole)
+        still = (series.error[:, 0] == 0) & (series.count >= MIN_INDEPENDENT)
+        self._stuck = still & (energy - lowest > 1e-9 * abs(lowest))
+        self._remembering = np.zeros(len(ladder), bool)
+        for part in self.kept:
+            rungs = np.searchsorted(ladder, part.run.ladder)
+            self._remembering[rungs] |= remembers_start(part, series, rungs)
+        self.doubted = self._short | self._drifting | self._stuck | self._remembering
+
+    def warnings(self) -> Iterator[str]:
+        ladder, length = self._ladder, self._length
+        if self._drifting.any():
+            yield verdict.drifting(ladder[self._drifting])
+        if self._stuck.any():
+            yield verdict.stuck(ladder[self._stuck])
+        if self._remembering.any():
+            yield verdict.remembers_start(ladder[self._remembering])
+        if self._short.any():
+            names = list(dict.fromkeys(np.array(length.slowest)[self._short]))
+            longest = max(part.sample.rounds * part.run.sweeps_per_round for part in self.kept)
+            yield verdict.too_short(ladder[self._short], names, length.adequacy[self._short].min(), longest)
