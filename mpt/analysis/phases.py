@@ -1,5 +1,6 @@
 """Two phases at one temperature: the sign of a first-order transition."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ class FirstOrder:
 class Phases:
     """The two peaks of the energy's distribution, on either side of `valley`."""
 
-    def __init__(self, states: list[tuple[Floats, Floats]], beta: float, valley: float) -> None:
+    def __init__(self, states: Iterable[tuple[Floats, Floats]], beta: float, valley: float) -> None:
         """`states` has the energies and the logarithms of their numbers of states, for each jackknife row."""
         self._betas, self._cold, self._hot = np.array([_balanced(*row, beta, valley) for row in states]).T
         self.beta = self._betas[0]
@@ -56,13 +57,13 @@ def find_phases(reweighter: Reweighter) -> Phases | None:
     grid = subdivided(reweighter.temperatures, 4)
     grid = grid[reweighter.supports(grid)]
     beta = 1 / grid[(reweighter.moments(grid, errors=False).variance[0] / grid**2).argmax()]
-    states = reweighter.states()
-    if not (shape := _Shape(*states[0], beta)).dip > 1:
+    whole = next(reweighter.states())
+    if not (shape := _Shape(*whole, beta)).dip > 1:
         return None
-    phases = Phases(states, beta, shape.valley)
-    shape = _Shape(*states[0], phases.beta)
+    phases = Phases(reweighter.states(), beta, shape.valley)
+    shape = _Shape(*whole, phases.beta)
     if _DIP < shape.dip <= _SURE_DIP:
-        depth = jackknife(np.array([shape.depth(*row) for row in states]))[0]
+        depth = jackknife(np.array([shape.depth(*row) for row in reweighter.states()]))[0]
         return phases if depth.mean > _SIGNIFICANT * depth.error else None
     return phases if shape.dip > _SURE_DIP else None
 

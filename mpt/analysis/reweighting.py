@@ -145,9 +145,9 @@ class Reweighter:
         unknown = np.where(self.supports(temperatures), 0, np.nan)[:, None]
         return named(self.moments(temperatures).values + unknown, shapes)
 
-    def states(self) -> list[tuple[Floats, Floats]]:
+    def states(self) -> Iterator[tuple[Floats, Floats]]:
         """For each jackknife row: the sampled energies, ascending, and the logarithm of each one's number of states."""
-        return [(density.energy + self._zero, density.log_states) for density in self._rows]
+        return ((density.energy + self._zero, density.log_states) for density in self.densities())
 
     def _last_linked(self) -> float:
         """The hottest rung with no gap below it."""

@@ -35,7 +35,8 @@ def places(temperatures: Floats) -> str:
 
 
 def _pair(ladder: Floats, pair: int) -> str:
-    return f"{ladder[pair]:.4g} and {ladder[pair + 1]:.4g}"
+    digits = max(4, 1 - math.floor(math.log10(ladder[pair + 1] / ladder[pair] - 1)))
+    return f"{ladder[pair]:.{digits}g} and {ladder[pair + 1]:.{digits}g}"
 
 
 def drifting(temperatures: Floats) -> str:
@@ -116,7 +117,7 @@ def ladder_warnings(exchange: Diagnostics, simulated: bool) -> Iterator[str]:
     ladder = exchange.temperatures
     dead = np.flatnonzero(never_swap(exchange))
     if len(dead):
-        pairs = listed([_pair(ladder, pair) for pair in dead])
+        pairs = listed([_pair(ladder, pair) for pair in dead.tolist()])
         yield (
             f"the ladder has a gap: replicas never swap between T = {pairs}, so tempering does not help "
             "the colder side; add rungs there"
