@@ -11,7 +11,7 @@ from mpt.runfile.records import to_sample
 from mpt.tempering.budget import Budget
 from mpt.tempering.simulation import Plan, Simulation
 
-SMALL = Budget(blocks=128, histogram_blocks=4, bins=32, points=16)
+SMALL = Budget(blocks=128, histogram_blocks=4, bins=32, points=16, controls=True)
 
 
 def simulation(values, model=None, log_weights=None, budget=SMALL):

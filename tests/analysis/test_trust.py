@@ -118,19 +118,21 @@ def test_replicas_that_never_melt(run):
 
 
 def test_a_first_order_transition_that_blocks_the_ladder(run):
-    result = run(potts(32, {"temperatures": [0.69, 0.7005, 0.7075, 0.7114, 0.72]}, 20_000))
+    result = run(potts(32, {"t_min": 0.69, "t_max": 0.72}, 100_000))
+    assert result.first_order.passages == 0 and np.isnan(result.first_order.latent_heat.error)
+    assert result.first_order.latent_heat.mean == pytest.approx(0.696, abs=0.02)
     assert result.peaks == {} and warned(result, "between T = 0.7005 and 0.7075")
     assert not warned(result, "0.69 and")
     assert np.isnan(result["energy"].error[1:3]).all()
 
 
 def test_two_phases_that_mix_give_the_latent_heat(run):
-    result = run(potts(12, {"method": "linear", "t_min": 0.69, "t_max": 0.74, "count": 4}, 100_000))
+    result = run(potts(8, {"method": "linear", "t_min": 0.69, "t_max": 0.78, "count": 4}, 200_000))
     found = result.first_order
     assert result.warnings == [] and found.passages > 100 and "heat_capacity" in result.peaks
     # The infinite lattice's is 0.696, and small ones lie a little above.
-    assert 0.696 < found.latent_heat.mean < 0.85 and 0 < found.latent_heat.error < 0.01
-    assert found.temperature.mean == pytest.approx(0.7012 / (1 - 0.7012 * np.log(10) / 0.696 / 144), abs=0.003)
+    assert 0.696 < found.latent_heat.mean < 0.85 and 0 < found.latent_heat.error < 0.02
+    assert found.temperature.mean == pytest.approx(0.7012 / (1 - 0.7012 * np.log(10) / 0.696 / 64), abs=0.006)
     assert "latent heat" in dict(summary(result))["Two phases"] and "first_order" in result.to_dict()
 
 

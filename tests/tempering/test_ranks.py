@@ -14,6 +14,7 @@ CASES = {
     "lifted": ising(size=20, ladder={"t_min": 0.1, "t_max": 10, "count": 21}, run={"snapshots": 2}),
     "reversible": ising(size=5, field=0.2, run={"exchange": "reversible"}),
     "random-pair": ising(coupling="gaussian", run={"exchange": "random-pair", "copies": 2}),
+    "connected": ising(coupling="gaussian", field=0.5, run={"copies": 5}),
     "campaign": ising(coupling="bimodal", samples=2, run={"copies": 3}),
     "pilot": ising(size=3, coupling=-1, ladder={"t_min": 1, "t_max": 3, "count": 4, "pilot_sweeps": 2000}),
     "simulated": ising(run={"method": "simulated-tempering", "walkers": 7, "snapshots": 2}),
