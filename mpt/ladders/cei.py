@@ -1,4 +1,4 @@
-"""The constant-entropy-increase ladder for callers with their own heat capacity."""
+"""The constant-entropy-increase ladder for callers with their own heat capacity. `spacing.py` has its equation."""
 
 from collections.abc import Callable
 from typing import Any, Literal

@@ -1,7 +1,7 @@
 """From the `[ladder]` table to a ladder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,12 +35,12 @@ class LadderSystem:
 class Ladder:
     temperatures: Floats
     log_weights: Floats | None  # -ln Z up to a constant, for simulated tempering.
-    predicted_acceptance: Floats | None
-    entropy_steps: Floats | None
     warnings: list[str]
     source: str  # "exact", "onsager", "pilot", "table", or "none".
-    curve: Curve | None = None
+    curve: Curve | None = None  # It placed the rungs.
     scaled: bool = True  # Whether the curve and the entropy steps are the whole system's, in units of k_B.
+    predicted_acceptance: Floats | None = None
+    entropy_steps: Floats | None = None
 
 
 def plan_ladder(
@@ -53,8 +53,7 @@ def plan_ladder(
         for result in history:
             request = procedure.send(result)
     except StopIteration as stop:
-        ladder: Ladder = stop.value
-        return ladder
+        return stop.value
     return request
 
 
@@ -65,8 +64,7 @@ def table_ladder(spec: LadderSpec) -> Ladder:
     if spec.method == "feedback":
         raise InputError("the feedback method runs pilots, so it needs an input with a model")
     curve, scaled, warnings = table_curve(spec, sites=None)
-    temperatures = finish(choose(spec, curve, scaled))
-    return _describe(spec, temperatures, None, "table", curve, curve if scaled else None, warnings, scaled)
+    return _predict(spec, Ladder(finish(choose(spec, curve, scaled)), None, warnings, "table", curve, scaled))
 
 
 def choose(spec: LadderSpec, curve: Curve | None, scaled: bool) -> Floats:
@@ -100,7 +98,7 @@ def finish(temperatures: Floats) -> Floats:
 def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladder]:
     t_min, t_max = spec.limits
     if t_min == t_max:
-        return Ladder(rounded(np.array([t_min])), np.zeros(1) if weights else None, None, None, [], "none")
+        return Ladder(rounded(np.array([t_min])), np.zeros(1) if weights else None, [], "none")
     if t_max < t_min * (1 + 1e-6):
         raise InputError(f"the ladder's ends, {t_min:.10g} and {t_max:.10g}, must differ by over one part in a million")
 
@@ -132,8 +130,7 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
     elif weights:
         bound = spec.pilot_sweeps or pilot.default_sweeps(system.sites, system.spins)
         log_weights = _weights((yield from pilot.measure_log_z(temperatures, curve, bound, warnings)))
-    judge = exact or (curve if scaled else None)
-    return _describe(spec, temperatures, log_weights, source, curve, judge, warnings, scaled)
+    return _predict(spec, Ladder(temperatures, log_weights, warnings, source, curve, scaled), exact)
 
 
 def _source(spec: LadderSpec, system: LadderSystem) -> str:
@@ -160,25 +157,16 @@ def _weights(log_z: Floats) -> Floats:
     return np.array([round(float(weight), decimals) for weight in log_z[0] - log_z])
 
 
-def _describe(
-    spec: LadderSpec,
-    temperatures: Floats,
-    log_weights: Floats | None,
-    source: str,
-    curve: Curve | None,
-    judge: Curve | None,
-    warnings: list[str],
-    scaled: bool,
-) -> Ladder:
-    """Add the predictions. `curve` placed the rungs; `judge` is the best knowledge of the system itself."""
-    steps = np.diff(curve.entropy(temperatures)) if curve else None
-    acceptance = None
-    if judge:
+def _predict(spec: LadderSpec, ladder: Ladder, exact: Curve | None = None) -> Ladder:
+    """Add the entropy steps, and the acceptance from the best knowledge of the system itself."""
+    temperatures, curve, warnings = ladder.temperatures, ladder.curve, ladder.warnings
+    steps, acceptance = np.diff(curve.entropy(temperatures)) if curve else None, None
+    if judge := exact or (curve if ladder.scaled else None):
         acceptance = np.exp(log_acceptance(judge, temperatures))
         # A rate that the user asked for is no surprise.
         if acceptance.min() < _BOTTLENECK and spec.acceptance is None:
             warnings = [*warnings, _bottleneck(judge, temperatures)]
-    return Ladder(temperatures, log_weights, acceptance, steps, warnings, source, curve, scaled)
+    return replace(ladder, predicted_acceptance=acceptance, entropy_steps=steps, warnings=warnings)
 
 
 def _bottleneck(curve: Curve, temperatures: Floats) -> str:

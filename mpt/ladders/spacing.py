@@ -15,6 +15,15 @@ FROZEN_ENTROPY = 1e-9  # With less than this between its ends, every swap in a l
 _BALANCING_STEPS = 60
 
 
+def constant_entropy_increase(curve: Curve, t_min: float, t_max: float, count: int) -> Floats:
+    """Eq. (1) of Sabo et al., J. Chem. Phys. 128, 174109 (2008): ∫ C(T) / T dT from T_m to T_m+1 is ΔS / M.
+
+    ΔS is the entropy gained from `t_min` to `t_max`, and M = `count` - 1 is the number of steps.
+    """
+    low, high = curve.entropy([t_min, t_max])
+    return curve.temperature_at(np.linspace(low, high, count))
+
+
 def rounded(temperatures: Floats) -> Floats:
     """Ten significant digits: further ones depend on the processor's vector instructions."""
     return np.array([float(f"{temperature:.10g}") for temperature in temperatures])
@@ -27,8 +36,7 @@ def place(method: str, curve: Curve | None, t_min: float, t_max: float, count: i
     elif method == "geometric" or curve is None or curve.total_entropy < FROZEN_ENTROPY:
         temperatures = np.geomspace(t_min, t_max, count)
     elif method == "cei":
-        low, high = curve.entropy([t_min, t_max])
-        temperatures = curve.temperature_at(np.linspace(low, high, count))
+        temperatures = constant_entropy_increase(curve, t_min, t_max, count)
     else:
         temperatures = _balanced(curve, t_min, t_max, count)
     temperatures[[0, -1]] = t_min, t_max
