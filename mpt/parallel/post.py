@@ -12,7 +12,7 @@ from mpt.kernels.step import Step, call_c
 from mpt.kernels.vector import scratch
 from mpt.parallel.team import Team, mpi
 
-SLOTS = 4  # the letters that a replica can hold
+SLOTS = 3  # the letters that a replica can hold
 LETTERS, SOURCES, MESSAGES, BYTES, WAITED_NANOSECONDS = range(5)  # the entries of `Post.counts`
 
 _TAG = 1

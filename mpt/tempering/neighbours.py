@@ -1,10 +1,7 @@
 """Parallel tempering's exchange, by letters between the holders of neighbouring rungs.
 
-Each replica knows who holds the rungs below and above its own. In a round:
-
-1. Partners send each other their energies, and both apply the rule.
-2. Each tells its other neighbour who now holds its old rung.
-3. Partners who swapped pass what they heard to each other.
+Each replica knows who holds the rungs below and above its own. A round has three phases, each ending with
+a delivery: `_trade_energies`, `_announce_successors` and `_hand_over`.
 
 Everyone knows which pairs try, and so which letters to wait for. Letters within a rank are plain stores.
 """
@@ -21,7 +18,8 @@ from mpt.parallel.post import LETTERS, SLOTS, SOURCES, Post
 from mpt.tempering.journeys import Counts, Journeys, arrive
 from mpt.tempering.rule import chosen_pair, is_tried, swaps
 
-BELOW, ABOVE, _ENERGY, _OUTER = range(SLOTS)  # the first two slots hold news from that side
+# The first two slots of an inbox say who will hold the rung on that side.
+BELOW, ABOVE, _PARTNER_ENERGY = range(SLOTS)
 _NONE = -1
 
 
@@ -30,13 +28,14 @@ class Neighbours(NamedTuple):
 
     holders: Ints  # (replica, BELOW or ABOVE); past the ends of the ladder, not used
     copy: Ints
-    partner_side: Ints  # in this round: BELOW, ABOVE or none
+    chosen: Ints  # in this round: one of the copy's pairs that try
+    partner_side: Ints  # BELOW, ABOVE or none
     swapped: Ints
 
     @classmethod
     def starting_with(cls, replicas: range, rungs: int) -> "Neighbours":
         numbers = np.array(replicas, np.int64)
-        return cls(np.stack([numbers - 1, numbers + 1], 1), numbers // rungs, 0 * numbers, 0 * numbers)
+        return cls(np.stack([numbers - 1, numbers + 1], 1), numbers // rungs, *np.zeros((3, len(numbers)), int))
 
 
 @inline
@@ -72,6 +71,68 @@ def _flush(post: Post, deliver: Handle) -> None:
         call(deliver, 0)
 
 
+class _Round(NamedTuple):
+    now: int
+    scheme: int
+    pairs: int
+    keys: Words
+    betas: Floats
+    energies: Floats
+    rungs: Ints
+
+
+@inline
+def _trade_energies(this: _Round, neighbours: Neighbours, post: Post) -> None:
+    """Partners send each other their energies."""
+    for replica in range(len(this.rungs)):
+        rung, key = this.rungs[replica], keyed(this.keys[neighbours.copy[replica]], this.now)
+        chosen = neighbours.chosen[replica] = chosen_pair(this.scheme, key, this.now, this.pairs)
+        up, down = is_tried(this.scheme, chosen, rung, this.pairs), is_tried(this.scheme, chosen, rung - 1, this.pairs)
+        side = neighbours.partner_side[replica] = ABOVE if up else BELOW if down else _NONE
+        if side != _NONE:
+            _send(post, neighbours.holders[replica, side], _PARTNER_ENERGY, this.energies[replica])
+            _await(post, neighbours.holders[replica, side])
+        for side in BELOW, ABOVE:
+            post.inbox[replica, side] = neighbours.holders[replica, side]  # stands unless news comes
+
+
+@inline
+def _announce_successors(this: _Round, neighbours: Neighbours, post: Post, counts: Counts) -> None:
+    """Both partners apply the rule. Each tells its other neighbour who now holds its old rung."""
+    for replica in range(len(this.rungs)):
+        rung, copy, side = this.rungs[replica], neighbours.copy[replica], neighbours.partner_side[replica]
+        below, above = neighbours.holders[replica, BELOW], neighbours.holders[replica, ABOVE]
+        own, other, key = this.energies[replica], post.inbox[replica, _PARTNER_ENERGY], keyed(this.keys[copy], this.now)
+        swapped = False
+        if side == ABOVE:
+            swapped = swaps(this.betas, rung, own, other, key)
+            counts.attempts[rung] += 1
+            counts.accepts[rung] += swapped
+            if rung > 0:
+                _send(post, below, ABOVE, above if swapped else post.first + replica)
+        elif side == BELOW:
+            swapped = swaps(this.betas, rung - 1, other, own, key)
+            if rung < this.pairs:
+                _send(post, above, BELOW, below if swapped else post.first + replica)
+        neighbours.swapped[replica] = swapped
+        if is_tried(this.scheme, neighbours.chosen[replica], rung - 2, this.pairs):
+            _await(post, below)
+        if is_tried(this.scheme, neighbours.chosen[replica], rung + 1, this.pairs):
+            _await(post, above)
+
+
+@inline
+def _hand_over(neighbours: Neighbours, post: Post) -> None:
+    """Partners who swapped give each other their far neighbours, and put the partner in that one's place."""
+    for replica in range(len(neighbours.swapped)):
+        if neighbours.swapped[replica]:
+            side = neighbours.partner_side[replica]
+            partner, far_side = neighbours.holders[replica, side], BELOW if side == ABOVE else ABOVE
+            _send(post, partner, far_side, post.inbox[replica, far_side])
+            _await(post, partner)
+            post.inbox[replica, far_side] = partner
+
+
 @inline
 def exchange(
     now: int,
@@ -86,51 +147,16 @@ def exchange(
     deliver: Handle,
 ) -> None:
     """The exchange step of round `now`. `keys` has one for each copy."""
-    pairs, holders, sides = len(betas) - 1, neighbours.holders, neighbours.partner_side
-
-    for replica in range(len(sides)):
-        rung = journeys.rung[replica]
-        chosen = chosen_pair(scheme, keyed(keys[neighbours.copy[replica]], now), now, pairs)
-        up, down = is_tried(scheme, chosen, rung, pairs), is_tried(scheme, chosen, rung - 1, pairs)
-        side = sides[replica] = ABOVE if up else BELOW if down else _NONE
-        if side != _NONE:
-            _send(post, holders[replica, side], _ENERGY, values[replica, 0])
-            _await(post, holders[replica, side])
-        for news in BELOW, ABOVE:
-            post.inbox[replica, news] = holders[replica, news]  # stands unless news comes
+    this = _Round(now, scheme, len(betas) - 1, keys, betas, values[:, 0], journeys.rung)
+    _trade_energies(this, neighbours, post)
     _flush(post, deliver)
-
-    for replica in range(len(sides)):
-        rung, side, key = journeys.rung[replica], sides[replica], keyed(keys[neighbours.copy[replica]], now)
-        chosen = chosen_pair(scheme, key, now, pairs)
-        if is_tried(scheme, chosen, rung - 2, pairs):
-            _await(post, holders[replica, BELOW])
-        if is_tried(scheme, chosen, rung + 1, pairs):
-            _await(post, holders[replica, ABOVE])
-        neighbours.swapped[replica] = False
-        if side == _NONE:
-            continue
-        pair, own, other = rung - 1 + side, values[replica, 0], post.inbox[replica, _ENERGY]
-        swapped = swaps(betas, pair, own if side else other, other if side else own, key)
-        neighbours.swapped[replica] = swapped
-        counts.attempts[pair] += side
-        counts.accepts[pair] += side & swapped
-        if 0 <= rung + 1 - 2 * side <= pairs:
-            successor = holders[replica, side] if swapped else post.first + replica
-            _send(post, holders[replica, 1 - side], side, successor)
+    _announce_successors(this, neighbours, post, counts)
     _flush(post, deliver)
-
-    for replica in range(len(sides)):
-        for news in BELOW, ABOVE:
-            holders[replica, news] = post.inbox[replica, news]
+    _hand_over(neighbours, post)
+    _flush(post, deliver)
+    for replica in range(len(values)):
+        for side in BELOW, ABOVE:
+            neighbours.holders[replica, side] = post.inbox[replica, side]
         if neighbours.swapped[replica]:
-            side = sides[replica]
-            _send(post, holders[replica, side], _OUTER, holders[replica, 1 - side])
-            _await(post, holders[replica, side])
-    _flush(post, deliver)
-
-    for replica in range(len(sides)):
-        if neighbours.swapped[replica]:
-            side = sides[replica]
-            holders[replica, 1 - side], holders[replica, side] = (holders[replica, side], post.inbox[replica, _OUTER])
-            arrive(journeys, counts, replica, journeys.rung[replica] + 2 * side - 1, now)
+            step = 1 if neighbours.partner_side[replica] == ABOVE else -1
+            arrive(journeys, counts, replica, journeys.rung[replica] + step, now)
