@@ -25,9 +25,14 @@ MAX_COST = 20.0  # past this the rough exponential stays at its last value, far 
 DOUBT = 7.0  # in levels; the rough exponential is off by under 5, and the unseen bits add 1
 
 _F, _U = np.float32, np.uint64
-
-
 _TWO_VECTORS = 2 * LANES
+
+
+class _Spins(NamedTuple):
+    bits: Array  # (group, position): a bit for each lane
+    couplings: Couplings
+    streams: Words  # (group, 4, lane): for the first 16 bits of each move
+    spare: Words  # (replica, 4): for the rest
 
 
 class _Rough(NamedTuple):
@@ -50,7 +55,7 @@ class _Rough(NamedTuple):
 
 
 class GeneralKernel(Kernel):
-    streams = 2  # one for the first 16 bits of each move, one for the rest
+    streams = 2
 
     def __init__(
         self, network: Network, count: int, couplings: Couplings, stagger: Array | None, waves: Array | None
@@ -58,32 +63,26 @@ class GeneralKernel(Kernel):
         """`stagger` holds a bit for each site, and `waves` a cosine and sine."""
         sites, groups = len(network.order), -(-count // LANES)
         self.words, self.position = -(-sites // 64), network.position
-        self._couplings = couplings
-        self._spins = aligned_zeros((groups, 64 * self.words), np.uint16)  # a bit for each lane
-        self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
-        self._spare_streams = np.zeros((groups * LANES, 4), np.uint64)
+        bits, streams = aligned_zeros((groups, 64 * self.words), np.uint16), aligned_zeros((groups, 4, LANES), _U)
+        self._spins = _Spins(bits, couplings, streams, np.zeros((groups * LANES, 4), _U))
         self.totals = np.zeros(count, TOTALS)
         signs = np.zeros(sites, np.uint16) if stagger is None else stagger[network.order] * np.uint16(0xFFFF)
         table = np.zeros((0, 2)) if waves is None else waves[network.order].astype(float)
-        self.count = Step(_count, self._spins, couplings, signs, table, self.totals)
+        self.count = Step(_count, bits, couplings, signs, table, self.totals)
 
     def sweeper(self, replicas: Replicas) -> Step:
-        streams = (self._streams, self._spare_streams)
-        return Step(
-            _sweep, self._spins, self._couplings, _Rough.of(self._couplings), *streams, replicas.betas, replicas.rungs
-        )
+        return Step(_sweep, self._spins, _Rough.of(self._spins.couplings), replicas.betas, replicas.rungs)
 
     def mover(self, replicas: Replicas) -> Step:
         """The step for `Batch.move`."""
-        work = tuple(aligned_zeros((len(self._spare_streams),), kind) for kind in (_U, float, float, _F, _F))
-        ladder = (replicas.betas, replicas.rungs, replicas.values)
-        return Step(_move, self._spins, self._couplings, self._streams, self._spare_streams, *ladder, work)
+        work = tuple(aligned_zeros((len(self._spins.spare),), kind) for kind in (_U, float, float, _F, _F))
+        return Step(_move, self._spins, replicas.betas, replicas.rungs, replicas.values, work)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
-        return Step(_copy, self._spins, rows.reshape(-1).view(np.uint32), 2 * first, 2 * stride, outward)
+        return Step(_copy, self._spins.bits, rows.reshape(-1).view(np.uint32), 2 * first, 2 * stride, outward)
 
     def stream_states(self, replica: int) -> list[Words]:
-        return [self._streams[replica // LANES, :, replica % LANES], self._spare_streams[replica]]
+        return [self._spins.streams[replica // LANES, :, replica % LANES], self._spins.spare[replica]]
 
 
 @inline
@@ -128,16 +127,8 @@ def _accepts_exactly(level: float, cost: float, scale: float, streams: Words, re
 
 
 @inline
-def _sweep(
-    count: int,
-    all_spins: Array,
-    couplings: Couplings,
-    rough: _Rough,
-    streams: Words,
-    spare: Words,
-    betas: Floats,
-    rungs: Ints,
-) -> None:
+def _sweep(count: int, held: _Spins, rough: _Rough, betas: Floats, rungs: Ints) -> None:
+    all_spins, couplings, streams, spare = held
     slots = scratch(np.float32, _TWO_VECTORS)
     for group in range(len(all_spins)):
         spins, first = all_spins[group], group * LANES
@@ -174,18 +165,9 @@ def _sweep(
 
 
 @inline
-def _move(
-    skipped: int,
-    all_spins: Array,
-    couplings: Couplings,
-    streams: Words,
-    spare: Words,
-    betas: Floats,
-    rungs: Ints,
-    values: Floats,
-    work: tuple[Array, ...],
-) -> None:
+def _move(skipped: int, held: _Spins, betas: Floats, rungs: Ints, values: Floats, work: tuple[Array, ...]) -> None:
     """Sites come in random order here, so the acceptance is the textbook's, unscaled."""
+    all_spins, couplings, streams, spare = held
     # Stage by stage for all replicas, so that no vector waits for the scalars just stored.
     sites, changes, costs, levels, rooms = work
     for group in range(len(all_spins)):
