@@ -7,7 +7,6 @@ from dimod import BinaryQuadraticModel
 from dwave.samplers import SimulatedAnnealingSampler
 
 from mpt.config import IsingSpec
-from mpt.models.ising.lattice import Lattice
 
 
 def mcising_run(spec: IsingSpec, temperatures, sweeps_per_round, copies):
@@ -38,7 +37,7 @@ def mcising_run(spec: IsingSpec, temperatures, sweeps_per_round, copies):
 def peapods_run(spec: IsingSpec, temperatures, sweeps_per_round, copies):
     if spec.lattice in (None, "honeycomb") or spec.field:
         return None
-    kinds = Lattice(spec.lattice, spec.lengths).bond_kinds
+    kinds = spec.geometry.cell.bonds
     couplings = spec.coupling if spec.disordered else np.full((*spec.lengths, len(kinds)), spec.coupling)
     offsets = [list(step) for _, _, step in kinds] if spec.lattice == "triangular" else None
     model = peapods.Ising(spec.lengths, couplings, temperatures, n_replicas=copies, neighbor_offsets=offsets)

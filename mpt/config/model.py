@@ -1,6 +1,5 @@
 """The `[model]` table."""
 
-import math
 import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -10,20 +9,20 @@ from msgspec.structs import replace
 
 from mpt.config.table import Table, convert, lower_keys
 from mpt.errors import InputError, suggestion
+from mpt.lattices.cells import CELLS
+from mpt.lattices.lattice import Lattice
 
 MAX_SITES = 2**28
-MAX_AXES = 8
 MAX_SAMPLES = 10**6
 MAX_ATOMS = 10_000
 
 Seed = Annotated[int, Meta(ge=0)]
 Energy = Annotated[float, Meta(ge=-1e30, le=1e30)]
-_AXES = {"chain": 1, "square": 2, "triangular": 2, "honeycomb": 2, "cubic": 3}
 
 
 class IsingSpec(Table, frozen=True):
     kind: Literal["ising"] = "ising"
-    lattice: Literal["chain", "square", "triangular", "honeycomb", "cubic", "hypercubic"] | None = None
+    lattice: Literal[*CELLS] | None = None  # type: ignore[valid-type]
     size: int | tuple[int, ...] | None = None
     coupling: Energy | Literal["bimodal", "gaussian"] | None = None
     negative_share: Annotated[float, Meta(ge=0, le=1)] | None = None
@@ -63,26 +62,26 @@ class IsingSpec(Table, frozen=True):
             raise InputError("model.sign needs model.graph; on a lattice give model.coupling a sign")
         if self.lattice is None or self.size is None:
             raise InputError(f"model.{'size' if self.lattice else 'lattice'} is required, or else model.graph")
-        if self.lattice == "hypercubic":
-            if isinstance(self.size, int) or not 1 <= len(self.size) <= MAX_AXES:
-                raise InputError(f"model.size needs a length for each of 1 to {MAX_AXES} axes, as in [6, 6, 6, 6]")
-        elif len(self.lengths) != _AXES[self.lattice]:
-            raise InputError(f"model.size needs {_AXES[self.lattice]} length(s) for a {self.lattice} lattice")
-        if min(self.lengths) < 2:
-            raise InputError(f"model.size must be at least 2, not {min(self.lengths)}")
-        if self.sites > MAX_SITES:
-            raise InputError(f"model.size gives {self.sites:,} sites; the limit is {MAX_SITES:,}")
+        axes = [len(cell.vectors) for cell in CELLS[self.lattice]]
+        if len(axes) > 1 and (isinstance(self.size, int) or len(self.size) not in axes):
+            raise InputError(f"model.size needs a length for each of {axes[0]} to {axes[-1]} axes, as in [6, 6, 6, 6]")
+        if len(self.lengths) not in axes:
+            raise InputError(f"model.size needs {axes[0]} length(s) for a {self.lattice} lattice")
+        if min(self.lengths) <= (reach := self.geometry.reach):  # a bond could join a site to itself
+            raise InputError(f"model.size must be at least {reach + 1}, not {min(self.lengths)}")
+        if self.geometry.sites > MAX_SITES:
+            raise InputError(f"model.size gives {self.geometry.sites:,} sites; the limit is {MAX_SITES:,}")
 
     @property
     def lengths(self) -> tuple[int, ...]:
         """A lattice's unit cells along each axis."""
         assert self.lattice and self.size is not None
-        return (self.size,) * _AXES[self.lattice] if isinstance(self.size, int) else self.size
+        return (self.size,) * len(CELLS[self.lattice][0].vectors) if isinstance(self.size, int) else self.size
 
     @property
-    def sites(self) -> int:
-        """A lattice's sites."""
-        return math.prod(self.lengths) * (2 if self.lattice == "honeycomb" else 1)
+    def geometry(self) -> Lattice:
+        assert self.lattice
+        return next(Lattice(c, self.lengths) for c in CELLS[self.lattice] if len(c.vectors) == len(self.lengths))
 
     @property
     def disordered(self) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 from mpt.config import IsingSpec, LennardJonesSpec
 from mpt.errors import InputError
 from mpt.models.ising.graph import Graph, format_graph
-from mpt.models.ising.lattice import Lattice
 from mpt.runfile import RunFile, Sample
 
 
@@ -59,9 +58,9 @@ def couplings_text(run: RunFile, index: int) -> str:
         graph = Graph.from_arrays(stored)
         graph = replace(graph, fields=graph.fields - spec.sign * spec.field)
         return f"# sign = {spec.sign}\n{format_graph(graph)}"
-    lattice = Lattice(spec.lattice, spec.lengths)
+    lattice = spec.geometry
     couplings = _sample(run, index).disorder["couplings"] if spec.disordered else np.full(lattice.bonds, spec.coupling)
     # An axis of length 2 has two bonds between the same sites, and an edge list may name them once.
     edges, edge_of_bond = np.unique(np.sort(lattice.edges(), axis=1), axis=0, return_inverse=True)
     weights = np.bincount(edge_of_bond, couplings).astype(float)
-    return f"# sign = -1\n{format_graph(Graph(spec.sites, edges, weights, np.full(spec.sites, spec.field), 0))}"
+    return f"# sign = -1\n{format_graph(Graph(lattice.sites, edges, weights, np.full(lattice.sites, spec.field), 0))}"

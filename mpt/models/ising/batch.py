@@ -7,10 +7,10 @@ import numpy as np
 from mpt.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Handle, Step, call
+from mpt.lattices.lattice import WAVE_SCALE
 from mpt.models.base import Arrays, Batch, Replicas, Start
 from mpt.models.ising.general import GeneralKernel
 from mpt.models.ising.kernel import Kernel
-from mpt.models.ising.lattice import WAVE_SCALE
 from mpt.models.ising.observables import Observed
 from mpt.seeds import ReplicaPart, part_of
 

@@ -18,15 +18,14 @@ from mpt.arrays import Array, Floats, Ints, Words
 from mpt.config import IsingSpec
 from mpt.models.base import Arrays, Batch, BatchModel, Replicas, Start, System
 from mpt.models.ising.graph import Graph, graph_from_matrix, read_graph
-from mpt.models.ising.lattice import Lattice
 from mpt.models.ising.observables import Observed
 from mpt.seeds import Purpose, seed_for
 
 if TYPE_CHECKING:
     from mpt.models.ising.batch import Comparer
     from mpt.models.ising.kernel import Kernel
-    from mpt.models.ising.layout import Layout
     from mpt.models.ising.network import Network
+    from mpt.models.ising.packing import Packing
 
 _MAX_OVERLAP_BINS = 129
 _MAX_LANDMARKS = 64
@@ -120,18 +119,22 @@ class Ising(BatchModel):
 
 class LatticeIsing(Ising):
     def __init__(self, spec: IsingSpec) -> None:
-        assert spec.lattice
-        self.lattice = Lattice(spec.lattice, spec.lengths)
+        self.lattice = spec.geometry
         uniform = 0.0 if isinstance(spec.coupling, str) else spec.coupling or 0.0
         staggered = uniform < 0 and self.lattice.bipartite
         ferromagnet = uniform > 0 or (spec.coupling == "bimodal" and (spec.negative_share or 0.0) < 0.5)
         observed = Observed(spec.field != 0, staggered, waves=staggered or (ferromagnet and not spec.field))
         super().__init__(spec, self.lattice.shape, self.lattice.bonds, observed)
         self.weakest_coupling = 1.0 if spec.disordered else abs(uniform or spec.field)
-        self._packed = spec.kernel == "auto" and spec.coupling != "gaussian"
+
+    @cached_property
+    def _packed(self) -> bool:
+        from mpt.models.ising.packed import holds
+
+        return self.spec.kernel == "auto" and self.spec.coupling != "gaussian" and holds(self.lattice, self.spec.field)
 
     def system(self) -> System:
-        constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number}
+        constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()}
         return self._system(constants | ({"gaussian_variance": 1.0} if self.spec.coupling == "gaussian" else {}))
 
     def kernel_versions(self, single_moves: bool) -> dict[str, int]:
@@ -170,18 +173,18 @@ class LatticeIsing(Ising):
         if self._packed and not (replicas and replicas.single_moves):
             from mpt.models.ising.packed import PackedKernel
 
-            return PackedKernel(self._layout, count, coupling, field, observed.staggered, observed.waves)
+            return PackedKernel(self._packing, count, coupling, field, observed.staggered, observed.waves)
         from mpt.models.ising.general import GeneralKernel
 
         stagger = self.lattice.sublattice() if observed.staggered else None
-        waves = self.lattice.wave()[self.lattice.plane(np.arange(self.sites))] if observed.waves else None
+        waves = self.lattice.wave()[self.lattice.planes().ravel()] if observed.waves else None
         return GeneralKernel(self._network, count, self._network.couplings(coupling, field), stagger, waves)
 
     @cached_property
-    def _layout(self) -> Layout:
-        from mpt.models.ising.layout import Layout
+    def _packing(self) -> Packing:
+        from mpt.models.ising.packing import Packing
 
-        return Layout(self.lattice)
+        return Packing(self.lattice)
 
     @cached_property
     def _network(self) -> Network:

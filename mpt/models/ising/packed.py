@@ -29,15 +29,18 @@ from mpt.kernels.vector import (
     to_bits,
     view,
 )
+from mpt.lattices.lattice import Lattice
 from mpt.models.base import Replicas
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
-from mpt.models.ising.layout import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Layout, Terms, Waves
+from mpt.models.ising.packing import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Packing, Terms, Waves
 
 _U = np.uint64
 _ONES = _U(2**64 - 1)
 _PLANES = 8
-_DOWNHILL_PLANES = 3  # ACCEPTANCE_SCALE is 0.111 in binary
-_MAX_CLASSES = 17
+# The threshold of a flip that is not uphill, a bit for each plane. Its ties are never settled, so it must end there.
+_DOWNHILL_PLANES = int(ACCEPTANCE_SCALE * 2**_PLANES)
+assert _DOWNHILL_PLANES == ACCEPTANCE_SCALE * 2**_PLANES < 2**_PLANES
+_MAX_CLASSES = 17  # they are kept on the stack
 _CLASS_WORDS, _PLANE_WORDS = _MAX_CLASSES * LANES, (_PLANES + 1) * LANES
 
 
@@ -63,34 +66,43 @@ class _Classes(NamedTuple):
     planes: Words  # room for one vector's thresholds, bit by bit
 
 
+def _class_count(degree: int, field: float) -> int:
+    return degree + 1 if field else (degree + 1) // 2
+
+
+def holds(lattice: Lattice, field: float) -> bool:
+    """Whether this kernel can run the lattice: one degree, no bond past the next cell, and few enough classes."""
+    regular = all(len(links) == lattice.degree for links in lattice.links)
+    return regular and lattice.reach <= 1 and _class_count(lattice.degree, field) <= _MAX_CLASSES
+
+
 class PackedKernel(Kernel):
     def __init__(
-        self, layout: Layout, count: int, coupling: float | Array, field: float, staggered: bool, waves: bool
+        self, packing: Packing, count: int, coupling: float | Array, field: float, staggered: bool, waves: bool
     ) -> None:
         """`coupling` is one number, or +1 or -1 for each bond."""
-        self.words, self.position, self.streams = layout.words, layout.position, layout.span
-        self._layout, self._field = layout, field
-        groups = -(-count // layout.group)
+        if not holds(packing.lattice, field):
+            raise ValueError("the bit-packed kernel cannot hold this lattice")
+        self.words, self.position, self.streams = packing.words, packing.position, packing.span
+        self._packing, self._field = packing, field
+        groups = -(-count // packing.group)
         if isinstance(coupling, np.ndarray):
-            self._strength, negative, stride = 1.0, layout.negative_bonds(coupling), LANES
+            self._strength, negative, stride = 1.0, packing.negative_bonds(coupling), LANES
         else:
-            self._strength, negative, stride = (
-                abs(coupling),
-                layout.spread(np.full(layout.span, _ONES * (coupling < 0))),
-                0,
-            )
-        words = aligned_zeros((groups, (self.words + 2 * MARGIN) * layout.group), np.uint64)
-        self._spins = _Spins(words, layout.span, layout.group, layout.terms, negative, stride)
+            self._strength, stride = abs(coupling), 0
+            negative = packing.spread(np.full(packing.span, _ONES * (coupling < 0)))
+        words = aligned_zeros((groups, (self.words + 2 * MARGIN) * packing.group), np.uint64)
+        self._spins = _Spins(words, packing.span, packing.group, packing.terms, negative, stride)
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
         self.totals = np.zeros(count, TOTALS)
-        lattice = layout.lattice
-        stagger = layout.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
+        lattice = packing.lattice
+        stagger = packing.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
         constants = (lattice.sites, lattice.bonds, self._strength, field)
-        self.count = Step(_count, self._spins, stagger.ravel(), constants, waves, layout.waves, self.totals)
+        self.count = Step(_count, self._spins, stagger.ravel(), constants, waves, packing.waves, self.totals)
 
     def sweeper(self, replicas: Replicas) -> Step:
-        degree = self._layout.lattice.degree
-        counts = range(degree + 1 if self._field else (degree + 1) // 2)
+        degree = self._packing.lattice.degree
+        counts = range(_class_count(degree, self._field))
         fields = [self._strength * (degree - 2 * opposing) + self._field for opposing in counts]
         thresholds = [
             [int(ACCEPTANCE_SCALE * math.exp(-2 * beta * abs(field)) * 2**64) for field in fields]
@@ -108,8 +120,8 @@ class PackedKernel(Kernel):
         return Step(_copy, self._spins, self.words, rows.reshape(-1), first, stride, outward)
 
     def stream_states(self, replica: int) -> list[Words]:
-        group, member = divmod(replica, self._layout.group)
-        return list(self._streams[group, :, member :: self._layout.group].T)
+        group, member = divmod(replica, self._packing.group)
+        return list(self._streams[group, :, member :: self._packing.group].T)
 
 
 @inline
@@ -195,7 +207,7 @@ def _accept(classes: _Classes, members: Words, uphill: Vector, state: Any) -> An
     under, tied = splat(_U(0), LANES), uphill
     for plane in range(_PLANES - 1, -1, -1):  # each plane overrules the lesser ones, unless it ties
         threshold = _threshold(classes, members, plane)
-        if plane < _DOWNHILL_PLANES:
+        if _DOWNHILL_PLANES >> (_PLANES - 1 - plane) & 1:
             threshold |= ~uphill
         random, state = xoshiro(state)
         under = (threshold & ~random) | (under & (threshold | ~random))
@@ -206,14 +218,9 @@ def _accept(classes: _Classes, members: Words, uphill: Vector, state: Any) -> An
         random, state = xoshiro(state)
         under, tied = _settle(classes, members, random, under, tied)
     while rarely(to_bits(tied != 0) != 0):
-        drawing = tied != 0
-        random, (a, b, c, d) = xoshiro(state)
-        state = (
-            select(drawing, a, state[0]),
-            select(drawing, b, state[1]),
-            select(drawing, c, state[2]),
-            select(drawing, d, state[3]),
-        )
+        drawing, (a, b, c, d) = tied != 0, state
+        random, (e, f, g, h) = xoshiro(state)
+        state = select(drawing, e, a), select(drawing, f, b), select(drawing, g, c), select(drawing, h, d)
         under, tied = _settle(classes, members, random, under, tied)
     return under, state
 

@@ -9,8 +9,7 @@ from mpt.config import IsingSpec
 from mpt.models.base import Replicas, width
 from mpt.models.build import build_model
 from mpt.models.ising import general
-from mpt.models.ising.lattice import Lattice
-from mpt.models.ising.layout import Layout
+from mpt.models.ising.packing import Packing
 from tests.support import assert_same_run, ising, mpt_command, write_input
 
 LATTICES = st.one_of(
@@ -32,10 +31,10 @@ def batch_of(model, numbers):
 @QUICK
 @given(LATTICES)
 def test_no_span_holds_two_neighbours(shape):
-    layout = Layout(Lattice(*shape))
-    spans = layout.position[layout.lattice.edges()] // (64 * layout.span)
+    packing = Packing(IsingSpec(lattice=shape[0], size=shape[1]).geometry)
+    spans = packing.position[packing.lattice.edges()] // (64 * packing.span)
     assert (spans[:, 0] != spans[:, 1]).all()
-    assert len(set(layout.position)) == layout.lattice.sites
+    assert len(set(packing.position)) == packing.lattice.sites
 
 
 @QUICK

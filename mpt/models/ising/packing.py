@@ -8,16 +8,18 @@ the checkerboard on even lattices, and diagonal layers on odd ones. The sorted s
 A span is 1, 2, 4 or 8 words. Short spans of several replicas are interleaved to fill a vector.
 """
 
+import itertools
 import math
+from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mpt.arrays import Array, Ints, Words
 from mpt.kernels.cache import inline, jit
+from mpt.lattices.lattice import Lattice
 from mpt.models.ising.kernel import aligned_zeros
-from mpt.models.ising.lattice import Lattice
 
 LANES = 8
 MARGIN = 2 * LANES  # words before and after a replica's spins, which shifted loads may touch
@@ -35,9 +37,7 @@ class Geometry(NamedTuple):
     """A lattice, for compiled code."""
 
     lengths: Ints
-    steps: Ints  # (site in cell, direction, axis)
-    # (site in cell, direction, 3): the neighbour's site in its cell, the bond's kind, 1 if that cell owns it
-    links: Ints
+    links: Ints  # `Lattice.links`, as (site in cell, direction, 3 + axes)
     kinds: int
 
 
@@ -57,11 +57,11 @@ class Waves(NamedTuple):
     flat: Array  # (pattern,): whether all bits see one value
 
 
-class Layout:
+class Packing:
     def __init__(self, lattice: Lattice) -> None:
         self.lattice = lattice
-        self._geometry = _geometry(lattice)
-        order = _sorted_sites(self._geometry, *_phase_steps(lattice))
+        self._geometry = Geometry(np.array(lattice.lengths), np.array(lattice.links), len(lattice.cell.bonds))
+        order = _by_phase(lattice)
         choices = _SPAN_PENALTY if lattice.sites <= _SMALL_LATTICE else [LANES]
         positions = {span: _place(self._geometry, order, 64 * span) for span in choices}
         words = {span: (int(bits.max()) // (64 * span) + 1) * span for span, bits in positions.items()}
@@ -72,7 +72,6 @@ class Layout:
         del order
         self._site_at = np.full(64 * self.words, -1, np.int32)
         self._site_at[self.position] = np.arange(lattice.sites, dtype=np.int32)
-        self._capacity = 3 * lattice.degree * self.words // self.span
 
     def spread(self, words: Words) -> Words:
         """Rows of words, repeated for each replica of a vector."""
@@ -82,42 +81,32 @@ class Layout:
 
     @cached_property
     def terms(self) -> Terms:
-        starts, forward, offsets, masks, _ = self._find_terms(np.zeros(0, np.int8))
-        bits = np.repeat(np.arange(len(forward)) * self.span + MARGIN, np.diff(starts)) * 64 + offsets
-        last = np.zeros(len(bits), bool)
-        last[starts[1:] - 1] = True
+        spans, offsets, masks, _ = self._find_terms(np.zeros(0, np.int8))
+        bounds = np.searchsorted(2 * spans + (offsets > 0), range(2 * self.words // self.span + 1)).astype(np.uint32)
         active = np.packbits(self._site_at >= 0, bitorder="little").view(np.uint64)
         masks = np.concatenate([masks, active.reshape(-1, self.span)])
         first, index = _distinct(masks)
-        lanes = (index * LANES).astype(np.uint32)
-        return Terms(
-            starts.astype(np.uint32),
-            forward.astype(np.uint32),
-            np.stack([(bits >> 6) * self.group, bits & 63, lanes[: len(bits)], last], 1).astype(np.uint32),
-            lanes[len(offsets) :],
-            self.spread(masks[first]),
-        )
+        own, of_spans = np.split((index * LANES).astype(np.uint32), [len(spans)])
+        bits, last = (spans * self.span + MARGIN) * 64 + offsets, np.diff(spans, append=-1) != 0
+        table = np.stack([(bits >> 6) * self.group, bits & 63, own, last], 1).astype(np.uint32)
+        return Terms(bounds[::2].copy(), bounds[1::2].copy(), table, of_spans, self.spread(masks[first]))
 
     def negative_bonds(self, couplings: Array) -> Words:
         """For each term, the mask of its bonds whose coupling is negative."""
         return self.spread(self._find_terms(couplings)[-1])
 
     def _find_terms(self, couplings: Array) -> tuple[Array, ...]:
-        while True:
-            masks = np.zeros((self._capacity, self.span), np.uint64)
-            negative = np.zeros(masks.shape, np.uint64)
-            found = _terms(self._geometry, self._site_at, self.position, couplings, masks, negative)
-            count = found[0][-1]
-            if count <= self._capacity:
-                return *found[:2], found[2][:count], masks[:count], negative[:count]
-            self._capacity = count
+        """Each term's span, offset in bits, mask and negative bonds. In a span, those that look back come first."""
+        counts, offsets, masks = _terms(self._geometry, self._site_at, self.position, couplings, self.span)
+        spans = np.repeat(np.arange(len(counts)), counts)
+        order = np.lexsort((offsets > 0, spans))
+        return spans, offsets[order], masks[order, 0], masks[order, 1]
 
     @cached_property
     def waves(self) -> Waves:
         table = np.vstack([self.lattice.wave(), [0, 0]]).astype(np.int32)
-        planes = self.lattice.plane(self._site_at)
-        planes[self._site_at < 0] = -1
-        planes = planes.reshape(-1, 64)
+        planes = np.full((self.words, 64), -1, np.int32)
+        planes.ravel()[self.position.reshape(self.lattice.lengths[0], -1, self.lattice.basis)] = self.lattice.planes()
         first, pattern = _distinct(planes)
         values = np.ascontiguousarray(table[planes[first]].transpose(0, 2, 1))
         return Waves(pattern.astype(np.uint32), values, (values == values[..., :1]).all((1, 2)))
@@ -130,31 +119,35 @@ def _distinct(rows: Array) -> tuple[Array, Array]:
     return np.unique(index, return_index=True)[1], index
 
 
-def _geometry(lattice: Lattice) -> Geometry:
-    steps: list[list[Any]] = [[] for _ in range(lattice.basis)]
-    links: list[list[Any]] = [[] for _ in range(lattice.basis)]
-    for kind, (first, second, step) in enumerate(lattice.bond_kinds):
-        steps[first].append(step)
-        links[first].append((second, kind, 0))
-        steps[second].append([-along for along in step])
-        links[second].append((first, kind, 1))
-    return Geometry(np.array(lattice.lengths), np.array(steps), np.array(links), len(lattice.bond_kinds))
+def _by_phase(lattice: Lattice) -> Array:
+    """The sites in the order of the wave that is nearest to a colouring, among those that fit the lattice."""
+    colours, (steps, shifts) = next((n, found) for n in itertools.count(2) if (found := lattice.colouring(n)))
+    turns = [(step * n + (colours - 1) // 2) // colours for step, n in zip(steps, lattice.lengths, strict=True)]
+    # The phase that a step along each axis adds, and then that of each site of the cell, as parts of a turn.
+    parts = [*map(Fraction, turns, lattice.lengths), *(Fraction(shift, colours) for shift in shifts)]
+    period = math.lcm(*(part.denominator for part in parts))
+    whole = [int(part * period) for part in parts]
+    return _counting_sort(lattice.phases(whole[: len(turns)], whole[len(turns) :], period).astype(np.int32), period)
 
 
-def _phase_steps(lattice: Lattice) -> tuple[Ints, int]:
-    """What a step along each axis, and last within the cell, adds to the phase; and a full turn."""
-    if lattice.basis == 2:
-        return np.array([0, 0, 1]), 2
-    colours = 3 if lattice.name == "triangular" else 2
-    turns = [(length + colours - 2) // colours for length in lattice.lengths]
-    period = math.lcm(*(n // math.gcd(n, k) for n, k in zip(lattice.lengths, turns, strict=True)))
-    return np.array([k * period // n for n, k in zip(lattice.lengths, turns, strict=True)] + [0]), period
+@jit
+def _counting_sort(phases: Array, period: int) -> Array:
+    """A stable `argsort`, in less time and memory."""
+    order, slots = np.empty(len(phases), np.int32), np.zeros(period + 1, np.int32)
+    for phase in phases:
+        slots[phase + 1] += 1
+    for phase in range(period):
+        slots[phase + 1] += slots[phase]
+    for site, phase in enumerate(phases):
+        order[slots[phase]] = site
+        slots[phase] += 1
+    return order
 
 
 @inline
 def _locate(geometry: Geometry, site: int, cell: Ints) -> int:
     """Write the site's cell coordinates to `cell`, and return its place in the cell."""
-    rest, place = divmod(site, len(geometry.steps))
+    rest, place = divmod(site, len(geometry.links))
     for axis in range(len(cell) - 1, -1, -1):
         rest, cell[axis] = divmod(rest, geometry.lengths[axis])
     return place
@@ -165,32 +158,9 @@ def _neighbour(geometry: Geometry, cell: Ints, place: int, direction: int) -> in
     index = 0
     for axis in range(len(cell)):
         length = geometry.lengths[axis]
-        along = cell[axis] + geometry.steps[place, direction, axis]
+        along = cell[axis] + geometry.links[place, direction, 3 + axis]
         index = index * length + (length - 1 if along < 0 else 0 if along == length else along)
-    return index * len(geometry.steps) + geometry.links[place, direction, 0]
-
-
-@jit
-def _sorted_sites(geometry: Geometry, phase_steps: Ints, period: int) -> Array:
-    """The sites by phase, and within a phase by number: a counting sort."""
-    sites = len(geometry.steps)
-    for length in geometry.lengths:
-        sites *= length
-    cell = np.empty(len(geometry.lengths), np.int64)
-    phases, order = np.empty(sites, np.int32), np.empty(sites, np.int32)
-    slots = np.zeros(period + 1, np.int32)
-    for site in range(sites):
-        phase = _locate(geometry, site, cell) * phase_steps[-1]
-        for axis in range(len(cell)):
-            phase += cell[axis] * phase_steps[axis]
-        phases[site] = phase % period
-        slots[phases[site] + 1] += 1
-    for phase in range(period):
-        slots[phase + 1] += slots[phase]
-    for site in range(sites):
-        order[slots[phases[site]]] = site
-        slots[phases[site]] += 1
-    return order
+    return index * len(geometry.links) + geometry.links[place, direction, 0]
 
 
 @jit
@@ -201,64 +171,43 @@ def _place(geometry: Geometry, order: Array, span_bits: int) -> Array:
     bit = 0
     for site in order:
         place = _locate(geometry, site, cell)
-        for direction in range(geometry.steps.shape[1]):
+        for direction in range(geometry.links.shape[1]):
             if position[_neighbour(geometry, cell, place, direction)] > bit & -span_bits:
                 bit = (bit & -span_bits) + span_bits
         bit += 1
         position[site] = bit
-    for site in range(len(order)):
-        position[site] -= 1
+    position -= 1
     return position
 
 
 @jit
-def _terms(
-    geometry: Geometry, site_at: Array, position: Array, couplings: Array, masks: Words, negative: Words
-) -> tuple[Ints, Ints, Ints]:
-    """Each span's first term and first forward term, and each term's offset in bits. Fills in the masks.
-
-    If `masks` is too short the terms are only counted.
-    """
-    span, degree, basis = masks.shape[1], geometry.steps.shape[1], len(geometry.steps)
-    spans = len(site_at) // (64 * span)
-    starts, forward = np.zeros(spans + 1, np.int64), np.zeros(spans, np.int64)
-    offsets = np.zeros(len(masks), np.int64)
-    cell = np.empty(len(geometry.lengths), np.int64)
-    found = np.zeros(64 * span * degree, np.int64)
-    found_masks = np.zeros((2, len(found), span), np.uint64)
-    for index in range(spans):
-        count = 0
-        for bit in range(64 * span):
-            site = site_at[64 * span * index + bit]
+def _terms(geometry: Geometry, site_at: Array, position: Array, couplings: Array, span: int) -> tuple[Array, ...]:
+    """How many terms each span has; each term's offset, and its masks of all bonds and of negative ones."""
+    basis, degree, _ = geometry.links.shape
+    cell, most, start = np.empty(len(geometry.lengths), np.int64), 64 * span * degree, 0
+    counts = np.zeros(len(site_at) // (64 * span), np.int64)
+    offsets, masks = np.zeros(most, np.int64), np.zeros((most, 2, span), np.uint64)
+    for index, sites in enumerate(site_at.reshape(-1, 64 * span)):
+        if start + most > len(offsets):
+            offsets, masks = np.concatenate((offsets, offsets)), np.concatenate((masks, np.zeros_like(masks)))
+        found, found_masks, count = offsets[start:], masks[start:], 0
+        for bit, site in enumerate(sites):
             if site < 0:
                 break
             place = _locate(geometry, site, cell)
             word, flag = bit >> 6, np.uint64(1) << np.uint64(bit & 63)
             for direction in range(degree):
                 other = _neighbour(geometry, cell, place, direction)
-                offset = position[other] - position[site]
-                term = 0
+                term, offset = 0, position[other] - position[site]
                 # A double bond finds its bit taken, and gets a second term.
-                while term < count and (found[term] != offset or found_masks[0, term, word] & flag):
+                while term < count and (found[term] != offset or found_masks[term, 0, word] & flag):
                     term += 1
                 count = max(count, term + 1)
                 found[term] = offset
-                found_masks[0, term, word] |= flag
+                found_masks[term, 0, word] |= flag
                 if len(couplings):
                     owner = other if geometry.links[place, direction, 2] else site
                     if couplings[owner // basis * geometry.kinds + geometry.links[place, direction, 1]] < 0:
-                        found_masks[1, term, word] |= flag
-        end = starts[index]
-        for ahead in range(2):
-            forward[index] = end
-            for term in range(count):
-                if (found[term] > 0) == ahead:
-                    for word in range(span):
-                        if end < len(masks):
-                            offsets[end] = found[term]
-                            masks[end, word] = found_masks[0, term, word]
-                            negative[end, word] = found_masks[1, term, word]
-                        found_masks[0, term, word] = found_masks[1, term, word] = 0
-                    end += 1
-        starts[index + 1] = end
-    return starts, forward, offsets
+                        found_masks[term, 1, word] |= flag
+        counts[index], start = count, start + count
+    return counts, offsets[:start], masks[:start]

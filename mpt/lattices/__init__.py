@@ -1,0 +1,1 @@
+"""Lattices as data, apart from any spin."""
