@@ -75,4 +75,4 @@ def rows():
         values = _input(size, 1)
         ours = seconds_to_one_percent(by_mpt, size, lambda n, v=values: sampling_seconds(v, sweeps=n, warmup=0))
         theirs = [seconds_to_one_percent(peer, size) for peer in (*clusters, by_peapods)]
-        yield size, ours, *theirs, min(theirs) / ours
+        yield size, ours, *theirs, np.min(theirs) / ours

@@ -46,8 +46,13 @@ def estimates(tally, names):
 
 
 def worst_deviation(measured, exact):
-    """In standard errors, over the rungs and the observables in `exact`."""
-    return max((np.abs(measured[name][0] - exact[name]) / (measured[name][1] + 1e-9)).max() for name in exact)
+    """In standard errors, over the rungs and the observables in `exact`. Any NaN or infinity fails."""
+    deviations = []
+    for name in exact:
+        mean, error = measured[name]
+        assert all(np.isfinite(each).all() for each in (mean, error, exact[name])), f"{name} is not finite"
+        deviations.append((np.abs(mean - exact[name]) / (error + 1e-9)).max())
+    return max(deviations)
 
 
 def bonds_of(lattice, lengths):

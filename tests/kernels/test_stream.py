@@ -44,7 +44,7 @@ def test_each_distribution_is_right_out_into_its_tails():
 @pytest.mark.parametrize("name", ["NORMAL", "EXPONENTIAL"])
 def test_the_ziggurats_layers_have_equal_areas(name):
     edges, floors = getattr(stream, f"_{name}_EDGES"), getattr(stream, f"_{name}_FLOORS")
-    np.testing.assert_allclose(edges[1:-1] * np.diff(floors)[1:], edges[0] * floors[1], rtol=1e-9)
+    np.testing.assert_allclose(edges[1:-1] * np.diff(floors)[1:], edges[0] * floors[1], rtol=1e-9, equal_nan=False)
 
 
 def test_an_empty_range_is_refused():

@@ -73,4 +73,4 @@ def test_a_tally_puts_every_record_in_its_block_and_bin(energies, cut):
     assert bins.min() >= 0
     np.testing.assert_array_equal(sums.histogram[0, :, :, 3], expected)
     np.testing.assert_array_equal(sums.sums[0, :, 0], np.bincount(rounds >> tally.shifts[0], minlength=8))
-    np.testing.assert_allclose(sums.histogram[..., 2].sum(), ((energies - energies[0]) ** 2).sum())
+    np.testing.assert_allclose(sums.histogram[..., 2].sum(), ((energies - energies[0]) ** 2).sum(), equal_nan=False)

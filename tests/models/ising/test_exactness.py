@@ -109,7 +109,7 @@ def check_overlaps(sample, system, states):
     assert worst_deviation(measured, expected) < LIMIT
     counts = sample.overlap_counts.sum(1)
     from_distribution = counts @ np.linspace(1, -1, system.sites + 1) ** 2 / counts.sum(1)
-    np.testing.assert_allclose(from_distribution, measured["overlap_squared"][0], rtol=1e-5)
+    np.testing.assert_allclose(from_distribution, measured["overlap_squared"][0], rtol=1e-5, equal_nan=False)
     assert sample.lowest_energy == pytest.approx(states.energy.min(), abs=1e-12)
     lowest = np.flatnonzero((states.spins == sample.lowest_state["spins"].ravel()).all(1))
     assert states.energy[lowest] == pytest.approx(sample.lowest_energy, abs=1e-12)

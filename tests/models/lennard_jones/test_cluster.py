@@ -39,7 +39,7 @@ def test_moves_keep_the_sphere_and_measurements_match_their_definitions(atoms, r
     batch.measure(1)
     gyration = np.sqrt(positions.var(axis=0).sum())
     expected = [energy(positions), gyration, bond_order(positions, 4), bond_order(positions, 6)]
-    np.testing.assert_allclose(replicas.values[0], expected, rtol=1e-11, atol=1e-12)
+    np.testing.assert_allclose(replicas.values[0], expected, rtol=1e-11, atol=1e-12, equal_nan=False)
     assert start + batch.changes[0] == pytest.approx(expected[0], rel=1e-10, abs=1e-10)
 
 

@@ -68,7 +68,7 @@ def test_oscillators_get_a_geometric_ladder_and_exact_answers(tmp_path):
     assert np.all(np.abs(result["density"].mean[-1] - density) < 4 * result["density"].error[-1])
     with open_run(tmp_path / "run.h5") as file:  # each rung's step follows the width of its distribution
         steps = next(file.samples()).step_sizes / np.sqrt(temperatures)
-    np.testing.assert_allclose(steps, steps.mean(), rtol=0.1)
+    np.testing.assert_allclose(steps, steps.mean(), rtol=0.1, equal_nan=False)
 
 
 def test_lj13_melts_as_known_and_finds_the_icosahedron(tmp_path):
