@@ -4,7 +4,7 @@
 #   sbatch --array=16,32,64 array.sbatch INPUT.toml model.size
 #   sbatch --array=1-20 array.sbatch INPUT.toml seed
 #
-# Each task sets the key to its index. The analysis is a job of its own, which starts only if every run is
+# Each task sets the key to its index. The analysis is a job of its own, which goes ahead only if every run is
 # finished. If some met the time limit, submit the same line again: finished runs are left as they are.
 #SBATCH --job-name=mpt
 #SBATCH --array=16,32,64
@@ -38,5 +38,6 @@ mpt "$2" "$1"-*.h5 --report "$1.html" >"$1.txt"
 END
 fi
 
-mpt run -n "$SLURM_NTASKS" "$input" --set "$key=$SLURM_ARRAY_TASK_ID" -o "$output"
-mpt status "$output" --require-complete
+# scancel signals steps, so mpt runs in one, where it starts its own ranks. After exec, --batch reaches it too.
+exec srun --ntasks=1 --mpi=none --cpu-bind=none \
+    mpt run -n "$SLURM_NTASKS" "$input" --set "$key=$SLURM_ARRAY_TASK_ID" -o "$output"

@@ -15,4 +15,5 @@ set -euo pipefail
 # module load openmpi
 # source ~/venvs/mpt/bin/activate
 
-mpt run -n "$SLURM_NTASKS" "$@"
+# scancel signals steps, so mpt runs in one, where it starts its own ranks. After exec, --batch reaches it too.
+exec srun --ntasks=1 --mpi=none --cpu-bind=none mpt run -n "$SLURM_NTASKS" "$@"

@@ -4,7 +4,7 @@
 #   sbatch requeue.sbatch INPUT.toml [RUN.h5]
 #
 # Each job stops with a checkpoint just before its time limit, and goes back into the queue. So does one
-# that is preempted. A run that fails is not requeued, and scancel ends the chain.
+# that is preempted or gets SIGUSR1. A run that fails is not requeued, and a plain scancel ends the chain.
 #SBATCH --job-name=mpt
 #SBATCH --ntasks=21
 #SBATCH --mem-per-cpu=500M
@@ -16,14 +16,18 @@ set -euo pipefail
 # module load openmpi
 # source ~/venvs/mpt/bin/activate
 
-# How srun starts MPI: pmi2 for MPICH and Intel MPI, pmix for Open MPI. See 'srun --mpi=list'.
-export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmi2}
+# How srun starts this MPI library. If your cluster's guide names another way, write that here.
+mpi=$(mpt doctor --srun-mpi)
 
 most_restarts=100
 input=${1:?name an input file}
 output=${2:-$(basename "$input" .toml).h5}
 
-srun --kill-on-bad-exit mpt run "$input" -o "$output"
+srun --mpi="$mpi" --kill-on-bad-exit mpt run "$input" -o "$output" &
+# Pass on 'scancel --batch --signal=USR1'. It interrupts a wait, and the last wait gives srun's status.
+trap 'kill -USR1 $! 2>/dev/null || true' USR1
+while kill -0 $! 2>/dev/null; do wait $! || true; done
+wait $!
 
 status=0
 mpt status "$output" --require-complete || status=$?

@@ -15,8 +15,9 @@ set -euo pipefail
 # module load openmpi
 # source ~/venvs/mpt/bin/activate
 
-# How srun starts MPI: pmi2 for MPICH and Intel MPI, pmix for Open MPI. See 'srun --mpi=list'.
-export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmi2}
+# How srun starts this MPI library. If your cluster's guide names another way, write that here.
+mpi=$(mpt doctor --srun-mpi)
 
-srun --kill-on-bad-exit mpt doctor
-srun --kill-on-bad-exit mpt run "$@"
+srun --mpi="$mpi" --kill-on-bad-exit mpt doctor
+# After exec, 'scancel --batch --signal=USR1' reaches mpt too.
+exec srun --mpi="$mpi" --kill-on-bad-exit mpt run "$@"

@@ -9,6 +9,7 @@ from mpt.cli.output import note
 from mpt.cli.progress import TERMINAL_VARIABLE, display
 from mpt.errors import InputError
 from mpt.parallel.environment import END_FILE_VARIABLE, launched
+from mpt.parallel.signals import hold_stop_signal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def _duration(text: str) -> float:
 
 
 def main(args: argparse.Namespace) -> int:
+    hold_stop_signal()
     if args.ranks < 1:
         raise InputError(f"-n must be at least 1, not {args.ranks}")
     if args.ranks > 1 and not (launched() or args.dry_run):

@@ -40,7 +40,7 @@ def check_up(folder: Path, ranks: int) -> list[Finding]:
         topic = "launcher"
         team = world()
         task = launcher_task()
-        findings.append(Finding(topic, task.launcher if task else str(find_launcher(library))))
+        findings.append(Finding(topic, task.launcher if task and launched() else str(find_launcher(library))))
         topic = "ranks"
         findings += _ranks(probe(team) if launched() or ranks == 1 else probe_new_ranks(ranks))
     except RunError as error:

@@ -6,6 +6,7 @@ stays between the user and the launcher, and turns a signal into a file that the
 
 import ctypes
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -23,17 +24,21 @@ from mpt.errors import RunError
 from mpt.parallel.environment import END_FILE_VARIABLE, STOP_FILE_VARIABLE
 from mpt.parallel.library import Library, find_library
 from mpt.parallel.relay import Relay
-from mpt.parallel.signals import on_stop_signals
+from mpt.parallel.signals import hold_stop_signal, on_stop_signals
 
-# Stay on this machine even inside an allocation, and take any number of ranks.
+# Stay on this machine even inside an allocation, take any number of ranks, and pin none: two jobs would share cores.
 _HYDRA = {"HYDRA_LAUNCHER": "fork", "HYDRA_RMK": "user"}
+_INTEL = {"I_MPI_HYDRA_BOOTSTRAP": "fork", "I_MPI_PIN": "0"}
+_INTEL_OPTIONS = ("-hosts", "localhost")
 _OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     **dict.fromkeys(("OMPI_MCA_ras", "PRTE_MCA_ras"), "^slurm,tm,pbs,lsf,gridengine"),
 }
-_OPEN_MPI_OPTIONS = ("--oversubscribe", "--bind-to", "none")  # two bound jobs would share cores
+_OPEN_MPI_OPTIONS = ("--oversubscribe", "--bind-to", "none")
+# What an enclosing srun, or a cluster's module, has set for launches through Slurm.
+_SLURMS = re.compile(r"PMI_|PMIX_(?!MCA_)|I_MPI_PMI|I_MPI_HYDRA_BOOTSTRAP|HYDRA_LAUNCHER_EXTRA_ARGS")
 _PR_SET_PDEATHSIG = 1
 
 
@@ -67,6 +72,14 @@ def _offline() -> bool:
     return all(entry.address.startswith("127.") for entry in entries if entry.family == socket.AF_INET)
 
 
+def _settings(library: Library) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The launcher's options, and the variables that it gets unless the user has set them."""
+    if library.open_mpi:
+        loopback = {"OMPI_MCA_oob_tcp_if_include": "127.0.0.0/8"}  # or it would find no network
+        return _OPEN_MPI_OPTIONS, _OPEN_MPI | (loopback if _offline() else {})
+    return (_INTEL_OPTIONS, _INTEL) if library.name.startswith("Intel") else ((), _HYDRA)
+
+
 @contextmanager
 def ranks_of(
     count: int, module: str, *arguments: str, stderr: int | None = None, **variables: str
@@ -75,23 +88,24 @@ def ranks_of(
     # The ranks import from the current folder only if this process does.
     python = [sys.executable] if str(Path.cwd()) in sys.path else [sys.executable, "-P"]
     library, parent = find_library(), os.getpid()
-    options, defaults = (_OPEN_MPI_OPTIONS, _OPEN_MPI) if library.open_mpi else ((), _HYDRA)
-    if library.open_mpi and _offline():
-        defaults = defaults | {"OMPI_MCA_oob_tcp_if_include": "127.0.0.0/8"}  # it would find no network
+    options, defaults = _settings(library)
+    inherited = {name: value for name, value in os.environ.items() if not _SLURMS.match(name)}
 
-    def die_with_parent() -> None:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    def prepare() -> None:
+        hold_stop_signal()  # Slurm sends it to every process of a step, and the launcher's would die of it
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != parent:
             os._exit(1)
 
     with subprocess.Popen(
         [find_launcher(library), *options, "-n", str(count), *python, "-m", module, *arguments],
-        env=defaults | os.environ | variables,
+        env=defaults | inherited | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=stderr,
         start_new_session=True,  # out of reach of the terminal's Ctrl-C
-        preexec_fn=die_with_parent if sys.platform == "linux" else None,
+        preexec_fn=prepare,
     ) as launcher:
         try:
             yield launcher

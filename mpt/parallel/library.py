@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mpt.errors import RunError
+from mpt.parallel.environment import forget_earlier_steps
 
 
 class Library(NamedTuple):
@@ -39,6 +40,7 @@ def mpi() -> Any:
     """mpi4py's MPI module. The first call starts MPI."""
     module = _loaded()
     if not module.Is_initialized():
+        forget_earlier_steps()
         if "PMI_JOBID" in os.environ and (find_library().path.parent / "mpich" / "libfabric.so.1").exists():
             # The MPICH wheel under srun. Its default, UCX, now and then has an address too long for Slurm.
             os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
@@ -48,6 +50,13 @@ def mpi() -> Any:
 
 def started() -> bool:
     return "mpi4py.MPI" in sys.modules and _loaded().Is_initialized()
+
+
+def srun_plugin() -> str:
+    """The value of `srun --mpi` that starts this library."""
+    if find_library().open_mpi:
+        return "pmix"
+    return "cray_shasta" if "CRAY MPICH" in _loaded().Get_library_version() else "pmi2"
 
 
 def find_library() -> Library:

@@ -19,7 +19,7 @@ import numpy as np
 from mpt.arrays import Array, Floats
 from mpt.errors import InputError, RunError
 from mpt.parallel.environment import OPEN_MPI_LAUNCHER, launched, launcher_task
-from mpt.parallel.library import find_library, mpi, started
+from mpt.parallel.library import find_library, mpi, srun_plugin, started
 
 T = TypeVar("T")
 
@@ -220,8 +220,7 @@ def world() -> Team:
             raise RunError(
                 f"{task.launcher} started {task.size} tasks, but does not match the MPI library, "
                 f"{library.name} ({library.path}), so each would run alone; use 'mpt run -n', that library's "
-                "own mpiexec, or srun with --mpi=pmi2 for MPICH or --mpi=pmix for Open MPI. Or set "
-                "MPI4PY_LIBMPI to the launcher's libmpi.so"
+                f"own mpiexec, or srun --mpi={srun_plugin()}. Or set MPI4PY_LIBMPI to the launcher's libmpi.so"
             )
     comm = mpi().COMM_WORLD.Dup()
     from mpi4py.util import pkl5

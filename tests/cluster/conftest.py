@@ -27,6 +27,7 @@ ReturnToService=2
 StateSaveLocation={home}/state
 SlurmctldPidFile={home}/slurmctld.pid
 SlurmdSpoolDir={home}/spool-%n
+TmpFS={home}/spool-%n
 SlurmdPidFile={home}/%n.pid
 NodeName=one NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=2 RealMemory=4000
 NodeName=two NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 CPUs=2 RealMemory=4000
@@ -51,8 +52,8 @@ class Slurm:
             assert time.monotonic() < deadline, self("squeue", check=False)
             time.sleep(0.5)
 
-    def drain(self):
-        self.wait_for(lambda: not self("squeue", "--noheader"), 500)
+    def drain(self, seconds):
+        self.wait_for(lambda: not self("squeue", "--noheader"), seconds)
 
 
 def pytest_runtest_setup():
@@ -60,8 +61,14 @@ def pytest_runtest_setup():
         pytest.skip("run by 'make test-cluster'")
 
 
+@pytest.fixture
+def slurm(cluster):
+    yield cluster
+    cluster("scancel", "--partition=all")  # a test that fails leaves no job for the next to wait for
+
+
 @pytest.fixture(scope="session")
-def slurm():
+def cluster():
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mpt-slurm-")))
         home.chmod(0o755)  # munged insists

@@ -8,7 +8,7 @@ set -euo pipefail
 python=${1:?name the Python that has mpt}
 shift
 
-packages=(slurmctld slurmd slurm-client munge iproute2)
+packages=(slurmctld slurmd slurm-client munge iproute2 openmpi-bin libpmix-dev) # Slurm loads PMIx by its bare name
 if [[ $(dpkg-query -Wf '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u) != installed ]]; then
     # The tests start daemons of their own, so the packages must start none.
     policy=/usr/sbin/policy-rc.d

@@ -1,10 +1,11 @@
 import pytest
 
 from mpt.runfile.status import read_status
-from tests.driver.jobs import assert_as_unbroken, toy
+from tests.driver.jobs import ENDLESS, assert_as_unbroken, toy
 from tests.support import ising, write_input
 
 pytestmark = pytest.mark.timeout(600)
+PLUGINS = ["none", "pmi2", "pmix"]
 
 
 @pytest.fixture
@@ -18,12 +19,12 @@ def submit(slurm, tmp_path):
     return submit
 
 
-def finish(slurm, folder, job):
+def finish(slurm, folder, job, seconds=500):
     """Wait for the queue to empty, and return the job's record and all logs."""
-    slurm.drain()
+    slurm.drain(seconds)
     logs = "".join(path.read_text() for path in sorted(folder.glob("slurm-*.out")))
     print(logs)
-    return slurm("scontrol", "show", "job", job), logs
+    return slurm("scontrol", "show", "job", *job.split()), logs
 
 
 def assert_finished_right(values, path):
@@ -122,20 +123,79 @@ def test_plain_command_in_a_job_of_several_tasks_runs_alone(slurm, tmp_path):
     assert read_status(tmp_path / "run.h5").ranks == 1
 
 
-def test_scancel_with_sigusr1_gives_a_checkpoint(slurm, submit, tmp_path):
-    write_input(tmp_path / "run.toml", ising(run={"sweeps": 10**12}))
-    job = submit("several-nodes", "--ntasks-per-node=1", "run.toml")
-    slurm.wait_for((tmp_path / "run.h5").exists, 120)
-    slurm("scancel", "--signal=USR1", job)
-    record, logs = finish(slurm, tmp_path, job)
-    assert "JobState=COMPLETED" in record
-    assert "stopped with a checkpoint" in logs
+@pytest.mark.parametrize("reach", ["", "--batch", "--full"])
+@pytest.mark.parametrize(
+    ("template", "options", "output"),
+    [
+        ("one-node", "--ntasks=2", "run.h5"),
+        ("several-nodes", "--ntasks-per-node=1", "run.h5"),
+        ("requeue", "--ntasks=2", "run.h5"),
+        ("array", "--array=4 --ntasks=2", "run-size-4.h5"),
+    ],
+    ids=["one-node", "several-nodes", "requeue", "array"],
+)
+def test_scancel_with_sigusr1_gives_a_checkpoint(slurm, submit, tmp_path, template, options, output, reach):
+    write_input(tmp_path / "run.toml", ising(run=ENDLESS))
+    job = submit(template, options, "run.toml")
+    slurm.wait_for((tmp_path / output).exists, 120)
+    before = read_status(tmp_path / output)
+    slurm("scancel", "--signal=USR1", *reach.split(), job)
+    if template == "requeue":
+        slurm.wait_for(lambda: "Restarts=1" in slurm("scontrol", "show", "job", job), 60)
+        slurm("scancel", job)
+    record, logs = finish(slurm, tmp_path, job, 60)
+    assert template == "requeue" or "JobState=COMPLETED" in record
+    assert logs.count("stopped with a checkpoint") == 1 and "mpt: error" not in logs
+    after = read_status(tmp_path / output)
+    assert (after.ranks, after.running) == (2, False) and after.sweeps_done > before.sweeps_done
+    assert not list(tmp_path.glob("*.html"))
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_a_command_typed_into_a_shell_from_srun(slurm, tmp_path, ranks):
+def type_into_a_shell(slurm, folder, plugin, line):
+    """`--mpi` stands for a cluster's MpiDefault. Only the first task has the terminal."""
+    (folder / "typed.sh").write_text(f"[[ ! -t 0 ]] || {line}\n")
+    slurm("script", "-qec", f"srun --mpi={plugin} --nodes=1 --ntasks=2 --pty bash typed.sh", "/dev/null", cwd=folder)
+
+
+@pytest.mark.parametrize("plugin", PLUGINS)
+@pytest.mark.parametrize(
+    ("line", "ranks"),
+    [("mpt run in.toml", 1), ("mpt run in.toml -n 3", 3), ("mpiexec -launcher fork -n 2 mpt run in.toml", 2)],
+)
+def test_a_command_typed_into_a_shell_from_srun(slurm, tmp_path, plugin, line, ranks):
     write_input(tmp_path / "in.toml", ising())
-    typed = f"[[ ! -t 0 ]] || mpt run in.toml -n {ranks}"  # only the first task has the terminal
-    slurm("script", "-qec", f"srun --nodes=1 --ntasks=2 --pty bash -c '{typed}'", "/dev/null", cwd=tmp_path)
+    type_into_a_shell(slurm, tmp_path, plugin, line)
     assert read_status(tmp_path / "in.h5").ranks == ranks
     assert_finished_right(ising(), tmp_path / "in.h5")
+
+
+@pytest.mark.parametrize("plugin", PLUGINS)
+def test_jobs_submitted_from_a_shell_from_srun(slurm, tmp_path, plugin):
+    write_input(tmp_path / "in.toml", ising())
+    for template in "one-node", "several-nodes":
+        (tmp_path / template).write_text(slurm("mpt", "example", template) + "\n")
+    jobs = {
+        "plain": ("-n2 --wrap 'mpt run in.toml -o plain.h5'", 1),
+        "own": ("-n2 --wrap 'exec mpt run in.toml -n 3 -o own.h5'", 3),
+        "one": ("-n2 one-node in.toml -o one.h5", 2),
+        "several": ("-n4 --ntasks-per-node=2 several-nodes in.toml -o several.h5", 4),
+    }
+    type_into_a_shell(slurm, tmp_path, plugin, "{ " + "".join(f"sbatch {job}; " for job, _ in jobs.values()) + "}")
+    finish(slurm, tmp_path, "", 200)
+    for name, (_, ranks) in jobs.items():
+        status = read_status(tmp_path / f"{name}.h5")
+        assert (name, status.complete, status.ranks) == (name, True, ranks)
+
+
+@pytest.mark.parametrize(
+    ("template", "options"),
+    [("one-node", "--ntasks=2"), ("several-nodes", "--ntasks-per-node=1"), ("requeue", "--ntasks=2")],
+)
+def test_templates_start_open_mpi(slurm, submit, tmp_path, monkeypatch, template, options):
+    write_input(tmp_path / "run.toml", ising())
+    monkeypatch.setitem(slurm.environment, "MPI4PY_LIBMPI", "libmpi.so.40")
+    monkeypatch.setitem(slurm.environment, "OMPI_MCA_btl_tcp_if_include", "127.0.0.0/8")  # all that joins these nodes
+    record, _ = finish(slurm, tmp_path, submit(template, options, "run.toml"), 200)
+    assert "JobState=COMPLETED" in record
+    assert read_status(tmp_path / "run.h5").ranks == 2
+    assert_finished_right(ising(), tmp_path / "run.h5")

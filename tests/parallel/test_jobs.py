@@ -193,3 +193,4 @@ def test_doctor_starts_ranks_and_times_them():
     for pattern in (r"MPI library +\w.*libmpi", r"launcher +/.*mpiexec", "2 on 1 host", r"[\d.]+ µs", "writable"):
         assert re.search(pattern, done.stdout)
     assert not files()
+    assert mpt_command("doctor", "--srun-mpi").stdout == ("pmix\n" if "Open MPI" in done.stdout else "pmi2\n")

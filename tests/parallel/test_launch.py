@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -7,9 +8,14 @@ import pytest
 
 from mpt.cli import main
 from mpt.errors import RunError
-from mpt.parallel.environment import launched, launcher_rank
-from mpt.parallel.launch import find_launcher
+from mpt.parallel.environment import forget_earlier_steps, launched, launcher_rank
+from mpt.parallel.launch import find_launcher, ranks_of
 from tests.support import ising, mpt_command, write_input
+
+STEP = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "4"}
+PMI2 = {"PMI_RANK": "0", "PMI_SIZE": "4", "PMI_JOBID": "7.0"}
+PMIX = {"PMIX_RANK": "0", "PMIX_NAMESPACE": "slurm.pmix.7.1"}
+IS_LAUNCHED = "from mpt.parallel.environment import launched; raise SystemExit(10 + launched())"
 
 
 def install(folder, name, version):
@@ -43,6 +49,9 @@ def test_the_launcher_follows_the_library_and_not_the_path(tmp_path, monkeypatch
         ({"SLURM_PROCID": "3", "SLURM_STEP_NUM_TASKS": "8"}, 3),
         ({"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1", "PMI_RANK": "2", "PMI_SIZE": "4"}, 2),
         ({"PMIX_RANK": "5"}, 5),
+        (STEP | PMI2 | {"SLURM_PROCID": "3"}, 3),  # a step that has inherited another's PMI variables
+        (STEP | PMI2 | {"SLURM_STEP_NUM_TASKS": "1"}, None),
+        (STEP | PMI2 | {"PMI_RANK": "2", "MPI_LOCALNRANKS": "4"}, 2),  # mpiexec within a step
     ],
 )
 def test_which_environments_mean_several_ranks(monkeypatch, variables, rank):
@@ -51,13 +60,54 @@ def test_which_environments_mean_several_ranks(monkeypatch, variables, rank):
     assert (launched(), launcher_rank()) == (rank is not None, rank or 0)
 
 
+@pytest.mark.parametrize("plugin", [{}, PMI2, PMIX], ids=["none", "pmi2", "pmix"])
 @pytest.mark.parametrize("typed", [True, False], ids=["typed there", "a step started from there"])
-def test_a_shell_from_srun_is_no_launch(typed):
-    variables = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"}
-    script = "import os; os.login_tty(os.openpty()[1]); " * typed
-    script += "from mpt.parallel.environment import launched; raise SystemExit(10 + launched())"
-    options = {"env": os.environ | variables, "start_new_session": True, "timeout": 60}
+def test_a_shell_from_srun_is_no_launch(typed, plugin):
+    script = "import os; os.login_tty(os.openpty()[1]); " * typed + IS_LAUNCHED
+    options = {"env": os.environ | STEP | plugin | {"SLURM_PTY_PORT": "1"}, "start_new_session": True, "timeout": 60}
     assert subprocess.run([sys.executable, "-c", script], **options).returncode == 10 + (not typed)
+
+
+@pytest.mark.parametrize("plugin", [{}, PMI2, PMIX], ids=["none", "pmi2", "pmix"])
+@pytest.mark.parametrize(("name", "is_launch"), [("slurm_script", False), ("wrapper_under_srun", True)])
+def test_a_job_script_is_no_launch_whatever_it_has_inherited(tmp_path, plugin, name, is_launch):
+    (tmp_path / name).write_text('SLURM_TASK_PID=$$ "$@"; exit $?')
+    command = ["sh", tmp_path / name, sys.executable, "-c", IS_LAUNCHED]
+    assert subprocess.run(command, env=os.environ | STEP | plugin, timeout=60).returncode == 10 + is_launch
+
+
+@pytest.mark.parametrize(
+    ("variables", "kept"),
+    [
+        ({"SLURM_STEP_ID": "0"}, PMI2),
+        ({"SLURM_STEP_ID": "1"}, PMIX),
+        ({"SLURM_STEP_ID": "1", "MPI_LOCALNRANKS": "2"}, PMI2),
+    ],
+)
+def test_mpi_sees_the_variables_of_one_launcher(monkeypatch, variables, kept):
+    monkeypatch.setattr(os, "environ", PMI2 | PMIX | {"SLURM_JOB_ID": "7"} | variables)
+    forget_earlier_steps()
+    assert {name for name in os.environ if name.startswith("PMI")} == set(kept)
+
+
+def test_intels_launcher_stays_here_and_pins_nothing(tmp_path, monkeypatch):
+    install(tmp_path, "mpiexec", "Intel(R) MPI Library").write_text('#!/bin/sh\necho "$@"; env')
+    intel = SimpleNamespace(name="Intel MPI 2021.14.0", path=tmp_path / "lib/libmpi.so.12", open_mpi=False)
+    monkeypatch.setattr("mpt.parallel.launch.find_library", lambda: intel)
+    for name, value in (PMIX | {"I_MPI_HYDRA_BOOTSTRAP": "slurm", "I_MPI_PMI_LIBRARY": "libpmi2.so"}).items():
+        monkeypatch.setenv(name, value)
+    with ranks_of(2, "mpt") as launcher:
+        arguments, *variables = launcher.communicate(timeout=60)[0].decode().splitlines()
+    assert arguments.startswith("-hosts localhost -n 2")
+    found = {line for line in variables if line.startswith(("I_MPI_HYDRA", "I_MPI_P", "PMI"))}
+    assert found == {"I_MPI_HYDRA_BOOTSTRAP=fork", "I_MPI_PIN=0"}
+
+
+def test_a_sigusr1_before_the_run_has_begun_waits_for_it():
+    script = "import os, signal\nfrom mpt.parallel.signals import *\nhold_stop_signal()\n"
+    script += "os.kill(os.getpid(), signal.SIGUSR1)\nwith on_stop_signals(print): pass\n"
+    script += "os.kill(os.getpid(), signal.SIGUSR1)"
+    assert int(subprocess.check_output([sys.executable, "-c", script], timeout=60)) == signal.SIGUSR1
 
 
 @pytest.mark.parametrize(
