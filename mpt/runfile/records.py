@@ -124,7 +124,7 @@ def to_sample(index: int, arrays: Saved, run: RunSpec) -> Sample:
         sweeps=sweeps,
         rounds=max(sweeps // run.sweeps_per_round - run.warmup_rounds, 0),
         finished=sweeps >= run.total_sweeps or bool(arrays["reached_target"]),
-        tallies={kind: _tally(under(kind, arrays)) for kind in COPIES_COMPARED if f"{kind}_sums" in arrays},
+        tallies={kind: _tally(under(kind, arrays)) for kind in COPIES_COMPARED if under(kind, arrays)},
         overlap_counts=arrays.get("overlap_distribution"),
         controls=ControlSeries(**under("control", arrays)) if arrays.get("control_sweeps") else None,
         exchange=Exchange(**{field.name: counts[field.name] for field in fields(Exchange)}),
