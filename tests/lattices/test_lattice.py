@@ -131,7 +131,7 @@ def test_a_new_entry_matches_enumeration_on_a_kernel_that_can_hold_it(toys, name
         expected["structure_factor"] /= model.sites**2
     assert worst_deviation(estimates(sample.measurements, names), expected) < 4.5
     links = {"link_overlap": ((states.weights @ states.links) ** 2).mean(1)}
-    assert worst_deviation(estimates(sample.overlaps, model.system().overlaps), links) < 4.5
+    assert worst_deviation(estimates(sample.tallies["overlap"], model.system().overlaps), links) < 4.5
 
 
 def test_the_bit_packed_kernel_refuses_more_classes_than_its_stack_holds():
