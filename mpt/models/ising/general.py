@@ -209,8 +209,7 @@ def _count(
             if everything and len(waves):
                 cosine = select(against, cosine + waves[site, 0], cosine)
                 sine = select(against, sine + waves[site, 1], sine)
-        for index in range(min(LANES, len(totals) - group * LANES)):
-            row = totals[group * LANES + index]
+        for index, row in enumerate(totals[group * LANES : (group + 1) * LANES]):
             row["energy"] = lane(energy, index)
             row["magnetization"], row["order"] = (sites - 2 * lane(down, index), sites - 2 * lane(disordered, index))
             row["cosine"], row["sine"] = -2 * lane(cosine, index), -2 * lane(sine, index)
