@@ -28,6 +28,7 @@ _MAX_LINES_IN_CELL = 5
 _HASH = r"#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)"  # A spreadsheet's error value starts no comment.
 _COMMENT = re.compile(rf'\s*"?(?:{_HASH}|%|@\s|//|```|sep=)')
 _END_COMMENT = re.compile(rf"\s{_HASH}")
+_BESIDE_NUMBER = re.compile(r"^\s*[-+−]?[.,]?\d|[\d}]\s+#")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _NUMBER = re.compile(r"[-+−–]?[.,]?\d[\d.,'\xa0\u202f\u2009]*(?:[eEdD][-+−]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:(?![{mark}])[.,]\d*)?") for mark in ".,"}
@@ -113,7 +114,7 @@ def split_rows(text: str, path: Path) -> Rows:
             if _COMMENT.match(line):
                 comments.append((index + 1, line.strip()))
                 lines[index] = ""
-            elif "#" in line and '"' not in line and _NUMBER.match(line.lstrip()):
+            elif "#" in line and '"' not in line and _BESIDE_NUMBER.search(line):
                 lines[index] = _END_COMMENT.split(line, maxsplit=1)[0]
     separator = _find_separator(lines)
     if '"' in text:

@@ -10,8 +10,7 @@ from scipy import sparse
 
 from mpt.errors import InputError
 
-MATRIX_MARKET = re.compile(r"\s*%%?MatrixMarket", re.IGNORECASE)
-
+_BANNER = re.compile(r"%MatrixMarket\b(.*)", re.IGNORECASE)
 _WHOLE, _REAL = r"-?[0-9]+", r"-?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?"
 _FIELDS = {"pattern": [], "integer": [_WHOLE], "real": [_REAL], "double": [_REAL]}
 _SYMMETRIES = ("general", "symmetric", "hermitian")  # Neither couplings nor probabilities can be skew-symmetric.
@@ -39,12 +38,16 @@ def square_matrix(matrix: Any) -> Any:
     return matrix
 
 
+def is_matrix_market(text: str) -> bool:
+    return bool(_BANNER.search(text, 0, 1000))
+
+
 def parse_matrix_market(text: str, path: Path, max_size: int, max_entries: int) -> Market:
     """scipy's reading, once each line is known to be sound: it takes 0,5 for 0, and some damage crashes it."""
     from scipy.io import mmread
 
     lines = [line.strip() for line in text.lower().replace(" +", " ").replace("\n+", "\n").split("\n")]
-    form, field, symmetry = [*next(filter(None, lines)).split(), "", "", "", ""][2:5]
+    form, field, symmetry = [*_BANNER.findall(text[:2000])[0].lower().split(), "", "", "", ""][1:4]
     if form not in ("coordinate", "array") or field not in _FIELDS or symmetry not in _SYMMETRIES:
         raise InputError(
             f"{path}: a Matrix Market file must be coordinate or array; real, integer or pattern; "

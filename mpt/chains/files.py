@@ -12,7 +12,7 @@ from mpt.arrays import Floats
 from mpt.chains.chain import MAX_ENTRIES, MAX_STATES, Chain
 from mpt.delimited import Rows, is_number, split_rows
 from mpt.errors import InputError
-from mpt.matrices import MATRIX_MARKET, parse_matrix_market
+from mpt.matrices import is_matrix_market, parse_matrix_market
 from mpt.memory import require_memory
 from mpt.text import read_text
 
@@ -43,7 +43,7 @@ def _read_array(path: Path) -> Any:
         return _read_npy(path)
     text = read_text(path, MAX_BYTES)
     require_memory(16 * len(text), f"{path}: reading the matrix")
-    if MATRIX_MARKET.match(text):
+    if is_matrix_market(text):
         return parse_matrix_market(text, path, MAX_STATES, MAX_ENTRIES).matrix
     # Nested lists, as Python and Mathematica print them, are tables too.
     text = _BRACKETS.sub("", _NEXT_ROW.sub("\n", text))
@@ -74,16 +74,17 @@ def _table(rows: Rows) -> Floats:
     first = int((np.sum([filled, numbered, wide], axis=0) >= 2).argmax())
     if not numbered[first] and sorted(rows.cells[first][1:]) == sorted(rows.column(0)[first + 1 :]) != []:
         first += 1  # After a corner, the columns' names repeat those of the rows.
-    named, data = not any(numbered[first:]), rows.only(range(first, len(rows.cells)))
-    width = len(data.cells[0]) - named
-    for row, cells in enumerate(data.cells):
-        if len(cells) - named != width:
-            raise data.error(row, f"the number of entries is {len(cells) - named}, but {width} on line {data.lines[0]}")
-    table = data.numbers([cell for cells in data.cells for cell in cells[named:]]).reshape(len(data.cells), width)
+    data = rows.only(range(first, len(rows.cells)))
+    width = len(data.cells[0])
+    for row in (row for row, cells in enumerate(data.cells) if len(cells) != width):
+        raise data.error(row, f"the number of entries is {len(data.cells[row])}, but {width} on line {data.lines[0]}")
+    numeric = [k for k in range(width) if any(is_number(cells[k]) for cells in data.cells)]
+    table = data.numbers([cells[k] for cells in data.cells for k in numeric]).reshape(len(data.cells), len(numeric))
     matrix = _without_counting_row(_without_counting_row(table).T).T
-    names, above = data.column(0), rows.cells[first - 1][-len(matrix) :] if first else ()
-    if matrix.shape == (len(set(names)),) * 2 and set(above) == set(names):
-        return matrix[:, [above.index(name) for name in names]]  # The columns may stand in another order.
+    for names in map(data.column, sorted({*range(width)} - {*numeric} | {0})):
+        above = list(filter(set(names).__contains__, rows.cells[first - 1])) if first else []
+        if matrix.shape == (len(above), len(set(names))) and sorted(above) == sorted(names):
+            return matrix[:, [above.index(name) for name in names]]  # The columns may stand in another order.
     return matrix
 
 

@@ -32,7 +32,8 @@ _NAMES = {
     ],
 }
 _BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
-_BOX = "#%/*= \t"
+_BOX = "#%/*=! \t"
+_ORNAMENT = re.compile(r"^(columns?:|fields )|(?<!\S)[(\[]?\d+[:)\]] ?", re.IGNORECASE)  # as in '# columns: 1:T 2:C'
 _TIME = re.compile(r"[(\[][fpn]?s[)\]]")
 _PHRASE = r"(?:(?:mean|average|molar|specific|sample|samp|potential|total) )*(?:heat (?=capacity))?"
 _SPACED_NAME = re.compile(rf"{_PHRASE}[^\s(\[]+(?: ?(?:{_BRACKETS}))*", re.IGNORECASE)
@@ -122,7 +123,8 @@ def _find_data(rows: Rows) -> tuple[int, tuple[int, ...]]:
     typical = patterns.most_common(1)[0][0]
     for row, cells in enumerate(rows.cells):
         found = numeric(cells)
-        if len(found) > 1 and found[0] <= typical[0]:
+        above_names = not any(map(numeric, rows.cells[row + 1 : row + 2]))
+        if found == typical or (len(found) > 1 and found[0] <= typical[0] and not above_names):
             return row, typical
     raise AssertionError("the typical row is one of the rows")
 
@@ -137,8 +139,8 @@ def _headers(rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...])
 
     above = [(rows.lines[row], row) for row in range(max(first - _HEADER_LINES, 0), first)]
     for line, row in sorted(above + [(line, -1) for line, _ in comments[-_HEADER_LINES:]], reverse=True):
-        text = lines[line - 1][:_HEADER_WIDTH].strip().strip(_BOX if row < 0 else "")
-        text = text if rows.separator == "|" else text.replace("|", "  ").strip()
+        text = _ORNAMENT.sub("", lines[line - 1][:_HEADER_WIDTH].strip().strip(_BOX))
+        text = (text if rows.separator == "|" else text.replace("|", "  ")).strip()
         below = row + 1 if row >= 0 else first
         readings = [re.split(r"\s{2,}|\t", text), _SPACED_NAME.findall(text), text.split()]
         if rows.separator != " " and rows.separator in text:

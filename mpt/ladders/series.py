@@ -1,8 +1,10 @@
 """Which rows of a table make one curve against temperature."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from mpt.ladders.columns import Columns, named_column, plain
 _SAMPLE_ROWS = 2000
 _SAME = 0.01  # A setting that is read back, as a field is, wanders by less than this share.
 _SAME_OERSTEDS = 5  # Likewise around zero, in a PPMS.
+_OERSTED = re.compile(r"\boe(rsted)?\b", re.IGNORECASE)
 _SETTINGS = r"((magnetic|applied) )?field( \w+)?|h|b|l|n|size|sites"
 _CLOCKS = r"time( \w+)?|(time)?step|frame"
 _THERMO = re.compile(r"^ *(Step .*)\n((?s:.*?))(?:^Loop time.*(\s+Minimization)?|\Z)", re.MULTILINE)
@@ -26,8 +29,9 @@ def lammps_runs(text: str, spec: LadderSpec, warnings: list[str]) -> str:
     if not text.startswith("LAMMPS") and "\nLoop time of" not in text:
         return text
     lines, runs, spanning = text.split("\n"), [], []
+    offsets = list(accumulate((len(line) + 1 for line in lines), initial=0))
     for run in (run for run in _THERMO.finditer(text) if "Temp" in run[1].split() and not run[3]):
-        names, start = run[1].split(), text.count("\n", 0, run.start())
+        names, start = run[1].split(), bisect_left(offsets, run.start())
         below = enumerate(map(str.split, run[2].split("\n")), start + 1)
         rows = {line: cells for line, cells in below if len(cells) == len(names) and cells[0].isdecimal()}
         runs.append((names, [start, *rows]))
@@ -49,25 +53,31 @@ def lammps_runs(text: str, spec: LadderSpec, warnings: list[str]) -> str:
     return "\n".join(line if number in keep else "" for number, line in enumerate(lines))
 
 
-def chosen_rows(data: Rows, names: list[str], conditions: str | None) -> Rows:
-    """The rows that meet each of the conditions, which are `COLUMN=VALUE` or `COLUMN=LOW:HIGH`, between commas."""
+def _conditions(data: Rows, names: list[str], conditions: str | None) -> Iterator[tuple[int | None, str]]:
+    """The column and the value of each `COLUMN=VALUE` between commas. None stands for `line`."""
     for condition in conditions.split(",") if conditions else ():
         name, _, wanted = map(str.strip, condition.rpartition("="))
         found = named_column(names, name) if name.strip("0") else []
         if len(found) != 1 and name.lower() != "line":
             known = ", ".join(map(repr, [*names[:40], "line"]))
             raise InputError(f"{data.path}: rows {condition!r} must be COLUMN=VALUE, with a number or one of {known}")
-        cells = data.column(found[0]) if found else list(map(str, data.lines))
+        yield found[0] if found else None, wanted
+
+
+def chosen_rows(data: Rows, names: list[str], conditions: str | None) -> Rows:
+    """The rows that meet every condition. A value may be a word, a number, or a range `LOW:HIGH`."""
+    for column, wanted in _conditions(data, names, conditions):
+        cells = list(map(str, data.lines)) if column is None else data.column(column)
         bounds, values = data.only([]).values(wanted.split(":")), data.values(cells)
         if np.isnan(bounds).any():
             keep = np.array([cell.lower() == wanted.lower() for cell in cells])
         elif len(bounds) > 1:
             keep = (values >= bounds.min()) & (values <= bounds.max())
         else:
-            keep = abs(values - bounds[0]) <= (_slack(bounds, "".join(names[found[0] :][:1])) if found else 0)
+            keep = abs(values - bounds[0]) <= (0 if column is None else _slack(bounds, "".join(names[column:][:1])))
         if not keep.any():
             there = ", ".join([*dict.fromkeys(cells)][:10])
-            raise InputError(f"{data.path}: no row has {condition}; the values begin {there}")
+            raise InputError(f"{data.path}: no row has {wanted!r}; the values begin {there}")
         data = data.only(np.flatnonzero(keep).tolist())
     return data
 
@@ -87,28 +97,25 @@ def refuse_one_setting(data: Rows, columns: Columns, temperatures: Floats) -> No
         )
 
 
-def refuse_mixed_curves(data: Rows, columns: Columns, temperatures: Floats, values: Floats) -> None:
-    """Groups of rows are different curves if they overlap in T, and differ in a known setting or make a zigzag."""
+def refuse_mixed_curves(data: Rows, columns: Columns, temperatures: Floats, values: Floats, chosen: str | None) -> None:
+    """Groups of rows are different curves if they alternate along T, and differ in a known setting or zigzag."""
     picked = np.sort(np.random.default_rng(0).permutation(len(values))[:_SAMPLE_ROWS])
     temperatures, values = temperatures[picked], values[picked]
-    for name, groups, example in _groupings(data, columns, picked):
-        sizes = np.bincount(groups)
-        if len(sizes) < 2 or 2 * len(sizes) > len(groups):
-            continue
+    settled = {columns.temperature, columns.value, *(k for k, _ in _conditions(data, columns.names, chosen))}
+    for name, groups, example in _groupings(data, columns.names, picked, settled):
         by_group, together = np.lexsort((temperatures, groups)), np.argsort(temperatures, kind="stable")
-        ends = np.cumsum(sizes)
-        lows, highs = temperatures[by_group][ends - sizes], temperatures[by_group][ends - 1]
-        overlap = np.any(np.sort(lows)[1:] < np.sort(highs)[:-1])
         apart, merged = (abs(np.diff(values[order])).sum() for order in (by_group, together))
-        if overlap and (re.fullmatch(_SETTINGS, plain(name)) or merged > 2 * apart):
+        alternate = np.count_nonzero(np.diff(groups[together])) > 2 * groups.max()
+        setting = re.fullmatch(_SETTINGS, plain(name))
+        if (alternate and (setting or merged > 2 * apart)) or (setting and groups.any() and _OERSTED.search(name)):
             raise InputError(f"{data.path}: holds several curves, one for each {name}; {_PICK.format(example)}")
 
 
-def _groupings(data: Rows, columns: Columns, picked: Array) -> Iterator[tuple[str, Array, str]]:
-    """By each other column, and by the blocks that other lines set apart: a name, each row's group, and a condition."""
+def _groupings(data: Rows, names: list[str], picked: Array, settled: set) -> Iterator[tuple[str, Array, str]]:
+    """By each column, and by the blocks that other lines set apart: a name, each row's group, and a condition."""
     sample = data.only(picked.tolist())
-    for k in sorted(set(range(min(len(data.cells[0]), 100))) - {columns.temperature, columns.value}):
-        cells, name = sample.column(k), "".join(columns.names[k : k + 1]) or f"value in column {k + 1}"
+    for k in sorted(set(range(min(len(data.cells[0]), 100))) - settled):
+        cells, name = sample.column(k), "".join(names[k : k + 1]) or f"value in column {k + 1}"
         levels, groups = np.unique(cells, return_inverse=True)
         if all(map(is_number, levels[:20])):
             levels, groups = np.unique(np.nan_to_num(sample.values(cells)).clip(-1e300, 1e300), return_inverse=True)
@@ -121,4 +128,4 @@ def _groupings(data: Rows, columns: Columns, picked: Array) -> Iterator[tuple[st
 
 
 def _slack(values: Floats, name: str) -> Floats:
-    return _SAME * abs(values) + _SAME_OERSTEDS * bool(re.search(r"\boe(rsted)?\b", name.lower()))
+    return _SAME * abs(values) + _SAME_OERSTEDS * bool(_OERSTED.search(name))

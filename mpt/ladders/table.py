@@ -47,7 +47,7 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
     temperatures = _kelvins(rows, columns, _column(data, columns.temperature), warnings)
     values = _column(data, columns.value)
     refuse_one_setting(data, columns, temperatures)
-    refuse_mixed_curves(data, columns, temperatures, values)
+    refuse_mixed_curves(data, columns, temperatures, values, spec.rows)
     factor, kinetic = _scale(spec, columns, record, sites)
     scaled = factor is not None
     factor = factor or 1.0  # Without a scale the values keep the table's units.

@@ -58,6 +58,7 @@ def read(tmp_path_factory):
         named("", "012"),
         named("state", "123"),
         ",rain,sun,cloud\nsun,0,0.5,0.5\ncloud,0.25,0.125,0.625\nrain,0.25,0,0.75",
+        "rain,sun,from,cloud,note\n0,0.5,sun,0.5,ok\n0.25,0.125,cloud,0.625,ok\n0.25,0,rain,0.75,new",
         "1/2 1/2 0\n1/8 5/8 0.25\n0 3/4 1/4",
         str(MATRIX),
         str(MATRIX.tolist()),

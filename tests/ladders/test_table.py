@@ -48,8 +48,11 @@ FORMS = {
     "comment header": "# step C T\n" + body("5 {1} {0}  # note"),
     "lined up with tabs": "T\t\tC\n" + body("{}\t{}", POINTS[:2]) + body("{}\t\t{}", POINTS[2:]),
     "boxed header": "#--------------------#\n# Temp    Mag    Cv    #\n#--------------------#\n" + body("{}  0.9  {}"),
+    "numbered names": "# columns: 1:T 2:M 3:C\n" + body("{} 0.9 {}"),
+    "title that begins with a number": "2024 run 3\nT C\n" + body("{} {}"),
     "header with bars": "# | Temp | Mag | Cv |\n" + body("{}  0.9  {}"),
     "repeats in a column": "seed,T,C\n" + body("1,{},{}") + body("2,{},{}"),
+    "counts that follow the curve": "T,C,n\n" + body("{},{},10", POINTS[::3]) + body("{},{},20", POINTS[1:3]),
     "repeats and zero": CLEAN.replace("400.0,4.0", "400,3.5\n0,0\n400,4.5"),
     "celsius": "T (°C),C\n" + "".join(f"{float(t) - 273.15:.2f},{c}\n" for t, c in POINTS),
     "janaf": "Metal (M)\tM1(cr)\nT(K)\tCp\tS\t-[G-H(Tr)]/T\n0\t0.\t0.\t+inf\n" + body("{}\t{}\t1.\t2."),
@@ -78,7 +81,7 @@ def test_ordinary_forms_give_one_ladder(ladder, form):
         (CLEAN.replace(".", ","), {}, "line 2: .* decimal"),
         (CLEAN, {"rows": "field=0"}, "one of 'T', 'C', 'line'"),
         (CLEAN, {"rows": "T"}, "COLUMN=VALUE"),
-        (CLEAN, {"rows": "T=7"}, "no row has T=7; the values begin 100.5"),
+        (CLEAN, {"rows": "T=7"}, "no row has '7'; the values begin 100.5"),
         (CLEAN, {"count": "auto"}, "units and scale"),
         (CLEAN, {"method": "balanced"}, "units and scale"),
         (CLEAN, {"units": "J/mol/K"}, "both"),
@@ -132,6 +135,7 @@ OTHER = [(t + 1, 20 - t / 100) for t, _ in GRID]
     ("table", "rows"),
     [
         ("L,T,C\n" + body("8,{},{}", GRID) + body("16,{},{}1", GRID), "l=8"),
+        ("Field (Oe),T,C\n" + body("0,{},{}", GRID) + "500,400,1\n", "field=0"),
         ("sample,T,C\n" + body("A,{},{}", GRID) + body("B,{},{}", OTHER), "sample=A"),
         ("T,P,C\n" + "".join(f"{t},1.5,{c}\n{t},2.5,{2 * c}\n" for t, c in GRID), "p=1.5"),
         ("# T C\n" + body("{} {}", GRID) + "\n# cooling\n" + body("{} {}", OTHER), "line=2:18"),
@@ -141,6 +145,11 @@ def test_the_advice_on_mixed_curves_works(ladder, table, rows):
     with pytest.raises(InputError, match=f"several curves.* --rows {rows} "):
         ladder(table)
     assert ladder(table, rows=rows).temperatures == pytest.approx(EVEN)
+
+
+def test_a_range_of_settings_is_merged_on_request(ladder):
+    table = "L,T,C\n" + body("8,{},{}", GRID) + body("16,{},{}", GRID)
+    assert ladder(table, rows="L=8:16").temperatures == pytest.approx(EVEN)
 
 
 def test_a_field_that_wanders_is_one_field(ladder):

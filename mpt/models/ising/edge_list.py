@@ -26,6 +26,7 @@ _ROLES = (
 )
 _DIMACS = re.compile(r"^p[ \t]+(?:edges?|col|sp|tw|mc|max-?cut)[ \t]+(?=\d+[ \t]+\d+[ \t]*$)", re.MULTILINE)
 _DICT = re.compile(r"\{(?:[^{\n]*?'(?:weight|w|J|coupling)': (?:np\.\w+\()?([^,)}\n]+))?[^\n]*\}")
+_NAME = re.compile(r'(?:[^][(){}"\n]|[([][^][(){}"\n]*[])])+')
 _TUPLE = re.compile(r"(?<!\S)\(-?\d+(?:, -?\d+)+\)")
 
 
@@ -44,6 +45,7 @@ class EdgeList:
     ends: Array  # Shape (M, 2): numbers, or else names.
     weights: Floats | None
     lines: Ints
+    notes: tuple[str, ...] = ()
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
@@ -61,7 +63,7 @@ def parse_edge_list(text: str, path: Path) -> EdgeList:
             if len(values) == len(body) and values.shape[1] > max(columns) and (abs(values) < _EXACT).all():
                 weights = None if head.weights is None else values[:, columns[2]]
                 ends, numbers = values[:, columns[:2]], head.lines[0] + np.arange(len(body))
-                return _take_header_from_pairs(EdgeList(path, head.header, ends, weights, numbers))
+                return _take_header_from_pairs(replace(head, ends=ends, weights=weights, lines=numbers))
     return _take_header_from_pairs(_parse(split_rows(text, path))[0])
 
 
@@ -72,8 +74,9 @@ def _as_columns(text: str, path: Path) -> str:
         above = "\n" * text.count("\n", 0, problem.start())
         rest = re.sub(r"(?m)^(?:[ea](?=\s)|c\b.*)", "", text[problem.end() :].partition("\n")[2])
         return f"{above}{sites} {edges} sites\n{rest}"
-    if "{" in text:
+    if ") (" in text:  # The nodes of a networkx grid.
         text = _TUPLE.sub(r'"\g<0>"', text)
+    if "{" in text:
 
         def weight(found: re.Match[str]) -> str:
             if found[1] is None and re.search(r"': (np\.|-?\d)", found[0]):
@@ -93,9 +96,10 @@ def _parse(rows: Rows) -> tuple[EdgeList, list[int]]:
     wordy = takewhile(lambda row: not is_number(rows.cells[row][0]), range(min(len(rows.cells) - 1, 20)))
     named = next((row + 1 for row in wordy if _is_names(rows, row, 0)), 0)
     first = named or next((row for row, cells in enumerate(rows.cells) if _may_be_data(cells, width, count)), None)
-    if width < 2 or first is None:
+    if width < 2 or first is None or (len(rows.cells) == 1 and _names_both_ends(rows.cells[0])):
         raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' or 'i j'")
     header = None if named else _header(rows, first, width, count)
+    titles = [rows.lines[row] for row in range(first) if any(map(is_number, rows.cells[row]))]
     first += bool(header)
     first += not named and first + 1 < len(rows.cells) and _is_names(rows, first, count)
     names = _names(rows, first)
@@ -105,7 +109,13 @@ def _parse(rows: Rows) -> tuple[EdgeList, list[int]]:
     ends = _ends(data, columns[:2])
     if ends.dtype == object:
         _refuse_doubtful_title(rows, first, ends, _names_both_ends(names))
-    return EdgeList(rows.path, header, ends, weights, np.array(data.lines)), columns
+    notes = [f"{rows.path}: line {line} was taken for a title, not an edge" for line in titles[-1:]]
+    if rows.separator == "," and not first and data.cells[0] == ("0", "1", "2")[:width]:  # as pandas names columns
+        doubt = "this may be an edge or the numbers of the columns; begin the file with the columns' names"
+        if ends.dtype == object or "." in data.cells[-1][-1]:
+            raise data.error(0, doubt)
+        notes.append(f"{rows.path}: line {data.lines[0]} was taken for an edge, not for the numbers of the columns")
+    return EdgeList(rows.path, header, ends, weights, np.array(data.lines), tuple(notes)), columns
 
 
 def _shape(cells: Cells) -> tuple[int, int]:
@@ -175,12 +185,10 @@ def _columns(data: Rows, names: Cells) -> list[int]:
         roles = roles or [None if cell else 3 for cell in cells]
         columns = sorted((k for k, role in enumerate(roles) if role != 3), key=lambda k: roles[k] == 2)
         wrong = widths != len(cells)
-    if len(columns) not in (2, 3) or max(roles.count(0), roles.count(1)) > 1:
+    if len(columns) not in (2, 3) or roles[columns[1]] == 2 or max(roles.count(0), roles.count(1)) > 1:
         raise data.error(0, f"found {len(columns)} columns; name the right ones source, target and weight")
     for row in np.flatnonzero(wrong)[:1]:
         raise data.error(row, f"the number of columns is {widths[row]}, but {len(roles)} above")
-    if cells == ("0", "1", "2") and not names and data.separator == "," and "." in data.cells[-1][-1]:
-        raise data.error(0, "this may be an edge or the numbers of the columns; begin the file with i,j,w")
     return columns
 
 
@@ -188,10 +196,11 @@ def _ends(data: Rows, columns: list[int]) -> Array:
     """Sites are numbers if most are, and otherwise names."""
     cells = list(chain.from_iterable(zip(*map(data.column, columns), strict=True)))
     sample = cells[:: len(cells) // 200 * 2 + 1]
-    if 2 * sum(map(is_number, sample)) > len(sample) and (abs(numbers := data.numbers(cells)) < _EXACT).all():
+    if sum(map(is_number, sample)) > 0.6 * len(sample) and (abs(numbers := data.numbers(cells)) < _EXACT).all():
         return numbers.reshape(-1, 2)
-    if "" in cells:
-        raise data.error(cells.index("") // 2, "a site is missing")
+    for name in filter(lambda name: not _NAME.fullmatch(name) or len(name.encode()) > 255, dict.fromkeys(cells)):
+        reason = "needs 1 to 255 bytes on one line, with no quotation mark and no half of a bracket"
+        raise data.error(cells.index(name) // 2, f"{name[:40]!r} is no site: a name {reason}")
     return np.array(cells, object).reshape(-1, 2)
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mpt.arrays import Array, Floats, Ints
 from mpt.errors import InputError
-from mpt.matrices import MATRIX_MARKET, parse_matrix_market, square_matrix
+from mpt.matrices import is_matrix_market, parse_matrix_market, square_matrix
 from mpt.memory import require_memory
 from mpt.models.ising.edge_list import EdgeList, Header, parse_edge_list
 from mpt.text import read_text
@@ -19,7 +19,6 @@ from mpt.text import read_text
 MAX_SITES = 10_000_000
 MAX_ROWS = 10_000_000
 MAX_BYTES = 384 * 2**20
-MAX_NAME_BYTES = 255
 MAX_WEIGHT = 1e30  # Sums of weights stay finite in single precision.
 
 _BYTES_PER_LINE = 500
@@ -70,7 +69,7 @@ def read_graph(path: Path, repeated: str | None = None) -> Graph:
         raise InputError(f"{path}: {lines:,} lines are more than the limit of {MAX_ROWS:,}")
     require_memory(_BYTES_PER_LINE * lines, f"{path}: reading {lines:,} lines")
     _refuse_binary(text.lower(), path)
-    if not MATRIX_MARKET.match(text):
+    if not is_matrix_market(text):
         return _graph(parse_edge_list(text, path), repeated)
     matrix, (line, *entries), pattern = parse_matrix_market(text, path, MAX_SITES, MAX_ROWS)
     try:
@@ -139,7 +138,7 @@ def _refuse_binary(text: str, path: Path) -> None:
 
 def _graph(rows: EdgeList, repeated: str | None) -> Graph:
     pairs, sites, base, labels = _sites(rows)
-    loops, notes = pairs[:, 0] == pairs[:, 1], []
+    loops, notes = pairs[:, 0] == pairs[:, 1], list(rows.notes)
     weights = np.where(loops, 0.0, 1.0) if rows.weights is None else rows.weights
     if rows.weights is None and loops.any():
         notes.append(f"{rows.path}: {loops.sum()} self-loop(s) were left out; with a weight, such a row is a field")
@@ -164,10 +163,7 @@ def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
     if ends.dtype == object:
         places: dict[str, int] = {}
         pairs = np.array([places.setdefault(name, len(places)) for name in ends.flat]).reshape(-1, 2)
-        names = [name.encode() for name in places]
-        if max(map(len, names)) > MAX_NAME_BYTES or any(b'"' in name or b"\n" in name for name in names):
-            raise InputError(f"{rows.path}: a site's name must be one line without quotes, of up to 255 bytes")
-        base, labels = 0, np.array(names)
+        base, labels = 0, np.array([name.encode() for name in places])
     else:
         for row, end in np.argwhere((ends < 0) | (ends != np.floor(ends)))[:1]:
             raise rows.error(row, f"a site must be a whole number from 0, or a name, not {ends[row, end]:.15g}")
@@ -185,7 +181,9 @@ def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
     for row, end in np.argwhere(pairs >= sites)[:1]:
         assert header
         reason = f"the header on line {header.line} gives {sites:.0f} sites, which here count from {base}"
-        raise rows.error(row, f"there is no site {pairs[row, end] + base}: {reason}")
+        raise rows.error(
+            row, f"there is no site {pairs[row, end] + base}: {reason}; or is it an edge without a weight?"
+        )
     return pairs, int(sites), base, labels
 
 

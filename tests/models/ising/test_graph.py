@@ -111,6 +111,8 @@ PROGRAMS = {
     "networkx names": ("ann bob {'weight': 2}\nbob cat {'weight': 1}\n", NAMED),
     "networkx grid": ("(0, 0) (1, 0) {}\n(0, 0) (0, 1) {}\n", {'"(0, 0)" "(1, 0)"': 1, '"(0, 0)" "(0, 1)"': 1}),
     "ncol": ("ann bob 2\nbob cat 1\n", NAMED),
+    "names and remarks": ("ann bob 2  # close\nbob cat 1\n", NAMED),
+    "names and numbers": ("ann 1\nbob 1\nbob 2\n", {"1 ann": 1, "1 bob": 1, "2 bob": 1}),
     "names under a title": ("Who knows whom\n\nann,bob,2\nbob,cat,1\n", NAMED),
     "names under names": ("My friends\nsource,target\nann,bob\nbob,cat\n", {"ann bob": 1, "bob cat": 1}),
     "names like columns": ("u v\nv w\n", {"u v": 1, "v w": 1}),
@@ -147,7 +149,9 @@ def test_matrix_market_keeps_the_order_that_a_run_file_has(read):
 def test_what_was_left_out_is_noted(read):
     assert ["3 self-loop(s) were left out" in note for note in read(PROGRAMS["pattern"][0]).notes] == [True]
     assert ["counts once" in note for note in read(PROGRAMS["general"][0]).notes] == [True]
-    assert not read(ROWS).notes
+    assert ["line 1 was taken for a title" in note for note in read("a b 1\n" + ROWS).notes] == [True]
+    assert ["line 1 was taken for an edge" in note for note in read("0,1\n1,2\n").notes] == [True]
+    assert not read("A glass\n4 4\n" + ROWS).notes
 
 
 @pytest.mark.parametrize(("repeated", "weight", "field"), [("sum", 6, 8), ("mean", 2, 4), ("first", 1, 3)])
@@ -188,6 +192,10 @@ def test_a_key_settles_repeats(read, repeated, weight, field):
         ("0,1,2\n1,2,0.5\n2,3,0.7\n", "line 1: this may be an edge or the numbers of the columns"),
         ("ann bob\nbob cat 2\ncat dan 1\n", "line 1: this may be an edge or a title"),
         ("My friends\nann bob\nbob cat\n", "line 1: this may be an edge or a title"),
+        ("source,target\n", "no edges"),
+        ("target,weight\nann,1\nbob,2\n", "line 2: found 2 columns"),
+        ("(0, 1)\n(1, 2)\n", "line 1: .* is no site"),
+        ("0,1\na,b\nc,d\n", "line 1: this may be an edge or the numbers"),
         ("1 x\n1 2\n2 3\n", "line 1: 'x' is not"),
         ("1 2 3 x y z\n" + ROWS, "line 1: found 6 columns"),
         ("0 1 {'weight': 1}\n1 2 {'capacity': 3}\n", "line 2: .* none called 'weight'"),
@@ -253,6 +261,7 @@ def test_a_written_graph_reads_back_exactly(read, graph):
 
 
 PIECES = [*'0123 \n\n,;\t.-#"', "1 2 3\n", "4 5\n", "e9", "nan", "inf", "w", "{}", "%%MatrixMarket\n"]
+PIECES += ["a b\n", "u v ", "p edge 3 1\n", "e ", "{'weight': 1}", MARKET + "coordinate pattern symmetric\n3 3 1\n"]
 
 
 @settings(quick, max_examples=400)
