@@ -90,32 +90,36 @@ def _as_columns(text: str, path: Path) -> str:
 
 
 def _parse(rows: Rows) -> tuple[EdgeList, list[int]]:
-    """The last rows show what an edge looks like. The first row that may be one ends the titles."""
-    tail = rows.cells[max(len(rows.cells) // 2, len(rows.cells) - 100) :]
-    width, count = Counter(map(_shape, tail)).most_common(1)[0][0] if tail else (0, 0)
-    wordy = takewhile(lambda row: not is_number(rows.cells[row][0]), range(min(len(rows.cells) - 1, 20)))
-    named = next((row + 1 for row in wordy if _is_names(rows, row, 0)), 0)
-    first = named or next((row for row, cells in enumerate(rows.cells) if _may_be_data(cells, width, count)), None)
-    if width < 2 or first is None or (len(rows.cells) == 1 and _names_both_ends(rows.cells[0])):
-        raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' or 'i j'")
-    header = None if named else _header(rows, first, width, count)
-    titles = [rows.lines[row] for row in range(first) if any(map(is_number, rows.cells[row]))]
-    first += bool(header)
-    first += not named and first + 1 < len(rows.cells) and _is_names(rows, first, count)
-    names = _names(rows, first)
-    data = rows.only(range(first, len(rows.cells)))
+    """The edges, and the columns that they come from."""
+    titles, header, first = _find_edges(rows)
+    names, data = _names(rows, first), rows.only(range(first, len(rows.cells)))
     columns = _columns(data, names)
     weights = data.numbers(data.column(columns[2])) if columns[2:] else None
     ends = _ends(data, columns[:2])
     if ends.dtype == object:
         _refuse_doubtful_title(rows, first, ends, _names_both_ends(names))
-    notes = [f"{rows.path}: line {line} was taken for a title, not an edge" for line in titles[-1:]]
-    if rows.separator == "," and not first and data.cells[0] == ("0", "1", "2")[:width]:  # as pandas names columns
-        doubt = "this may be an edge or the numbers of the columns; begin the file with the columns' names"
+    numeric = [rows.lines[row] for row in range(titles) if any(map(is_number, rows.cells[row]))]
+    notes = [f"{rows.path}: line {line} was taken for a title, not an edge" for line in numeric[-1:]]
+    if rows.separator == "," and rows.cells[0] in (("0", "1"), ("0", "1", "2")):  # as pandas names columns
         if ends.dtype == object or "." in data.cells[-1][-1]:
-            raise data.error(0, doubt)
-        notes.append(f"{rows.path}: line {data.lines[0]} was taken for an edge, not for the numbers of the columns")
+            raise rows.error(0, "this may be an edge or the numbers of the columns; begin the file with their names")
+        notes.append(f"{rows.path}: line {rows.lines[0]} was taken for an edge, not for the numbers of the columns")
     return EdgeList(rows.path, header, ends, weights, np.array(data.lines), tuple(notes)), columns
+
+
+def _find_edges(rows: Rows) -> tuple[int, Header | None, int]:
+    """The number of titles, the header, and the first edge's row. The last rows show what an edge looks like."""
+    tail = rows.cells[max(len(rows.cells) // 2, len(rows.cells) - 100) :]
+    width, count = Counter(map(_shape, tail)).most_common(1)[0][0] if tail else (0, 0)
+    if width < 2 or (len(rows.cells) == 1 and _names_both_ends(rows.cells[0])):
+        raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' or 'i j'")
+    wordy = takewhile(lambda row: not is_number(rows.cells[row][0]), range(min(len(rows.cells) - 1, 20)))
+    for row in (row for row in wordy if _is_names(rows, row, 0)):
+        return row, None, row + 1
+    titles = next(row for row, cells in enumerate(rows.cells) if _may_be_data(cells, width, count))
+    header = _header(rows, titles, width, count)
+    first = titles + bool(header)
+    return titles, header, first + (first + 1 < len(rows.cells) and _is_names(rows, first, count))
 
 
 def _shape(cells: Cells) -> tuple[int, int]:
@@ -155,6 +159,7 @@ def _names_both_ends(cells: Cells) -> bool:
 
 
 def _is_names(rows: Rows, row: int, count: int) -> bool:
+    """Whether the row names the columns, where an edge has `count` numbers."""
     cells, below = rows.cells[row], rows.cells[row + 1 : row + _HEAD_LINES]
     if below[0][0] and not cells[0] and len(cells) == len(below[0]):
         return True  # A saved data frame names or numbers its columns, all but the index.
@@ -207,9 +212,12 @@ def _ends(data: Rows, columns: list[int]) -> Array:
 def _refuse_doubtful_title(rows: Rows, first: int, ends: Array, named: bool) -> None:
     """Among names, only this tells a title from an edge: an edge's words come again."""
     uses = Counter(ends.flat)
-    doubts = [row for row in range(first) if any(cell in uses and not is_number(cell) for cell in rows.cells[row][:2])]
+    words = {name for name in uses if not is_number(name)}
+    doubts = [row for row in range(first - named) if words.intersection(rows.cells[row][:2])]
     alone = (uses[source] == uses[target] == 1 for source, target in ends)
-    for row in doubts[:1] or [first] * (not named and len(ends) > 2 and next(alone) and not any(alone)):
+    if not named and next(alone) and 3 * sum(alone) + 2 < len(ends):  # unless such pairs are common
+        doubts.append(first)
+    for row in doubts[:1]:
         raise rows.error(row, "this may be an edge or a title; put # before titles, 'source target' above edges")
 
 

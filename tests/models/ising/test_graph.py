@@ -115,6 +115,8 @@ PROGRAMS = {
     "names and numbers": ("ann 1\nbob 1\nbob 2\n", {"1 ann": 1, "1 bob": 1, "2 bob": 1}),
     "names under a title": ("Who knows whom\n\nann,bob,2\nbob,cat,1\n", NAMED),
     "names under names": ("My friends\nsource,target\nann,bob\nbob,cat\n", {"ann bob": 1, "bob cat": 1}),
+    "sites called as columns": ("source,target,w\nsource,a,1\na,target,2\n", {"a source": 1, "a target": 2}),
+    "dimers": ("a b\nc d\ne f\n", {"a b": 1, "c d": 1, "e f": 1}),
     "names like columns": ("u v\nv w\n", {"u v": 1, "v w": 1}),
     "names with spaces": ("node 100,node 200,1\nnode 200,Zoë,2\n", {'"node 100" "node 200"': 1, '"node 200" Zoë': 2}),
     "handles": ("@ann @bob\n@bob @cat\n", {'"@ann" "@bob"': 1, '"@bob" "@cat"': 1}),
