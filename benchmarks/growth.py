@@ -21,14 +21,14 @@ def ladder(rungs, _):
 
 def analysis(rungs, folder, size=20):
     """Of a small system, whose rungs all overlap."""
-    settings = f"model.size={size}", f"ladder.count={rungs}", "run.sweeps=640", "run.warmup=640"
-    cost(run(*settings), folder)
+    settings = f"model.size={size}", f"ladder.count={rungs}", "run.sweeps=64", "run.warmup=64"
+    cost(run(*settings, "run.sweeps_per_round=1"), folder)
     return mpt_command("analyze", "run.h5")
 
 
 def spread_analysis(rungs, folder):
     """Of a system that grows with the ladder, so that each rung overlaps a fixed number of others."""
-    return analysis(rungs, folder, rungs // 8)
+    return analysis(rungs, folder, rungs // 16)
 
 
 def campaign(samples, _):
