@@ -7,6 +7,7 @@ import sys
 
 _HYDRA_OBITUARY = b"=" * 83 + b"\n"  # starts its report of a dead rank, on standard output
 _OPEN_MPI_RULE = b"-" * 74 + b"\n"  # above and below each of its notices, on standard error
+_OPEN_MPI_EARLY_EXIT = b"improperly"  # in its notice of a rank that left without MPI_Finalize
 _BY_SIGNAL = range(129, 193)  # Open MPI's exit status after a rank died
 
 
@@ -28,7 +29,7 @@ class Relay:
                         streams.unregister(key.fileobj)
                     target.buffer.write(b"".join(map(keep, chunk.splitlines(keepends=True))))
                     target.flush()
-        if not (self._explained or launcher.wait() in _BY_SIGNAL):
+        if not (self._explained or self.rank_died or launcher.wait() in _BY_SIGNAL):
             sys.stderr.buffer.write(self._notices)
             sys.stderr.flush()
 
@@ -46,5 +47,6 @@ class Relay:
         elif self._in_notice or line == _OPEN_MPI_RULE:
             self._in_notice ^= line == _OPEN_MPI_RULE
             self._notices += line
+            self.rank_died |= _OPEN_MPI_EARLY_EXIT in line
             return b""
         return line

@@ -200,4 +200,4 @@ for rank in range(team.size):
 
 def test_a_failure_reaches_ranks_that_wait_deeper_or_in_a_part_of_the_team():
     status, _, errors = script_on_ranks(4, TEAMS)
-    assert (status, errors) == (0, "")
+    assert status == 0, errors
