@@ -19,6 +19,7 @@ from mpt.config import IsingSpec
 from mpt.models.base import Arrays, Batch, BatchModel, Replicas, Start, System
 from mpt.models.ising.graph import Graph, graph_from_matrix, read_graph
 from mpt.models.ising.observables import Observed
+from mpt.models.ising.packable import holds
 from mpt.seeds import Purpose, seed_for
 
 if TYPE_CHECKING:
@@ -129,8 +130,6 @@ class LatticeIsing(Ising):
 
     @cached_property
     def _packed(self) -> bool:
-        from mpt.models.ising.packed import holds
-
         return self.spec.kernel == "auto" and self.spec.coupling != "gaussian" and holds(self.lattice, self.spec.field)
 
     def system(self) -> System:

@@ -29,9 +29,9 @@ from mpt.kernels.vector import (
     to_bits,
     view,
 )
-from mpt.lattices.lattice import Lattice
 from mpt.models.base import Replicas
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
+from mpt.models.ising.packable import MAX_CLASSES, class_count, holds
 from mpt.models.ising.packing import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Packing, Terms, Waves
 
 _U = np.uint64
@@ -40,8 +40,7 @@ _PLANES = 8
 # The threshold of a flip that is not uphill, a bit for each plane. Its ties are never settled, so it must end there.
 _DOWNHILL_PLANES = int(ACCEPTANCE_SCALE * 2**_PLANES)
 assert _DOWNHILL_PLANES == ACCEPTANCE_SCALE * 2**_PLANES < 2**_PLANES
-_MAX_CLASSES = 17  # they are kept on the stack
-_CLASS_WORDS, _PLANE_WORDS = _MAX_CLASSES * LANES, (_PLANES + 1) * LANES
+_CLASS_WORDS, _PLANE_WORDS = MAX_CLASSES * LANES, (_PLANES + 1) * LANES
 
 
 class _Spins(NamedTuple):
@@ -64,16 +63,6 @@ class _Classes(NamedTuple):
     uphill_if_up: tuple[np.uint64, ...]  # all ones or zero; as a tuple, its length is known when compiling
     thresholds: Words  # (rung, class)
     planes: Words  # room for one vector's thresholds, bit by bit
-
-
-def _class_count(degree: int, field: float) -> int:
-    return degree + 1 if field else (degree + 1) // 2
-
-
-def holds(lattice: Lattice, field: float) -> bool:
-    """Whether this kernel can run the lattice: one degree, no bond past the next cell, and few enough classes."""
-    regular = all(len(links) == lattice.degree for links in lattice.links)
-    return regular and lattice.reach <= 1 and _class_count(lattice.degree, field) <= _MAX_CLASSES
 
 
 class PackedKernel(Kernel):
@@ -102,7 +91,7 @@ class PackedKernel(Kernel):
 
     def sweeper(self, replicas: Replicas) -> Step:
         degree = self._packing.lattice.degree
-        counts = range(_class_count(degree, self._field))
+        counts = range(class_count(degree, self._field))
         fields = [self._strength * (degree - 2 * opposing) + self._field for opposing in counts]
         thresholds = [
             [int(ACCEPTANCE_SCALE * math.exp(-2 * beta * abs(field)) * 2**64) for field in fields]
