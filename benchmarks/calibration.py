@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 import mpt
-from mpt.models.ising.exact import exact_thermo
 
 HEADERS = ("sweeps a round", "estimate", "energy", "heat capacity", "runs with a warning", "with a discard")
 LADDER = [2.1, 2.2, 2.3, 2.4, 2.55]
@@ -17,7 +16,7 @@ BETWEEN = [2.15, 2.269, 2.35]
 
 
 def deviations(result):
-    thermo = exact_thermo(result.runs[0].header.input.model)
+    thermo = result.runs[0].header.input.model.exact()
     return [
         (result[name].mean - getattr(thermo, name)(result.temperatures) / result.sites) / result[name].error
         for name in ("energy", "heat_capacity")

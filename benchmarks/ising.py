@@ -13,14 +13,13 @@ from scipy import sparse
 from benchmarks.peers import PEERS
 from benchmarks.timing import sampling_seconds, sweep_rates, timed
 from mpt import cei_ladder
-from mpt.config import IsingSpec
 from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, store_state, xoshiro
 from mpt.kernels.step import Step
 from mpt.kernels.vector import store
 from mpt.ladders import exact
 from mpt.models.base import Replicas, width
-from mpt.models.build import build_model
+from mpt.models.ising.spec import IsingSpec
 
 HEADERS = ("case", "kernel", "whole run", "peer", "its rate", "ratio", "target")
 PAPER_LADDER = cei_ladder(exact.square((20, 20), 1.0).heat_capacity, t_min=0.1, t_max=10, count=21)
@@ -87,15 +86,15 @@ def cases():
 def kernel_timer(model, temperatures, copies):
     count, unused = len(temperatures) * copies, np.zeros(len(temperatures))
     seeds, rungs = np.random.SeedSequence(1).spawn(count), np.arange(count) % len(temperatures)
-    values = np.zeros((count, 1 + width(model.system().observables)))
+    values = np.zeros((count, 1 + width(model.system.observables)))
     replicas = Replicas(seeds, model.disorder(0), 1 / temperatures, rungs, values, unused, unused, False, False)
     batch = model.batch(replicas)
-    return timed(batch.sweep)
+    return timed(batch.local)
 
 
 def row(case):
     spec = IsingSpec(**case.model).resolved(1)
-    model, copies, length = build_model(spec), case.run.get("copies", 1), case.run.get("sweeps_per_round", 10)
+    model, copies, length = spec.build(), case.run.get("copies", 1), case.run.get("sweeps_per_round", 10)
     temperatures = GLASS_LADDER if spec.disordered or not spec.lattice else PAPER_LADDER * model.lattice.degree / 4
     if model.sites > 10**7:
         temperatures = temperatures[10:11]  # with all 21, the peers would take an hour

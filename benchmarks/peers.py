@@ -6,7 +6,7 @@ import peapods
 from dimod import BinaryQuadraticModel
 from dwave.samplers import SimulatedAnnealingSampler
 
-from mpt.config import IsingSpec
+from mpt.models.ising.spec import IsingSpec
 
 
 def mcising_run(spec: IsingSpec, temperatures, sweeps_per_round, copies):

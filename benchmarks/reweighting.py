@@ -14,7 +14,7 @@ import mpt
 from mpt.analysis.blocks import Stretch
 from mpt.analysis.result import arithmetic
 from mpt.analysis.reweighting import Reweighter
-from mpt.runfile.records import COUNT, ENERGY
+from mpt.tempering.tally import COUNT, ENERGY
 
 HEADERS = ("samples", "mpt", "pymbar", "pymbar / mpt", "largest difference in ln Z")
 

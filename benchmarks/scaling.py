@@ -11,14 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import mpt_command, sweep_rates
-from mpt.config import IsingSpec, RunSpec
-from mpt.models.build import build_model
+from mpt.models.ising.spec import IsingSpec
 from mpt.parallel.launch import ranks_of
 from mpt.parallel.post import BYTES, MESSAGES
 from mpt.parallel.team import world
 from mpt.runfile import open_run
 from mpt.tempering.budget import FIRST_SAMPLE
-from mpt.tempering.simulation import Plan, Simulation
+from mpt.tempering.plan import Plan
+from mpt.tempering.simulation import Simulation
+from mpt.tempering.spec import RunSpec
 
 HEADERS = ("measurement", "value")
 DEMO = Path(__file__).resolve().parents[1] / "inputs" / "ising20.toml"
@@ -47,9 +48,9 @@ def rounds_on(ranks, rungs, size, sweeps_per_round, rounds):
 
 
 def _on_each_rank(rungs, size, sweeps_per_round, rounds):
-    team, model = world(), build_model(IsingSpec(lattice="square", size=size).resolved(1))
+    team, model = world(), IsingSpec(lattice="square", size=size).resolved(1).build()
     run = RunSpec(rounds * sweeps_per_round, 0, sweeps_per_round)
-    plan = Plan(model, model.system(), run, np.geomspace(1.5, 4, rungs), None, 1)
+    plan = Plan(model, model.system, run, np.geomspace(1.5, 4, rungs), None, 1)
     simulation = Simulation(plan, team, 0, {}, FIRST_SAMPLE)
     simulation.epoch()
     began = time.perf_counter()
@@ -64,7 +65,7 @@ def _on_each_rank(rungs, size, sweeps_per_round, rounds):
 def cold_over_hot(**model):
     from benchmarks.ising import kernel_timer
 
-    built = build_model(IsingSpec(lattice="square", **model).resolved(1))
+    built = IsingSpec(lattice="square", **model).resolved(1).build()
     cold, hot = sweep_rates(*(kernel_timer(built, np.full(16, temperature), 1) for temperature in (0.1, 10)))
     return hot / cold
 

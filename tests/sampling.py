@@ -5,19 +5,19 @@ import itertools
 import numpy as np
 
 from mpt.config import load_input
-from mpt.models.build import build_model
 from mpt.parallel.team import Team
 from mpt.runfile.records import to_sample
 from mpt.tempering.budget import Budget
-from mpt.tempering.simulation import Plan, Simulation
+from mpt.tempering.plan import Plan
+from mpt.tempering.simulation import Simulation
 
 SMALL = Budget(blocks=128, histogram_blocks=4, bins=32, points=16, controls=True)
 
 
 def simulation(values, model=None, log_weights=None, budget=SMALL):
     given = load_input(values).resolved(0)
-    model = model or build_model(given.model)
-    plan = Plan(model, model.system(), given.run, np.array(given.ladder.temperatures), log_weights, given.seed)
+    model = model or given.model.build()
+    plan = Plan(model, model.system, given.run, np.array(given.ladder.temperatures), log_weights, given.seed)
     return Simulation(plan, Team(), 0, model.disorder(0), budget)
 
 

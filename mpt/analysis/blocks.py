@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpt.analysis.jackknife import BLOCKS, merged
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 from mpt.runfile.histogram import Cells
-from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, Tally
+from mpt.runfile.records import Tally
+from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED
 
 
 @dataclass(frozen=True)

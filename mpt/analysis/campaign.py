@@ -16,12 +16,12 @@ from mpt.analysis.overlap import overlap_distribution
 from mpt.analysis.quantities import Means, constant_parts, moments_of, named, thermal, with_ratios
 from mpt.analysis.result import Curves, Result, Samples
 from mpt.analysis.reweighting import Reweighter
-from mpt.analysis.runs import Run, shared_kinds
-from mpt.arrays import Array, Floats
-from mpt.config.model import IsingSpec
+from mpt.analysis.runs import shared_kinds
 from mpt.errors import InputError
-from mpt.runfile import open_run
-from mpt.runfile.records import COUNT, ENERGY, Sample
+from mpt.kernels.arrays import Array, Floats
+from mpt.runfile.records import Sample
+from mpt.runfile.run import Run
+from mpt.tempering.tally import COUNT, ENERGY
 
 _GROUPS = 1024  # the jackknife leaves out one sample at a time, or past this many a group
 _EIGHTHS = np.array([0, 1, 2, 4, 8])  # the edges of the logarithmic time bins
@@ -59,12 +59,11 @@ class _Pass:
         self._shifts: list[Floats] = []  # the count, sum and sum of squares of each time bin less the last
         self._overlap_counts: dict[int, Floats] = {}
         for number, run in enumerate(runs):
-            with open_run(run.path) as opened:
-                for sample in opened.samples(histograms=at is not None):
-                    if self.best is None or sample.lowest_energy < self.best.lowest_energy:
-                        self.best = sample
-                    if sample.rounds >= (1 if sample.finished else MIN_BLOCKS):
-                        self._add(number, run, sample)
+            for sample in run.samples():
+                if self.best is None or sample.lowest_energy < self.best.lowest_energy:
+                    self.best = sample
+                if sample.rounds >= (1 if sample.finished else MIN_BLOCKS):
+                    self._add(number, run, sample)
 
     def _add(self, number: int, run: Run, sample: Sample) -> None:
         start = self.discard.rounds(run, sample)
@@ -161,7 +160,7 @@ class _Pass:
 
     def _breaks_identity(self) -> Array:
         means = dict(zip(self.names, self._table().swapaxes(0, 1), strict=True))
-        excess = link_identity_excess(means, self.temperatures, self.runs[0])
+        excess = self.runs[0].header.input.model.identity_excess(means, self.temperatures, self.system)
         if excess is None:
             return np.zeros(len(self.temperatures), bool)
         return _differs_from_zero(np.full(excess.shape[1], len(excess)), excess.sum(0), (excess**2).sum(0))
@@ -202,7 +201,7 @@ class _Pass:
             runs,
             curves,
             exchange,
-            [*self._warnings(curves), *verdict.ladder_warnings(exchange, simulated=False)],
+            [*self._warnings(curves), *verdict.ladder_warnings(exchange)],
             sweeps=self.sweeps,
             reweighted=self.at is not None,
             overlap_distribution=distribution,
@@ -243,20 +242,6 @@ def _histogram_start(run: Run, sample: Sample, start: int) -> int:
             f"run.sweeps = {2 * first * run.sweeps_per_round:_}"
         )
     return first
-
-
-def link_identity_excess(means: Means, temperatures: Floats, run: Run) -> Floats | None:
-    """The bonds' energy per site less what the link overlap implies, for Gaussian bonds.
-
-    Its disorder average is zero in equilibrium: Katzgraber, Palassini and Young, Phys. Rev. B 63, 184422.
-    """
-    system, model = run.header.system, run.header.input.model
-    if "gaussian_variance" not in system.constants or "link_overlap" not in means:
-        return None
-    assert isinstance(model, IsingSpec)
-    bond_energy = means["energy"] + model.field * means.get("magnetization", 0)
-    scale = system.constants["bonds"] / system.sites * system.constants["gaussian_variance"]
-    return bond_energy + scale * (1 - means["link_overlap"]) / temperatures
 
 
 def _differs_from_zero(count: Floats, total: Floats, squares: Floats) -> Array:

@@ -12,8 +12,7 @@ from mpt.analysis.peaks import subdivided
 from mpt.analysis.result import Result, arithmetic, plain
 from mpt.analysis.runs import differences, hamiltonian
 from mpt.analysis.tables import TextTable, number, with_error
-from mpt.arrays import Floats
-from mpt.config.model import UserSpec
+from mpt.kernels.arrays import Floats
 
 _SIGNIFICANT = 2  # standard errors by which two curves must differ on each side of their crossing
 _POINTS = 120
@@ -129,17 +128,15 @@ def _scaling_observables(results: list[Result]) -> list[str]:
     if len({result.sites for result in results}) < 2:
         return []
     differing = {key for header in headers for key in differences(hamiltonian(headers[0]), hamiltonian(header))}
-    # Only its author knows which parameter is a model's size, but the sites differ, so it is among these.
-    if "kind" in differing or len(differing) > isinstance(headers[0].input.model, UserSpec):
+    spec = headers[0].input.model
+    # Only its author knows which parameter is a user's size, but the sites differ, so it is among these.
+    if "kind" in differing or (len(differing) > 1 if spec.size_keys is None else differing - set(spec.size_keys)):
         return []
     shared = set.intersection(*(set(result.observables) for result in results))
     names = ["staggered_binder" if "staggered_binder" in shared else "binder", "xi_over_length"]
     if results[0].runs[0].disorder_seed is not None:
         names += ["overlap_binder", "overlap_xi_over_length"]
-        model = hamiltonian(headers[0])
-        if model.get("negative_share", 0.5) == 0.5:  # symmetric bonds leave no magnetic order to scale
-            del names[:2]
-    return [name for name in names if name in shared]
+    return [name for name in names[0 if spec.orders_magnetically else 2 :] if name in shared]
 
 
 def _interpolated(result: Result, name: str, grid: Floats) -> Estimate:

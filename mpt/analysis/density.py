@@ -12,8 +12,8 @@ import numpy as np
 
 from mpt.analysis.newton import newton_step
 from mpt.analysis.quantities import Moments
-from mpt.arrays import Floats, Ints
-from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
+from mpt.kernels.arrays import Floats, Ints
+from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 
 _OFFSETS = np.array([0, -(3**0.5), 3**0.5])  # Gauss-Hermite nodes, in standard deviations
 _SHARES = np.array([4, 1, 1]) / 6

@@ -7,9 +7,9 @@ from scipy.special import stdtrit
 
 from mpt.analysis.jackknife import BLOCKS, correlation_factor, merged
 from mpt.analysis.quantities import named
-from mpt.arrays import Array, Floats
+from mpt.kernels.arrays import Array, Floats
 from mpt.models.base import Shapes, width
-from mpt.runfile.records import COUNT, ENERGY, OBSERVABLES
+from mpt.tempering.tally import COUNT, ENERGY, OBSERVABLES
 
 FALSE_ALARMS = 1e-3  # the chance that a run in equilibrium fails one kind of test, over all its rungs
 MIN_BLOCKS = 16

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from mpt.arrays import Floats, Ints
-from mpt.runfile.records import COUNT, Sample
+from mpt.kernels.arrays import Floats, Ints
+from mpt.runfile.records import Sample
+from mpt.tempering.tally import COUNT
 
 _SUMMED = ("attempts", "accepts", "rising", "falling", "transits", "trip_lengths")
 

@@ -14,9 +14,8 @@ from mpt.analysis.comparison import Comparison, smooth_curves
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.result import Result
 from mpt.analysis.tables import main_observables
-from mpt.arrays import Floats
-from mpt.models.ising.exact import exact_thermo
-from mpt.runfile.records import COUNT, ENERGY
+from mpt.kernels.arrays import Floats
+from mpt.tempering.tally import COUNT, ENERGY
 
 _COLUMNS = 3
 _MAX_PANELS = 12
@@ -81,7 +80,7 @@ def _curves(result: Result) -> Figure:
     figure, panels = _panels(len(names))
     smooth = smooth_curves(result) or result
     exact = {}
-    if thermo := exact_thermo(result.runs[0].header.input.model):
+    if thermo := result.runs[0].header.input.model.exact():
         exact = {"energy": thermo.energy, "heat_capacity": thermo.heat_capacity}
     for panel, name in zip(panels, names, strict=True):
         if smooth is not result:
@@ -151,7 +150,7 @@ def _exchange(result: Result) -> Figure | None:
         "acceptance": (rungs[:-1] + 0.5, exchange.acceptance),
         "fraction of replicas moving up": (rungs, exchange.fraction_up),
     }
-    if result.runs[0].header.input.run.simulated:
+    if result.runs[0].header.log_weights is not None:
         lines["share of time"] = rungs, exchange.time_share
     if energy := result.autocorrelation.get("energy"):
         lines["autocorrelation time of E, in sweeps"] = np.arange(len(energy.time)), energy.time
@@ -171,10 +170,10 @@ def _exchange(result: Result) -> Figure | None:
 
 def _paths(result: Result) -> Figure | None:
     run = result.runs[0]
-    if not (run.first and run.first.paths.size and len(run.ladder) > 1):
+    if not (run.first and run.first.rungs.size and len(run.ladder) > 1):
         return None
     step = run.first.stride * run.sweeps_per_round
-    paths = run.first.paths[:, : -(-run.first.rounds // run.first.stride)]
+    paths = run.first.rungs[:, : -(-run.first.rounds // run.first.stride)]
     shown = np.unique(np.linspace(0, len(paths) - 1, _PATHS).astype(int))
     figure, panels = _panels(len(shown), 1, 1.4)
     for panel, replica in zip(panels, shown, strict=True):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpt.arrays import Array, Floats
+from mpt.kernels.arrays import Array, Floats
 
 BLOCKS = 128  # enough to fix an error to 6%; finer blocks only hide slow, weak correlations in noise
 MIN_INDEPENDENT = 16  # a series worth fewer independent blocks cannot tell its own correlation time

@@ -7,10 +7,10 @@ import numpy as np
 from mpt.analysis import verdict
 from mpt.analysis.blocks import Stretch
 from mpt.analysis.drift import Drift, find_drift, watched_columns
-from mpt.analysis.runs import Run
 from mpt.errors import InputError
 from mpt.models.base import COPIES_COMPARED
 from mpt.runfile.records import Sample, Tally
+from mpt.runfile.run import Run
 
 _LARGE = 1e6  # times the energies that matter
 

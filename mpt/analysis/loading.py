@@ -14,12 +14,14 @@ from mpt.analysis.exchange import ExchangeTotals
 from mpt.analysis.jackknife import jackknife
 from mpt.analysis.quantities import moments_of, thermal, with_ratios
 from mpt.analysis.result import Curves, Result, arithmetic, checked_temperatures
-from mpt.analysis.runs import Run, is_campaign, read_runs
+from mpt.analysis.runs import is_campaign, read_runs
 from mpt.analysis.single import analyse_system
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
 from mpt.models.base import width
-from mpt.runfile.records import OBSERVABLES
+from mpt.runfile.run import Run
 from mpt.runfile.sides import missing_text
+from mpt.tempering.tally import OBSERVABLES
 
 PathName = str | os.PathLike[str]
 
@@ -37,6 +39,10 @@ def load(
     discard = None if discard is None else math.ceil(discard)
     temperatures = None if at is None else checked_temperatures(at)
     runs = read_runs([*([paths] if isinstance(paths, str | os.PathLike) else paths), *more])
+    return analyse(runs, temperatures, discard)
+
+
+def analyse(runs: list[Run], temperatures: Floats | None = None, discard: int | None = None) -> Result:
     started = [run for run in runs if run.first]
     with arithmetic():
         if started and is_campaign(runs):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.sparse.linalg import LinearOperator, cg
 
-from mpt.arrays import Floats, Ints
+from mpt.kernels.arrays import Floats, Ints
 
 # Some rungs; each one's share of some nodes (node, rung), times the root of the node's count; that root.
 Shares = list[tuple[slice, Floats, Floats]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from mpt.analysis.jackknife import jackknife
 from mpt.analysis.result import OverlapDistribution
-from mpt.arrays import Array, Floats
+from mpt.kernels.arrays import Array, Floats
 
 
 def overlap_distribution(

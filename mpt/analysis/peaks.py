@@ -7,7 +7,7 @@ import numpy as np
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.quantities import Means, thermal
 from mpt.analysis.reweighting import Reweighter
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 from mpt.models.base import System
 
 _NAMES = ("heat_capacity", "susceptibility", "staggered_susceptibility")

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.peaks import subdivided
 from mpt.analysis.reweighting import Reweighter
-from mpt.arrays import Array, Floats
+from mpt.kernels.arrays import Array, Floats
 
 MIN_PASSAGES = 32  # fewer fix the phases' shares of the time to no better than a third
 _CELLS = 256

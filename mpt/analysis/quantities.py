@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpt.analysis.jackknife import ROUNDING
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 from mpt.models.base import Shapes, System
-from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
+from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 
 # By name; each is (row, temperature, ...), or the same without rows.
 Means = dict[str, Floats]

@@ -16,7 +16,7 @@ from mpt.analysis.comparison import Comparison
 from mpt.analysis.figures import comparison_figures, figures
 from mpt.analysis.quantities import FORMULAS
 from mpt.analysis.result import Result
-from mpt.outputs import REPORT_SUFFIXES, PathName, files_read, write_output
+from mpt.files.outputs import REPORT_SUFFIXES, PathName, write_output
 
 _CAPTIONS = {
     "curves": ("Curves", "Per site. Bars and bands are one standard error."),
@@ -57,7 +57,7 @@ def write_page(path: PathName, page: str, *results: Result) -> None:
     """Write it, but not over a file that these results came from."""
     reads: list[PathName] = []
     for run in (run for result in results for run in result.runs):
-        reads += [run.path, *files_read(run.header.input)]
+        reads += [run.path, *run.header.input.files()]
     write_output(Path(path), page.encode(errors="replace"), REPORT_SUFFIXES, reads)
 
 

@@ -19,10 +19,10 @@ from mpt.analysis.peaks import Peak
 from mpt.analysis.phases import FirstOrder
 from mpt.analysis.quantities import Means
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
-from mpt.analysis.runs import Run
-from mpt.arrays import Array, Floats, Ints
 from mpt.errors import InputError, suggestion
+from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.models.base import Arrays, System
+from mpt.runfile.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

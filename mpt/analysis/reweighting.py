@@ -12,11 +12,11 @@ from mpt.analysis.density import Bins, Density
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.newton import grouped
 from mpt.analysis.quantities import Means, Moments, named
-from mpt.arrays import Array, Floats, Ints
 from mpt.errors import InputError
+from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.models.base import Shapes
 from mpt.runfile.histogram import Cells
-from mpt.runfile.records import COUNT, ENERGY
+from mpt.tempering.tally import COUNT, ENERGY
 
 _BLOCKS = 64
 _KEPT_BYTES = 2**26  # of the jackknife's densities; the others are built again when they are needed

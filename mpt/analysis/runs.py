@@ -2,52 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
-from mpt.arrays import Floats
-from mpt.config.model import IsingSpec
 from mpt.errors import InputError
-from mpt.models.base import Shapes
 from mpt.runfile import open_run
-from mpt.runfile.records import Header, Sample
-
-# Keys of [model] that leave the Hamiltonian alone, or that the fingerprint stands for.
-_INCIDENTAL = {"start", "kernel", "samples", "disorder_seed", "graph", "repeated_edges", "size"}
-
-
-@dataclass(frozen=True)
-class Run:
-    """One file, with the first of its samples."""
-
-    path: Path
-    header: Header
-    complete: bool
-    timing: dict[str, float]
-    first: Sample | None
-    missing: list[Path]  # a campaign's side files
-
-    @property
-    def ladder(self) -> Floats:
-        assert self.header.temperatures is not None
-        return self.header.temperatures
-
-    @property
-    def sweeps_per_round(self) -> int:
-        return self.header.input.run.sweeps_per_round
-
-    @property
-    def tallies(self) -> dict[str, Shapes]:
-        return self.header.system.tallies(self.header.input.run.copies)
-
-    @property
-    def disorder_seed(self) -> int | None:
-        model = self.header.input.model
-        return model.disorder_seed if isinstance(model, IsingSpec) and model.disordered else None
+from mpt.runfile.records import Header
+from mpt.runfile.run import Run
 
 
 def read_runs(paths: Sequence[str | os.PathLike[str]]) -> list[Run]:
@@ -75,11 +37,11 @@ def shared_kinds(runs: Sequence[Run]) -> list[str]:
 
 
 def hamiltonian(header: Header) -> dict[str, Any]:
-    """What defines the system, but for an Ising model's size and its draw of the disorder."""
-    model: dict[str, Any] = header.input.to_dict()["model"]
-    if isinstance(header.input.model, IsingSpec):
-        return {key: value for key, value in model.items() if key not in _INCIDENTAL}
-    return model | {"kind": model["kind"].rpartition(":")[2]}
+    """What defines the system, but for its draw of the disorder."""
+    spec = header.input.model
+    left_out = spec.incidental + ("samples", "disorder_seed") * spec.disordered
+    model = header.input.to_dict()["model"] | spec.spelt_alike()
+    return {key: value for key, value in model.items() if key not in left_out} | {"kind": model["kind"].split(":")[-1]}
 
 
 def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
@@ -87,7 +49,7 @@ def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
 
 
 def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
-    one, other = (hamiltonian(run.header) | _size(run.header) for run in (first, second))
+    one, other = (hamiltonian(run.header) for run in (first, second))
     for key in differences(one, other):
         return (
             f"they describe different systems, with model.{key} = {one.get(key)} and {other.get(key)}; "
@@ -95,7 +57,7 @@ def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
         )
     if ("overlap" in first.tallies) != ("overlap" in second.tallies):
         return "only one has overlaps (run.copies)"
-    if replace(first.header.system, connected={}) != replace(second.header.system, connected={}):  # format 1 has none
+    if first.header.system.differs_from(second.header.system):
         return "they describe different systems, with another graph or model source"
     if campaign:
         shared = first.disorder_seed == second.disorder_seed
@@ -108,8 +70,3 @@ def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
     if first.header.input.seed == second.header.input.seed:
         return f"they share the seed {first.header.input.seed}, so they are not independent"
     return None
-
-
-def _size(header: Header) -> dict[str, Any]:
-    model = header.input.model
-    return {"size": list(model.lengths)} if isinstance(model, IsingSpec) and model.lattice else {}

@@ -11,9 +11,9 @@ import numpy as np
 
 from mpt.analysis.drift import watched_columns
 from mpt.analysis.jackknife import BLOCKS, MIN_INDEPENDENT, ROUNDING, correlation_factor, merged, skewness
-from mpt.arrays import Floats, Ints
-from mpt.models.base import Shapes, width
-from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
+from mpt.kernels.arrays import Floats, Ints
+from mpt.models.base import Shapes, column_names
+from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 
 FINE_BLOCKS = 512
 _NEEDED = 32  # independent stretches, and as many more for each half unit of skewness
@@ -34,11 +34,6 @@ class Series:
     error: Floats  # (rung, column)
     adequacy: Floats  # the series' length, as a share of the length that error bars need
     slowest: list[str]
-
-
-def column_names(shapes: Shapes) -> list[str]:
-    """The observable in each of its columns."""
-    return [name for name, shape in shapes.items() for _ in range(width({name: shape}))]
 
 
 def judge_series(sums: Floats, centre: Floats, shapes: Shapes, runs: int) -> Series:

@@ -25,10 +25,11 @@ from mpt.analysis.quantities import (
 )
 from mpt.analysis.result import Autocorrelation, Curves, OverlapDistribution, Result
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
-from mpt.analysis.runs import Run, shared_kinds
+from mpt.analysis.runs import shared_kinds
 from mpt.analysis.trust import Trust
-from mpt.arrays import Array, Floats
-from mpt.runfile.records import COUNT
+from mpt.kernels.arrays import Array, Floats
+from mpt.runfile.run import Run
+from mpt.tempering.tally import COUNT
 
 _RARE = 100  # excitations; with fewer, their own scatter is a poor guide to the error
 _FROZEN = 1e-10  # per site; smaller effects of excitations that were never seen count as none
@@ -218,8 +219,5 @@ def _warnings(kept: list[Kept], averages: _Averages, curves: Curves) -> Iterator
         totals = ExchangeTotals(part.run.ladder)
         totals.add(part.sample, part.run.sweeps_per_round)
         exchange = totals.diagnostics()
-        for text in (
-            *verdict.ladder_warnings(exchange, part.run.header.input.run.simulated),
-            *verdict.travel_warnings(exchange, part.sample.exchange),
-        ):
+        for text in (*verdict.ladder_warnings(exchange), *verdict.travel_warnings(exchange, part.sample.exchange)):
             yield f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text

@@ -5,7 +5,7 @@ import numpy as np
 from mpt.analysis.kept import Kept
 from mpt.analysis.series import Series
 from mpt.analysis.verdict import MIN_ROUND_TRIPS
-from mpt.arrays import Array
+from mpt.kernels.arrays import Array
 from mpt.tempering.controls import POINTS, differ, may_matter
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.result import Result
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 
 _UNKNOWN = "-"
 _SYMBOLS = {
@@ -83,7 +83,7 @@ def main_table(result: Result) -> TextTable:
             columns.append(("tau_E", [number(time, ".3g") for time in result.autocorrelation["energy"].time]))
         if len(exchange.acceptance):
             columns.append(("swap", [*(number(rate, ".3f") for rate in exchange.acceptance), ""]))
-        if result.runs[0].header.input.run.simulated:
+        if result.runs[0].header.log_weights is not None:
             columns.append(("time", [number(share, ".3f") for share in exchange.time_share]))
     headers, cells = zip(*columns, strict=True)
     return TextTable(list(headers), [list(row) for row in zip(*cells, strict=True)])

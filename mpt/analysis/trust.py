@@ -11,7 +11,7 @@ from mpt.analysis.kept import Kept
 from mpt.analysis.runs import shared_kinds
 from mpt.analysis.series import FINE_BLOCKS, judge_series
 from mpt.analysis.starts import remembers_start
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
 _FAR = 3e4  # deviations; sums around an energy further from the mean than this lose the variance

@@ -9,7 +9,7 @@ import numpy as np
 from mpt.analysis.exchange import Diagnostics
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.quantities import in_a_field
-from mpt.arrays import Array, Floats
+from mpt.kernels.arrays import Array, Floats
 from mpt.models.base import COPIES_COMPARED, System
 from mpt.runfile.records import Exchange
 
@@ -113,7 +113,7 @@ def never_swap(exchange: Diagnostics) -> Array:
     return (exchange.acceptance == 0) & (exchange.attempts >= _MIN_ATTEMPTS)
 
 
-def ladder_warnings(exchange: Diagnostics, simulated: bool) -> Iterator[str]:
+def ladder_warnings(exchange: Diagnostics) -> Iterator[str]:
     ladder = exchange.temperatures
     dead = np.flatnonzero(never_swap(exchange))
     if len(dead):
@@ -124,7 +124,7 @@ def ladder_warnings(exchange: Diagnostics, simulated: bool) -> Iterator[str]:
         )
     ratio = exchange.time_share * len(ladder)
     uneven: Array = (ratio < 1 / _FLAT) | (ratio > _FLAT)
-    if simulated and uneven.any():
+    if uneven.any():  # only in simulated tempering
         yield (
             f"the share of time at each rung is far from flat: from {ratio.min():.2g} to "
             f"{ratio.max():.2g} times an even share, and worst at {places(ladder[uneven])}; "

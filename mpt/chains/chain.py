@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from mpt.arrays import Floats, Ints
 from mpt.chains.stationary import solve_stationary
 from mpt.errors import InputError
-from mpt.matrices import square_matrix
-from mpt.memory import require_memory
+from mpt.files.matrices import square_matrix
+from mpt.kernels.arrays import Floats, Ints
+from mpt.kernels.memory import require_memory
 
 MAX_STATES = 200_000
 MAX_ENTRIES = 4096**2

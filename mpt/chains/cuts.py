@@ -11,9 +11,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
-from mpt.arrays import Array, Floats, Ints
 from mpt.chains.chain import DENSE_STATES, as_chain
 from mpt.errors import InputError
+from mpt.kernels.arrays import Array, Floats, Ints
 
 EXACT_STATES = 32
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mpt.arrays import Floats
 from mpt.chains.chain import MAX_ENTRIES, MAX_STATES, Chain
-from mpt.delimited import Rows, is_number, split_rows
 from mpt.errors import InputError
-from mpt.matrices import is_matrix_market, parse_matrix_market
-from mpt.memory import require_memory
-from mpt.text import read_text
+from mpt.files.delimited import Rows, is_number, split_rows
+from mpt.files.matrices import is_matrix_market, parse_matrix_market
+from mpt.files.text import read_text
+from mpt.kernels.arrays import Floats
+from mpt.kernels.memory import require_memory
 
 MAX_BYTES = 128 * 2**20
 

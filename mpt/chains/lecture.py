@@ -10,9 +10,9 @@ from numbers import Integral
 import numpy as np
 from scipy import sparse
 
-from mpt.arrays import Floats, Ints
 from mpt.chains.chain import Chain, check_size
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats, Ints
 
 
 def level_weights(sites: int) -> Floats:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from mpt.arrays import Floats
 from mpt.chains.chain import DENSE_STATES, Chain, as_chain
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
 
 MAX_DOUBLINGS = 60
 

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from mpt.arrays import Floats, Ints
 from mpt.chains.lecture import check_rates, level_weights, turning_rate
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats, Ints
 
 
 def sample_tempering(

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import ArpackNoConvergence, eigs
 
-from mpt.arrays import Array
 from mpt.chains.chain import DENSE_STATES, Chain, as_chain, has_detailed_balance
 from mpt.errors import InputError
+from mpt.kernels.arrays import Array
 
 _LEADING = 6
 _ARNOLDI_WORK = 10_000_000  # restarts times states

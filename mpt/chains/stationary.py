@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import spsolve
 
-from mpt.arrays import Floats
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
 
 _PANEL = 64
 _ITERATIONS = 3000

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from mpt.arrays import Array, Floats
 from mpt.chains.chain import as_chain, has_detailed_balance, has_global_balance
 from mpt.chains.cuts import Conductance, conductance
 from mpt.chains.mixing import initial_distribution, mixing_time, worst_mixing_time
 from mpt.chains.spectrum import eigenvalues, gap_of
 from mpt.errors import InputError
+from mpt.kernels.arrays import Array, Floats
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mpt.cli.output import plot_path, print_fields, print_json
 from mpt.errors import InputError
-from mpt.outputs import save_figure
+from mpt.files.outputs import save_figure
 
 if TYPE_CHECKING:
     from mpt.chains import Chain, Summary

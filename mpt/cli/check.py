@@ -26,12 +26,11 @@ def main(args: argparse.Namespace) -> int:
 def _check(args: argparse.Namespace) -> int:
     from mpt.config import load_input
     from mpt.driver.check import check_model
-    from mpt.models.build import build_model
 
     if not 0 < args.seconds < math.inf:
         raise InputError(f"--seconds must be a positive number, not {args.seconds:g}")
     given = load_input(args.input, args.set, needs_run=False).resolved(seed=1)
     assert given.seed is not None
-    findings = check_model(build_model(given.model), given.ladder.limits, given.seed, args.seconds)
+    findings = check_model(given.model.build(), given.ladder.limits, given.seed, args.seconds)
     print_table(["check", "result", "detail"], [(f.check, f.verdict, f.detail) for f in findings], "left")
     return 0 if all(finding.verdict in ("ok", "skipped") for finding in findings) else 1

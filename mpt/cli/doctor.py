@@ -20,14 +20,14 @@ def main(args: argparse.Namespace) -> int:
         print(srun_plugin())
         return 0
 
-    from mpt.driver.checkup import check_up
+    from mpt.driver.doctor import diagnose
 
     if args.ranks < 1:
         raise InputError(f"-n must be at least 1, not {args.ranks}")
-    findings = check_up(args.output, args.ranks)
+    diagnoses = diagnose(args.output, args.ranks)
     lines = {}
-    for finding in findings:
-        cure = f"\n{'PROBLEM' if finding.fatal else 'advice'}: {finding.cure}" if finding.cure else ""
-        lines[finding.topic] = finding.text + cure
+    for diagnosis in diagnoses:
+        cure = f"\n{'PROBLEM' if diagnosis.fatal else 'advice'}: {diagnosis.cure}" if diagnosis.cure else ""
+        lines[diagnosis.topic] = diagnosis.text + cure
     print_fields(lines)
-    return int(any(finding.fatal for finding in findings))
+    return int(any(diagnosis.fatal for diagnosis in diagnoses))

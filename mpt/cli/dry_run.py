@@ -1,35 +1,20 @@
 """`mpt run --dry-run`. What it prints is itself an input, with the estimates as comments."""
 
-import json
-import re
 from pathlib import Path
-from typing import Any
+
+import tomli_w
 
 from mpt.cli.output import duration_text, print_fields
 from mpt.driver.job import Options
 from mpt.driver.preview import Preview, preview
-from mpt.memory import size_text
+from mpt.kernels.memory import size_text
 
 
 def dry_run(source: Path, options: Options, ranks: int) -> int:
     if found := preview(source, options, ranks):
-        for name, value in found.input.to_dict().items():
-            lines = [f"[{name}]", *_pairs(value)] if isinstance(value, dict) else _pairs({name: value})
-            print(*lines, "", sep="\n")
+        print(tomli_w.dumps(found.input.to_dict()))
         print_fields(_estimates(found), "# ")
     return 0
-
-
-def _pairs(table: dict[str, Any]) -> list[str]:
-    return [f"{key if re.fullmatch(r'[A-Za-z0-9_]+', key) else _toml(key)} = {_toml(table[key])}" for key in table]
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{{', '.join(_pairs(value))}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _estimates(found: Preview) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mpt.cli.output import note, plot_path, print_json, print_table, warn
 from mpt.errors import InputError
-from mpt.outputs import files_read, save_figure
+from mpt.files.outputs import save_figure
 
 if TYPE_CHECKING:
     from mpt.config import Input
@@ -64,7 +64,7 @@ def main(args: argparse.Namespace) -> int:
     if args.plot:
         from mpt.ladders.plot import ladder_figure
 
-        reads = [args.input, *files_read(given)] if given else [args.table]
+        reads = [args.input, *given.files()] if given else [args.table]
         save_figure(ladder_figure(ladder), args.plot, reads, dpi=130)
     return 0
 
@@ -74,9 +74,9 @@ def _options(args: argparse.Namespace) -> dict[str, object]:
 
 
 def _from_table(args: argparse.Namespace) -> Ladder | None:
-    from mpt.config.ladder import NAMED_SOURCES, LadderSpec
-    from mpt.config.table import convert
+    from mpt.files.spec import convert
     from mpt.ladders import table_ladder
+    from mpt.ladders.spec import NAMED_SOURCES, LadderSpec
     from mpt.parallel.environment import launcher_rank
 
     if args.set:

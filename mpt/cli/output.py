@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from mpt.outputs import PLOT_SUFFIXES, REPORT_SUFFIXES
+from mpt.files.outputs import PLOT_SUFFIXES, REPORT_SUFFIXES
 
 
 def print_json(value: Any) -> None:

@@ -1,19 +1,5 @@
-"""The input of a run: validated and frozen."""
+"""The input of a run: validated and frozen. Each table's keys are declared by the package that uses them."""
 
 from mpt.config.input import Input, Source, load_input, parse_input
-from mpt.config.ladder import LadderSpec
-from mpt.config.model import IsingSpec, LennardJonesSpec, ModelSpec, UserSpec
-from mpt.config.run import RunSpec
 
-__all__ = [
-    "Input",
-    "IsingSpec",
-    "LadderSpec",
-    "LennardJonesSpec",
-    "ModelSpec",
-    "RunSpec",
-    "Source",
-    "UserSpec",
-    "load_input",
-    "parse_input",
-]
+__all__ = ["Input", "Source", "load_input", "parse_input"]

@@ -2,25 +2,26 @@
 
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from mpt.config.ladder import NAMED_SOURCES, LadderSpec
-from mpt.config.model import IsingSpec, ModelSpec, Seed, UserSpec, convert_model
-from mpt.config.run import RunSpec
-from mpt.config.table import Table, convert, convert_value, lower_keys
 from mpt.errors import InputError, suggestion
-from mpt.text import read_text
+from mpt.files.spec import Spec, convert, convert_value, lower_keys
+from mpt.files.text import read_text
+from mpt.ladders.spec import NAMED_SOURCES, LadderSpec
+from mpt.models.model import ModelSpec, Seed
+from mpt.models.registry import spec_for
+from mpt.tempering.methods import method_of
+from mpt.tempering.spec import RunSpec
 
 MAX_INPUT_BYTES = 2**20
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
-_SPECS: dict[str, type[Table]] = {"model": IsingSpec, "ladder": LadderSpec, "run": RunSpec}
-_TABLES = tuple(_SPECS)
+_TABLES = ("model", "ladder", "run")
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -32,26 +33,36 @@ class Input(msgspec.Struct, frozen=True):
 
     @property
     def samples(self) -> int:
-        return self.model.samples if isinstance(self.model, IsingSpec) else 1
+        return self.model.samples
 
     def resolved(self, seed: int) -> "Input":
         """With `seed` if it has none, and with the defaults that depend on other keys."""
         seed = seed if self.seed is None else self.seed
-        model = self.model.resolved(seed) if isinstance(self.model, IsingSpec) else self.model
-        return replace(self, seed=seed, model=model)
+        return _checked(replace(self, seed=seed, model=self.model.resolved(seed)))
+
+    def files(self) -> list[str]:
+        """Paths among which are all the files that it names."""
+        return list(_texts([self.ladder.heat_capacity if self.ladder.source == "table" else None, *self.model.files()]))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that `parse_input` takes back. A Python object is replaced by its type's name."""
-        model = asdict(self.model)
-        model |= model.pop("parameters", {})
-        if not isinstance(model["kind"], str):
-            model["kind"] = f"python:{type(model['kind']).__name__}"
-        if isinstance(self.model, IsingSpec) and not isinstance(self.model.graph, str | None):
-            model["graph"] = "python:matrix"
         values: dict[str, Any] = {} if self.seed is None else {"seed": self.seed}
-        for name, table in zip(_TABLES, (model, asdict(self.ladder), asdict(self.run)), strict=True):
+        for name, table in zip(_TABLES, (self.model.table(), asdict(self.ladder), asdict(self.run)), strict=True):
             values[name] = {key: value for key, value in table.items() if value is not None}
         return msgspec.json.decode(msgspec.json.encode(values, enc_hook=_plain))
+
+
+def _checked(given: Input) -> Input:
+    method_of(given.run).check(given.run, given.samples, len(given.ladder.temperatures or ()) or None)
+    return given
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _plain(value: Any) -> Any:
@@ -84,29 +95,25 @@ def parse_input(values: Mapping[str, Any], overrides: Sequence[str] = (), needs_
         values["run"] = {"sweeps": 1} | lower_keys(values["run"], "run.")
     parsed = Input(
         seed=convert_value(values.get("seed"), Seed | None, "seed"),
-        model=convert_model(values["model"]),
+        model=spec_for(values["model"]).from_table(values["model"]),
         ladder=convert(values["ladder"], LadderSpec, "ladder"),
         run=convert(values["run"], RunSpec, "run"),
     )
-    if parsed.samples > 1 and parsed.run.simulated:
-        raise InputError("model.samples needs parallel tempering, since each sample would need its own weights")
-    if parsed.run.single_moves and len(parsed.ladder.temperatures or ()) == 1:
-        raise InputError("run.protocol = 'sabo2008' needs at least two temperatures")
-    return parsed
+    return _checked(replace(parsed, run=replace(parsed.run, method=parsed.run.method.lower())))
 
 
 def _check_placement(values: Mapping[str, Any]) -> None:
     """Refuse unknown top-level keys, and keys under the wrong heading."""
     homes = {"seed": "at the top, above every heading"}
-    for name, table in _SPECS.items():
+    model = spec_for(values["model"])
+    specs: dict[str, type[Spec]] = {"ladder": LadderSpec, "run": RunSpec}
+    specs |= {"model": model} if model.closed else {}  # a user's parameters may have any names
+    for name, table in ({"model": spec_for({})} | specs).items():
         homes |= dict.fromkeys(table.__struct_fields__, f"under [{name}]")
     for key in values.keys() - {"seed", *_TABLES}:
         hint = f"it belongs {homes[key]}" if key in homes else suggestion(key, ["seed", *_TABLES])
         raise InputError(f"unknown key {key}; {hint}")
-    kind = lower_keys(values["model"], "model.").get("kind", "ising")
-    for name, table in _SPECS.items():
-        if name == "model" and kind != "ising":
-            continue  # another model's parameters may have any names
+    for name, table in specs.items():
         for key in homes.keys() & lower_keys(values[name], f"{name}.").keys() - set(table.__struct_fields__):
             raise InputError(f"unknown key {name}.{key}; it belongs {homes[key]}")
 
@@ -142,11 +149,7 @@ def _located(parsed: Input, folder: Path) -> Input:
     def locate(path: str | os.PathLike[str]) -> str:
         return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111, since pathlib raises on ~name
 
-    model, ladder = parsed.model, parsed.ladder
-    if isinstance(model, IsingSpec) and isinstance(model.graph, str | os.PathLike):
-        model = replace(model, graph=locate(model.graph))
-    if isinstance(model, UserSpec) and isinstance(model.kind, str):
-        model = replace(model, kind=locate(model.kind))
+    model, ladder = parsed.model.located(locate), parsed.ladder
     if isinstance(ladder.heat_capacity, str):
         named = ladder.heat_capacity.lower()
         source = named if named in NAMED_SOURCES else locate(ladder.heat_capacity)

@@ -6,7 +6,7 @@ import os
 import signal
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from mpt.config import Source
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def run(
     source: Source,
-    output: str | os.PathLike[str] | None = None,
+    output: str | os.PathLike[str] | Literal[False] | None = None,
     *,
     overrides: Sequence[str] = (),
     overwrite: bool = False,
@@ -26,14 +26,15 @@ def run(
     """Run a simulation, or continue the one in `output`, and return its analysis.
 
     `source` is the path of an input, or a dict of the same shape. `output` defaults to the input's stem
-    plus `.h5`, or `run.h5` for a dict. `max_time` is in seconds. Under a launcher, call it on every rank.
+    plus `.h5`, or `run.h5` for a dict; `False` keeps the run in memory. `max_time` is in seconds.
+    Under a launcher, call it on every rank.
     """
-    from mpt.analysis import load
+    from mpt.analysis.loading import analyse, load
     from mpt.driver.job import Options, run_job
 
-    path = None if output is None else Path(output)
+    path = output if output is None or output is False else Path(output)
     outcome = run_job(source, Options(path, overrides, overwrite, max_time, model_edit_is_harmless))
     if outcome.signal in (signal.SIGINT, signal.SIGTERM):
         # The checkpoint is safe, and the signal was meant for the whole script.
         signal.raise_signal(outcome.signal)
-    return load(outcome.path)
+    return analyse([outcome.kept]) if outcome.kept else load(outcome.path)

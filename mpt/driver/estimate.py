@@ -8,11 +8,13 @@ import psutil
 
 from mpt.config import Input
 from mpt.errors import InputError
-from mpt.memory import machine_bytes, size_text
-from mpt.models.base import BatchModel, System, width
+from mpt.kernels.memory import machine_bytes, size_text
+from mpt.models.base import System, width
+from mpt.models.model import BatchModel
 from mpt.parallel.team import Team
 from mpt.tempering import controls
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE, PILOT, Budget
+from mpt.tempering.methods import method_of
 
 _INTERPRETER_BYTES = 200 * 2**20  # Python, numpy, numba and HDF5
 _MAPPED_BYTES = 450 * 2**20  # the address space that numba and its compiler will add
@@ -34,9 +36,9 @@ def least_rungs(given: Input) -> int:
 
 
 def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks: int) -> Needs:
-    run, most = given.run, given.run.ranks_per_sample(rungs)
+    run, most = given.run, method_of(given.run).most_ranks(given.run, rungs)
     tallies = system.tallies(run.copies).values()
-    state, configuration = model.state_bytes(), model.configuration_bytes()
+    state, configuration = model.state_bytes, model.configuration_bytes
 
     def stored(budget: Budget, rungs: int, replicas: int) -> int:
         rung = sum(budget.bytes_per_rung(width(shapes)) for shapes in tallies) + 2 * run.snapshots * configuration
@@ -46,20 +48,19 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
     replicas = -(-run.replicas(rungs) // team)
     # A checkpoint copies the states twice.
     memory = model.memory(replicas) + replicas * state + stored(FIRST_SAMPLE, -(-rungs // team), replicas)
-    if run.warmup >= controls.MIN_WARMUP:
+    if controls.has_controls(run):
         extra = -(-len(controls.placed(model, rungs)) // team)
         memory += model.memory(extra) - model.memory(0) + 2 * extra * state
     memory += _CAMPAIGN_BYTES * (given.samples > 1)
     first, later = (stored(budget, rungs, run.replicas(rungs)) for budget in (FIRST_SAMPLE, LATER_SAMPLE))
-    couplings = 8 * int(system.constants["bonds"]) if getattr(given.model, "disordered", False) else 0
     definition = sum(values.nbytes for values in model.definition().values())
-    size = _METADATA_BYTES + definition + first + (given.samples - 1) * later + given.samples * couplings
+    size = _METADATA_BYTES + definition + first + (given.samples - 1) * later + given.samples * model.disorder_bytes
     return Needs(given.samples * most, replicas, _INTERPRETER_BYTES + memory, size)
 
 
 def estimate_pilot(model: BatchModel, rungs: int, ranks: int) -> Needs:
     replicas = -(-rungs // ranks)
-    each = 2 * model.state_bytes() + PILOT.bytes_per_rung(width(model.system().observables))
+    each = 2 * model.state_bytes + PILOT.bytes_per_rung(width(model.system.observables))
     return Needs(rungs, replicas, _INTERPRETER_BYTES + model.memory(replicas) + replicas * each)
 
 

@@ -9,28 +9,31 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec import structs
 
 from mpt import __version__
-from mpt.config import Input, Source, UserSpec, load_input
+from mpt.config import Input, Source, load_input
 from mpt.driver.estimate import check_fits, estimate, least_rungs
 from mpt.driver.ladder import LadderSearch, draw_seed
 from mpt.driver.pace import Pace, Watcher
 from mpt.driver.resume import changed_kernels, check_continues, settings
 from mpt.driver.stopping import Stop, slurm_seconds_left
 from mpt.errors import InputError
-from mpt.models.build import build_model
-from mpt.outputs import check_not_read, check_writable, files_read, followed, remove_leftovers
+from mpt.files.outputs import check_not_read, check_writable, followed, remove_leftovers
+from mpt.kernels.arrays import Floats
 from mpt.parallel.library import find_library
 from mpt.parallel.signals import on_stop_signals
 from mpt.parallel.team import Team, world
-from mpt.runfile import Header, RunFile, layout, open_run
+from mpt.runfile import Header, RunFile, Sample, layout, open_run
 from mpt.runfile.hdf import DamagedError, ForeignError, reading
 from mpt.runfile.lock import claimed, lock_path
 from mpt.runfile.read import identity_of
+from mpt.runfile.run import Run
 from mpt.runfile.sides import SideFolder, missing_text
+from mpt.tempering.methods import method_of
+from mpt.tempering.plan import Plan
 
 if TYPE_CHECKING:
     from mpt.tempering.simulation import Simulation
@@ -40,7 +43,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Options:
-    output: Path | None = None
+    output: Path | Literal[False] | None = None  # False keeps the run in memory
     overrides: Sequence[str] = ()
     overwrite: bool = False
     max_time: float | None = None  # seconds
@@ -48,7 +51,9 @@ class Options:
     checkpoint_interval: float | None = None  # seconds
     watch: Watcher | None = None
 
-    def path_for(self, source: Source) -> Path:
+    def path_for(self, source: Source) -> Path | None:
+        if self.output is False:
+            return None
         path = self.output or Path("run.h5" if isinstance(source, Mapping) else f"{Path(source).stem}.h5")
         return followed(path)
 
@@ -57,6 +62,7 @@ class Outcome(NamedTuple):
     path: Path
     complete: bool
     signal: int | None  # that this rank received
+    kept: Run | None  # a run in memory
 
 
 def run_job(source: Source, options: Options) -> Outcome:
@@ -65,25 +71,26 @@ def run_job(source: Source, options: Options) -> Outcome:
     with on_stop_signals(stop.note), ExitStack() as held, team.together():
         given, path = read_job(team, source, options)
         with team.together():
-            if team.root:
+            if team.root and path:
                 held.enter_context(claimed(path))
                 remove_leftovers(path)
         stop.within(options.max_time, began)
         stop.within(team.broadcast(slurm_seconds_left() if team.root else None), time.monotonic())
         job = Job(team, given, path, options, held)
-        complete = job.run(Pace(stop, options.checkpoint_interval))
+        complete = job.run(pace := Pace(stop, options.checkpoint_interval))
         if team.root:
             job.clear_overwritten()
-    return Outcome(path, complete, stop.signal)
+    return Outcome(job.path, complete, stop.signal, job.in_memory(pace, complete))
 
 
-def read_job(team: Team, source: Source, options: Options) -> tuple[Input, Path]:
+def read_job(team: Team, source: Source, options: Options) -> tuple[Input, Path | None]:
     """The input and the run file's path, which must be the same on every rank."""
     with team.together():
         given, path = load_input(source, options.overrides), options.path_for(source)
-        check_writable(path)
-        for output in (path, lock_path(path)) if team.root else ():
-            check_not_read(output, [*([] if isinstance(source, Mapping) else [source]), *files_read(given)])
+        if path:
+            check_writable(path)
+        for output in (path, lock_path(path)) if team.root and path else ():
+            check_not_read(output, [*([] if isinstance(source, Mapping) else [source]), *given.files()])
     _check_shared(team, settings(given) | {"the output": str(path)})
     return given, path
 
@@ -102,41 +109,39 @@ def _check_shared(team: Team, mine: dict[str, Any]) -> None:
 class Job:
     """An input, checked against the file that it may continue. Making one writes nothing."""
 
-    def __init__(self, team: Team, given: Input, path: Path, options: Options, held: ExitStack) -> None:
-        self.team, self.path, self._watch = team, path, options.watch
+    def __init__(self, team: Team, given: Input, path: Path | None, options: Options, held: ExitStack) -> None:
+        self.team, self.path, self._watch = team, path or Path("memory"), options.watch
+        self._has_file, exists = bool(path), bool(path and path.exists())
+        self._samples: list[Sample] = []
         self.stored: RunFile | None = None
-        continues, seed = team.broadcast((path.exists() and not options.overwrite, draw_seed()))
+        continues, seed = team.broadcast((exists and not options.overwrite, draw_seed()))
         with team.together():
             if continues:
-                self.stored = held.enter_context(_open_existing(path))
+                self.stored = held.enter_context(_open_existing(self.path))
                 seed = self.stored.header.input.seed or 0
             resolved = given.resolved(seed)
-            self.model = build_model(resolved.model, self.stored.header.definition if self.stored else None)
-            system = self.model.system()
-            if resolved.run.single_moves and not self.model.single_moves:
-                raise InputError("run.protocol = 'sabo2008' needs an Ising model")
+            self.model = resolved.model.build(self.stored.header.definition if self.stored else None)
+            system = self.model.system
+            if (local := method_of(resolved.run).local_move) not in self.model.local_moves:
+                raise InputError(f"run.protocol = {resolved.run.protocol!r} needs {local} moves, as Ising models have")
             if self.stored:
-                check_continues(path, self.stored.header, resolved, system, options.model_edit_is_harmless)
+                check_continues(self.path, self.stored.header, resolved, system, options.model_edit_is_harmless)
                 system = structs.replace(system, connected=self.stored.header.system.connected)  # format 1 has none
-            self._overwritten = _replaceable(path, given) if team.root and not continues and path.exists() else None
-        self.agree_on_places()
+            self._overwritten = _replaceable(self.path, given) if team.root and not continues and exists else None
+        if self.stored:
+            self.stored.places = team.broadcast(self.stored.places)  # ranks may see different listings
         # A script may have drawn its couplings on each rank, without a seed.
         _check_shared(team, {"the model's graph, code or data": system.fingerprint})
         for note in self.model.notes:
             self.say(note)
         self.draws_seed = given.seed is None and not continues
         identity = team.broadcast(secrets.token_hex(8))
-        kernels = self.model.kernel_versions(resolved.run.single_moves)
+        kernels = self.model.kernel_versions(local)
         fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity, kernels)
         self.header = replace(
             self.stored.header if self.stored else fresh, input=resolved, system=system, kernels=kernels
         )
-        self.search = LadderSearch(team, resolved, self.model, system, self.header.pilots)
-
-    def agree_on_places(self) -> None:
-        """Collective. Ranks may see different listings of the side files, and all go by the root's."""
-        if self.stored:
-            self.stored.places = self.team.broadcast(self.stored.places)
+        self.search = LadderSearch(team, resolved, self.model, self.header.pilots)
 
     def clear_overwritten(self) -> None:
         """Delete the side files of the run that this one has replaced."""
@@ -182,18 +187,43 @@ class Job:
         assert self.header.temperatures is not None
         self._check_fits(len(self.header.temperatures))
         pace.begin(self.stored.sweeps_done if self.stored else 0, pace.seconds)
-        from mpt.driver.sampling import Sampling  # loads numba, after all that can be refused
+        return self._sample(self.header.temperatures, pace)
 
-        return Sampling(self, pace, self._watch).run()
+    def _sample(self, ladder: Floats, pace: Pace) -> bool:
+        # These load numba, after all that can be refused.
+        from mpt.driver.in_memory import MemoryStore
+        from mpt.driver.sampling import run_samples
+        from mpt.driver.store import CampaignStore, Store
+
+        header, given, pending = self.header, self.header.input, self.pending
+        if pending and self.team.size > (
+            used := method_of(given.run).most_ranks(given.run, len(ladder)) * len(pending)
+        ):
+            self.say(f"this run can use {used} of the {self.team.size} ranks; the others stay idle", logging.WARNING)
+        kind = MemoryStore if not self._has_file else CampaignStore if given.samples > 1 else Store
+        store = kind(self.team, self.path, header, self.stored, pace, self.clear_overwritten)
+        plan = Plan(self.model, header.system, given.run, ladder, header.log_weights, given.seed or 0)
+        complete = run_samples(self.team, plan, pending, store, pace, self._watch)
+        self._samples = store.samples if isinstance(store, MemoryStore) else []
+        return complete
+
+    def in_memory(self, pace: Pace, complete: bool) -> Run | None:
+        if self._has_file:
+            return None
+        timing = self.header.timing(pace.timing(self.team.size), sum(sample.sweeps for sample in self._samples))
+        return Run(self.path, self.header, complete, timing, next(iter(self._samples), None), [], self._samples)
 
     def _check_fits(self, rungs: int) -> None:
-        check_fits(self.team, estimate(self.header.input, self.model, self.header.system, rungs, self.team.size))
+        needs = estimate(self.header.input, self.model, self.header.system, rungs, self.team.size)
+        kept = 0 if self._has_file else needs.file_bytes
+        check_fits(self.team, needs._replace(rank_bytes=needs.rank_bytes + kept))
 
     def _find_ladder(self, pace: Pace) -> bool:
         def checkpoint(simulation: "Simulation") -> None:
             from mpt.driver.store import save_run
 
-            save_run(self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT)
+            if self._has_file:
+                save_run(self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT)
 
         def restore(simulation: "Simulation") -> None:
             with reading(self.path):
@@ -221,11 +251,11 @@ def _open_existing(path: Path) -> Iterator[RunFile]:
 
 def _replaceable(path: Path, given: Input) -> str | None:
     """Check a file that the job will overwrite, and return its identity if it has one."""
-    check_not_read(path, files_read(given))  # again, since the model has now imported its modules
+    check_not_read(path, given.files())  # again, since the model has now imported its modules
     try:
         return identity_of(path)
     except ForeignError as error:
-        if isinstance(given.model, UserSpec) and path.stat().st_size:
+        if not given.model.closed and path.stat().st_size:
             raise InputError(
                 f"{error}. Your model may read it, so --overwrite leaves it alone; choose another output, or delete it"
             ) from None

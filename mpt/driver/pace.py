@@ -67,7 +67,7 @@ class Pace:
             report()
             self.stopped, due = self._agree(team)
             if due or self.stopped or simulation.finished:
-                waited = team.total(np.array([simulation.waited]))[0]
+                waited = team.total(np.array([simulation.method.waited]))[0]
                 self._waiting_share = float(waited / team.size / (time.monotonic() - began))
             if due and not self.stopped:
                 with self._timed():

@@ -4,15 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpt.config import Input, RunSpec
+from mpt.config import Input
 from mpt.driver.pace import Pace, Progress, Watcher
 from mpt.driver.teams import compile_once
 from mpt.ladders import PilotRequest, PilotResult
-from mpt.models.base import BatchModel
+from mpt.models.model import BatchModel
 from mpt.parallel.team import Team
-from mpt.runfile.records import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 from mpt.tempering.budget import PILOT
-from mpt.tempering.simulation import Plan, Simulation
+from mpt.tempering.plan import Plan
+from mpt.tempering.simulation import Simulation
+from mpt.tempering.spec import RunSpec
+from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 
 _MAX_SWEEPS_PER_ROUND = 10
 
@@ -20,7 +22,7 @@ _MAX_SWEEPS_PER_ROUND = 10
 def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: int) -> Plan:
     assert given.seed is not None
     run = RunSpec(request.sweeps, request.warmup, min(given.run.sweeps_per_round, _MAX_SWEEPS_PER_ROUND))
-    return Plan(model, model.system(), run, request.temperatures, None, given.seed, phase)
+    return Plan(model, model.system, run, request.temperatures, None, given.seed, phase)
 
 
 def run_pilot(

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from mpt.arrays import Floats
 from mpt.config import Input, Source
 from mpt.driver.estimate import Needs, check_fits, estimate, least_rungs
 from mpt.driver.job import Job, Options, read_job
+from mpt.kernels.arrays import Floats
 from mpt.ladders import Ladder
 from mpt.parallel.team import Team, world
+from mpt.tempering.methods import method_of
 
 _TIMED_SECONDS = 0.3
 _WRITE_RATE = 1e8  # bytes a second, which compression limits
@@ -22,7 +23,7 @@ _WRITE_RATE = 1e8  # bytes a second, which compression limits
 @dataclass(frozen=True)
 class Preview:
     input: Input  # resolved; without a seed if the run will draw one
-    path: Path
+    path: Path | None
     continues: bool
     temperatures: Floats
     needs_pilot: bool  # then `temperatures` are a guess, and `seconds` leaves the pilots out
@@ -68,14 +69,16 @@ def _ladder(job: Job) -> tuple[Floats, bool]:
 def _seconds(job: Job, temperatures: Floats, needs: Needs, ranks: int) -> float:
     """The time left for the busiest rank, without its waits."""
     from mpt.tempering.budget import LATER_SAMPLE
-    from mpt.tempering.simulation import Plan, Simulation
+    from mpt.tempering.plan import Plan
+    from mpt.tempering.simulation import Simulation
 
     run, rungs, samples, share = job.header.input.run, len(temperatures), len(job.pending), needs.replicas
-    if not run.simulated:
+    weighted = method_of(run).weighted
+    if not weighted:
         count = -(-share // run.copies)
         temperatures = temperatures[(2 * np.arange(count) + 1) * rungs // (2 * count)]
-    trial = replace(run, warmup=0, sweeps=10**12, target_energy=None, walkers=share if run.simulated else None)
-    weights = np.zeros(rungs) if run.simulated else None
+    trial = replace(run, warmup=0, sweeps=10**12, target_energy=None, walkers=share if weighted else None)
+    weights = np.zeros(rungs) if weighted else None
     plan = Plan(job.model, job.header.system, trial, temperatures, weights, 0)
 
     def start() -> Simulation:

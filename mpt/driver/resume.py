@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mpt.config import Input, IsingSpec, LennardJonesSpec
+from mpt.config import Input
 from mpt.errors import InputError
 from mpt.models.base import System
 from mpt.runfile import Header
@@ -13,14 +13,13 @@ _START_AGAIN = "Choose another output, or start again with --overwrite"
 
 
 def settings(given: Input) -> dict[str, Any]:
-    """The input by dotted key. A folder may move, so paths count by their last part, a graph by its edges."""
+    """The input by dotted key. A folder may move, so paths count by their last part."""
     values = given.to_dict()
+    values["model"] |= given.model.spelt_alike()
+    if table := given.ladder.heat_capacity:
+        values["ladder"]["heat_capacity"] = Path(table).name
     found = {"seed": values.pop("seed", None)}
-    found |= {f"{name}.{key}": value for name, table in values.items() for key, value in table.items()}
-    for key in "model.kind", "ladder.heat_capacity":
-        if key in found:
-            found[key] = Path(found[key]).name
-    return found | ({"model.graph": "a graph"} if "model.graph" in found else {})
+    return found | {f"{name}.{key}": value for name, table in values.items() for key, value in table.items()}
 
 
 def changed_kernels(stored: Header, now: Header) -> str | None:
@@ -41,18 +40,17 @@ def check_continues(path: Path, stored: Header, given: Input, system: System, ed
         if before == now:
             continue
         # A user's model may have a parameter called `samples`, which is not a campaign's.
-        if key == "run.sweeps" or (key == "model.samples" and isinstance(given.model, IsingSpec)):
+        if key == "run.sweeps" or (key == "model.samples" and given.model.disordered):
             if now < before:
                 raise InputError(f"{path}: {key} is {before} there and {now} here, and can only grow. {_START_AGAIN}")
         else:
             raise InputError(f"{path}: holds another run: {key} is {before} there and {now} here. {_START_AGAIN}")
-    # A cluster's input says all about it. Its hash is of mpt's own bytecode, which any upgrade may change.
-    if stored.system.fingerprint == system.fingerprint or isinstance(given.model, LennardJonesSpec):
+    if not stored.system.differs_from(system):
         return
-    if "model.graph" in new:
-        raise InputError(f"{path}: holds another run: the edges in model.graph have changed. {_START_AGAIN}")
+    if given.model.closed:
+        raise InputError(f"{path}: holds another run: {given.model.fingerprinted}. {_START_AGAIN}")
     if not edit_is_harmless:
-        reason, python = "the source of model.kind has changed since this run began", stored.versions["python"]
+        reason, python = given.model.fingerprinted, stored.versions["python"]
         if python.split(".")[:2] != sys.version.split(".")[:2]:
             reason = f"this run began under Python {python}, so mpt cannot tell whether model.kind has changed"
         raise InputError(

@@ -5,18 +5,22 @@ so that a checkpoint never rewrites finished samples, and the root merges them a
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from mpt.driver.pace import Pace
+from mpt.driver.stopping import create_flag
 from mpt.errors import RunError
+from mpt.parallel.team import Team
 from mpt.runfile import Header, RunFile, layout, open_run
 from mpt.runfile.hdf import reading
 from mpt.runfile.sides import SideFolder, missing_text
 from mpt.runfile.write import ArrayWriter, replacing, write_header, writing
+from mpt.tempering.saved import State, whole
 from mpt.tempering.simulation import Simulation
-from mpt.tempering.state import State, whole
 
 _WAITING_BYTES = 2**24  # of finished samples that a team holds before it writes them
 
@@ -90,14 +94,68 @@ def _check_complete(run: RunFile) -> None:
         )
 
 
-class SideFiles:
-    """One team's part of a campaign."""
+@dataclass
+class Store:
+    """Where a job's samples go: here, the one sample of a run file. All but `flush` is collective."""
 
-    def __init__(self, folder: SideFolder, timing: Timing) -> None:
-        self._folder, self._timing = folder, timing
-        self.homes: dict[int, Path] = {}  # the file that each sample went to last
+    world: Team
+    path: Path
+    header: Header
+    stored: RunFile | None  # what the job continues
+    pace: Pace
+    on_replaced: Callable[[], None]  # for the root, once the file at `path` is this run's
+
+    def timing(self) -> dict[str, float]:
+        return self.pace.timing(self.world.size)
+
+    def open(self) -> None: ...
+
+    def checkpoint(self, sample: int, simulation: Simulation) -> None:
+        save_run(self.path, self.header, self.timing, simulation)
+
+    def finish(self, sample: int, simulation: Simulation) -> None:
+        self.checkpoint(sample, simulation)
+
+    def flush(self) -> None: ...
+
+    def close(self, complete: bool) -> None: ...
+
+
+class CampaignStore(Store):
+    def open(self) -> None:
+        """Side files mean nothing without the run file's header, so that is written first."""
+        self._folder = folder = SideFolder(self.path, self.header.identity)
+        self._homes: dict[int, Path] = {}  # the file that each sample went to last
         self._waiting: dict[int, State] = {}
         self._waiting_bytes = 0
+        flag = self.pace.stop.flag = self.world.broadcast(folder.new_flag())
+        old = self.stored and self.stored.header
+        current = old and old.temperatures is not None and old.kernels == self.header.kernels
+        current = current and old and old.input.to_dict() == self.header.input.to_dict()
+        with self.world.together():
+            if self.world.root:
+                with writing(folder.path):
+                    folder.path.mkdir(exist_ok=True)
+                    if not current:
+                        save_header(self.path, self.header, self.timing, self.stored)
+                    folder.tidy()
+                    create_flag(flag)
+                self.on_replaced()
+        if self.stored and not current:
+            self.stored.refresh()
+            self.stored.places = self.world.broadcast(self.stored.places)  # ranks may see different listings
+
+    def close(self, complete: bool) -> None:
+        written = self.world.gather(self._homes)
+        with self.world.together():
+            if self.world.root:
+                homes = {sample: place.path for sample, place in (self.stored.places if self.stored else {}).items()}
+                homes |= {sample: path for theirs in written for sample, path in theirs.items()}
+                self._folder.tidy()
+                with writing(self._folder.path):
+                    self._folder.write_list(set(homes.values()) - {self.path})
+                if complete:
+                    merge(self.path, self.header, self.timing().copy)
 
     def finish(self, sample: int, simulation: Simulation) -> None:
         """Save a finished sample, now or with the next few."""
@@ -111,10 +169,10 @@ class SideFiles:
 
     def checkpoint(self, sample: int, simulation: Simulation) -> None:
         self.flush()
-        path = self.homes[sample] = self._folder.of_sample(sample)
+        path = self._homes[sample] = self._folder.of_sample(sample)
 
         def write(shares: Iterable[State]) -> None:
-            with replacing(path, self._timing()) as file:
+            with replacing(path, self.timing()) as file:
                 group = file.create_group(layout.SAMPLES) if sample else file
                 writer = ArrayWriter(group, np.array([sample]) if sample else None)
                 for share in shares:
@@ -127,12 +185,12 @@ class SideFiles:
             return
         samples, states = list(self._waiting), list(self._waiting.values())
         path = self._folder.of_finished(samples[0], int(states[0]["sweeps"].values))
-        with replacing(path, self._timing()) as file:
+        with replacing(path, self.timing()) as file:
             writer = ArrayWriter(file.create_group(layout.SAMPLES), np.array(samples))
             for name in states[0]:
                 writer.put_stack(name, np.stack([state[name].values for state in states]), 0)
         with writing(self._folder.path):
             for sample in samples:
-                self.homes[sample] = path
+                self._homes[sample] = path
                 self._folder.of_sample(sample).unlink(missing_ok=True)
         self._waiting, self._waiting_bytes = {}, 0

@@ -6,7 +6,8 @@ from msgspec import structs
 
 from mpt.parallel.team import Team
 from mpt.tempering.budget import PILOT
-from mpt.tempering.simulation import Plan, Simulation
+from mpt.tempering.plan import Plan
+from mpt.tempering.simulation import Simulation
 
 
 def team_of(rank: int, ranks: int, samples: int, most: int) -> tuple[int | None, int]:

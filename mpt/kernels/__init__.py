@@ -1,1 +1,1 @@
-"""Building blocks for compiled code: vector words, random streams, the compile cache. No physics."""
+"""Building blocks for compiled code: arrays, vector words, random streams, memory, the compile cache. No physics."""

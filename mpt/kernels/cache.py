@@ -20,7 +20,14 @@ from numba.core.caching import FunctionCache
 
 Compiled = Callable[..., Any]
 
-_NEVER_COMPILED = {"analysis", "cli", "driver", "runfile"}  # the import layers keep compiled code out of these
+_NEVER_COMPILED = {
+    "analysis",
+    "cli",
+    "config",
+    "driver",
+    "presentation",
+    "runfile",
+}  # the import layers keep compiled code out of these
 _BAD_FILE = (OSError, EOFError, pickle.UnpicklingError)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mpt.arrays import Words
+from mpt.kernels.arrays import Words
 from mpt.kernels.cache import inline
 from mpt.kernels.vector import load, store
 

@@ -26,24 +26,35 @@ _entries: dict[str, tuple[Compiled, int]] = {}
 
 
 class Step:
-    """`function(argument, *data)` as a function of its integer argument alone.
+    """`function(argument, **data)` as a function of its integer argument alone.
 
     `function` is compiled, and returns nothing. `data` holds C-ordered arrays, numbers, booleans, compiled
-    functions, and plain or named tuples of these. Arrays are shared, not copied. `version` must change
+    functions, and plain or named tuples of these. Arrays are shared, not copied. Another step arrives as its
+    `Handle`, and a list of steps as an array of handles; this one keeps them alive. `version` must change
     whenever code from outside mpt that the step reaches does.
     """
 
-    def __init__(self, function: Compiled, *data: Any, version: str = "") -> None:
-        self._data = data  # keeps the arrays alive
-        self._words = np.array([*_flatten(data), 0], np.int64)
-        self._entry, address = _entry(function, data, version)
-        self.handle: Handle = (address, self._words.ctypes.data)
+    def __init__(self, function: Any, version: str = "", /, **data: Any) -> None:
+        code = function.py_func.__code__
+        if data.keys() != set(names := code.co_varnames[1 : code.co_argcount]):
+            raise TypeError(f"{code.co_name} takes {', '.join(names)}, not {', '.join(data)}")
+        bound = tuple(_with_handles(data[name]) for name in names)
+        self._kept: tuple[Any, ...] = (data, bound)
+        self._words = np.array([*_flatten(bound), 0], np.int64)
+        self._entry, address = _entry(function, bound, version)
+        self._handle: Handle = (address, self._words.ctypes.data)
 
     def __call__(self, argument: int = 0) -> None:
         try:
-            self._entry(self.handle[1], argument)
+            self._entry(self._handle[1], argument)
         except _PythonStepError:
             raise _raised.pop() from None
+
+
+def _with_handles(value: Any) -> Any:
+    if isinstance(value, list):
+        return np.array([step._handle for step in value], np.int64).reshape(-1, 2)
+    return value._handle if isinstance(value, Step) else value
 
 
 class _PythonStepError(Exception):
@@ -65,8 +76,8 @@ def python_step(function: Callable[[int], None]) -> Step:
         return 0
 
     callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64)(guarded)
-    step = Step(_call_python, ctypes.cast(callback, ctypes.c_void_p).value)
-    step._data += (callback,)
+    step = Step(_call_python, address=ctypes.cast(callback, ctypes.c_void_p).value)
+    step._kept += (callback,)
     return step
 
 

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import NativeValue, intrinsic, models, overload_method, register_model, typeof_impl, unbox
 
-from mpt.arrays import Floats, Words
+from mpt.kernels.arrays import Floats, Words
 from mpt.kernels.cache import inline, jit
 from mpt.kernels.random import to_uniform, xoshiro
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 from mpt.ladders.curve import Curve
 
 

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mpt.arrays import Floats
-from mpt.config.ladder import LadderSpec
-from mpt.config.table import convert
 from mpt.errors import InputError
+from mpt.files.spec import convert
+from mpt.kernels.arrays import Floats
 from mpt.ladders.curve import Curve, from_function
 from mpt.ladders.measured import heat_capacity_curve
 from mpt.ladders.plan import choose, finish
+from mpt.ladders.spec import LadderSpec
 
 
 def cei_ladder(

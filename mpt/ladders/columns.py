@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mpt.config.ladder import LadderSpec
-from mpt.delimited import Rows, is_number
 from mpt.errors import InputError
+from mpt.files.delimited import Rows, is_number
+from mpt.ladders.spec import LadderSpec
 
 _SAMPLE_ROWS = 500
 _HEADER_LINES = 100  # How far above the data a header may stand.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mpt.arrays import Floats, Ints
+from mpt.kernels.arrays import Floats, Ints
 
 _TOLERANCE = 1e-9  # On one piece's entropy, relative to the whole range's.
 _FIRST_WIDTH = 0.04  # In ln T.

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 from mpt.ladders.jet import Jet
 
 _CHUNK = 64  # Temperatures at a time: keeps the sums over modes in the processor's cache.

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mpt.arrays import Array, Floats
 from mpt.errors import InputError
+from mpt.kernels.arrays import Array, Floats
 from mpt.ladders.curve import Curve, from_function, from_moments
 
 _COVER = 1e-6  # Printed temperatures are rounded: this much of a gap is no extrapolation.

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 from mpt.ladders.curve import Curve, from_moments
 from mpt.ladders.spacing import equalise, length_scale, place, rounded
 
@@ -62,9 +62,9 @@ T = TypeVar("T")
 Pilots = Generator[PilotRequest, PilotResult, T]
 
 
-def default_sweeps(sites: int, spins: bool) -> int:
+def default_sweeps(sites: int, fast: bool) -> int:
     """A procedure's bound on sweeps per replica. Small systems fluctuate more, and their sweeps are cheap."""
-    return int(np.clip(2**28 // sites, 2**13, 2**21) if spins else np.clip(2**21 // sites, 2**12, 2**17))
+    return int(np.clip(2**28 // sites, 2**13, 2**21) if fast else np.clip(2**21 // sites, 2**12, 2**17))
 
 
 def measure_heat_capacity(t_min: float, t_max: float, bound: int, warnings: list[str]) -> Pilots[PilotResult]:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mpt.arrays import Floats
-from mpt.config.ladder import LadderSpec
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
 from mpt.ladders import pilot
 from mpt.ladders.acceptance import log_acceptance
 from mpt.ladders.curve import Curve, from_function
 from mpt.ladders.exact import Thermo
 from mpt.ladders.pilot import PilotRequest, PilotResult, Pilots
 from mpt.ladders.spacing import count_by_acceptance, count_by_entropy, place, rounded
+from mpt.ladders.spec import LadderSpec
 
 _BOTTLENECK = 0.1  # A lower acceptance earns a warning.
 _HEALTHY = 0.25
@@ -28,7 +28,7 @@ class LadderSystem:
     exact: Thermo | None
     onsager: Thermo | None
     pilot_sites: int
-    spins: bool = True  # A built-in Ising model. Other models' moves cost a hundred times more, or worse.
+    fast: bool = True  # Other models' moves cost a hundred times more, or worse.
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
 
     warnings: list[str] = []
     source, scaled = _source(spec, system), True
-    bound = spec.pilot_sweeps or pilot.default_sweeps(system.pilot_sites, system.spins)
+    bound = spec.pilot_sweeps or pilot.default_sweeps(system.pilot_sites, system.fast)
     curve = exact = tabulate(system.exact)
     if source == "onsager":
         curve = tabulate(system.onsager)
@@ -128,7 +128,7 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
     if weights and system.exact:
         log_weights = _weights(system.exact.log_z(temperatures))
     elif weights:
-        bound = spec.pilot_sweeps or pilot.default_sweeps(system.sites, system.spins)
+        bound = spec.pilot_sweeps or pilot.default_sweeps(system.sites, system.fast)
         log_weights = _weights((yield from pilot.measure_log_z(temperatures, curve, bound, warnings)))
     return _predict(spec, Ladder(temperatures, log_weights, warnings, source, curve, scaled), exact)
 

@@ -8,11 +8,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from mpt.arrays import Array, Floats
-from mpt.config.ladder import LadderSpec
-from mpt.delimited import Rows, is_number
 from mpt.errors import InputError
+from mpt.files.delimited import Rows, is_number
+from mpt.kernels.arrays import Array, Floats
 from mpt.ladders.columns import Columns, named_column, plain
+from mpt.ladders.spec import LadderSpec
 
 _SAMPLE_ROWS = 2000
 _SAME = 0.01  # A setting that is read back, as a field is, wanders by less than this share.

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpt.arrays import Floats
-from mpt.config.ladder import MAX_RUNGS
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
 from mpt.ladders.acceptance import log_acceptance
 from mpt.ladders.curve import Curve, running_sum
+from mpt.ladders.spec import MAX_RUNGS
 
 FROZEN_ENTROPY = 1e-9  # With less than this between its ends, every swap in a ladder is accepted.
 _BALANCING_STEPS = 60

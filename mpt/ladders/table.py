@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from mpt.arrays import Floats
-from mpt.config.ladder import LadderSpec
-from mpt.delimited import Rows, is_number, split_rows
 from mpt.errors import InputError
+from mpt.files.delimited import Rows, is_number, split_rows
+from mpt.files.text import read_text
+from mpt.kernels.arrays import Floats
 from mpt.ladders.columns import Columns, find_columns, plain
 from mpt.ladders.curve import Curve
 from mpt.ladders.measured import energy_curve, heat_capacity_curve, moments_curve
 from mpt.ladders.series import chosen_rows, lammps_runs, refuse_mixed_curves, refuse_one_setting
+from mpt.ladders.spec import LadderSpec
 from mpt.ladders.units import in_boltzmann
-from mpt.text import read_text
 
 MAX_BYTES = 64 * 2**20
 MAX_LINES = 1_000_000

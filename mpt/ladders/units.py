@@ -2,22 +2,12 @@
 
 import re
 
+from scipy import constants
+
 from mpt.errors import InputError
 
-# Exact by the definition of the SI, apart from the hartree.
-_BOLTZMANN = 1.380649e-23
-_AVOGADRO = 6.02214076e23
-_JOULES = {
-    "J": 1.0,
-    "kJ": 1e3,
-    "mJ": 1e-3,
-    "uJ": 1e-6,
-    "cal": 4.184,
-    "kcal": 4184.0,
-    "eV": 1.602176634e-19,
-    "meV": 1.602176634e-22,
-    "hartree": 4.359744722206e-18,
-}
+_PREFIXED = {"J": 1.0, "kJ": 1e3, "mJ": 1e-3, "uJ": 1e-6, "cal": constants.calorie, "kcal": 1e3 * constants.calorie}
+_JOULES = _PREFIXED | {"eV": constants.eV, "meV": constants.eV / 1e3, "hartree": constants.value("Hartree energy")}
 _REDUCED = (["reduced"], ["kb"], ["k", "b"], ["r"])
 
 
@@ -33,4 +23,4 @@ def in_boltzmann(units: str) -> float:
             f"the units {units!r} are unknown; write reduced (for k_B = 1), or one of {', '.join(_JOULES)}, "
             "with /mol and /K where they apply, as in J/mol/K"
         )
-    return joules[words[0]] / _BOLTZMANN / (_AVOGADRO if per else 1)
+    return joules[words[0]] / constants.k / (constants.N_A if per else 1)

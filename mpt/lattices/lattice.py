@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mpt.arrays import Array, Ints
+from mpt.kernels.arrays import Array, Ints
 from mpt.lattices.cells import Cell
 
 WAVE_SCALE = 2**20  # plane waves are integers, so that their sums are exact in any order

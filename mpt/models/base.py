@@ -1,19 +1,19 @@
-"""What the round loop needs from a model. Authors of models subclass `mpt.Model`, which builds on this."""
+"""What the round loop shares with a model: what is measured, the replicas, and their moves."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.seeds import ReplicaPart, part_of
 
 if TYPE_CHECKING:
     from numpy.random import SeedSequence
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 Arrays = dict[str, Array]
 Shapes = dict[str, tuple[int, ...]]
 
+LOCAL = "local"  # the move that every batch has, in one of two forms:
+SWEEP = "sweep"  # its step (count) sweeps each replica `count` times
+# Its step (rung) tries one random site in each replica not at `rung` or `rung + 1`, and keeps `values` up to date.
+SINGLE_SITE = "single-site"
 COPIES_COMPARED = {"measured": 1, "overlap": 2, "connected": 4}  # in each kind of tally
 
 
@@ -51,6 +55,10 @@ class System(msgspec.Struct, frozen=True):
             kind: shapes for kind, shapes in joint.items() if shapes and copies >= COPIES_COMPARED[kind]
         }
 
+    def differs_from(self, other: System) -> bool:
+        """In what the inputs only point to."""
+        return bool(self.fingerprint and other.fingerprint) and self.fingerprint != other.fingerprint
+
     def cut(self, energy: float) -> float | None:
         """The cut value of a state with this energy, for a graph without fields."""
         if "cut_scale" not in self.constants:
@@ -61,6 +69,11 @@ class System(msgspec.Struct, frozen=True):
 def width(shapes: Shapes) -> int:
     """The number of columns that these observables fill."""
     return sum(math.prod(shape) for shape in shapes.values())
+
+
+def column_names(shapes: Shapes) -> list[str]:
+    """The observable in each of those columns."""
+    return [name for name, shape in shapes.items() for _ in range(math.prod(shape))]
 
 
 class Start(IntEnum):
@@ -85,23 +98,30 @@ class Replicas:
     step_sizes: Floats  # per rung; the loop tunes them in the warm-up
     accepted: Ints  # per rung; a batch with step sizes adds its accepted moves
     compared: bool  # whether there are other copies to compare with
-    single_moves: bool  # whether the loop calls `Batch.move` in place of `Batch.sweep`
+    local: str  # one of the model's `local_moves`
+    checked: bool = False  # whether to check indices, at the cost of speed
     starts: Sequence[Start] = ()  # per replica, if they are controls
+
+
+class Move(NamedTuple):
+    """One way to change every replica at its rung."""
+
+    step: Step
+    streams: Callable[[int], list[Words]]  # views of the four words of each random stream of a replica
 
 
 class Batch(ABC):
     """Moves and measures one rank's replicas.
 
-    A replica's path may depend only on its own seed and rungs: not on which replicas share its batch,
+    A replica's trajectory may depend only on its own seed and rungs: not on which replicas share its batch,
     nor on how its sweeps are split over calls.
     """
 
-    sweep: Step  # (count): sweep each replica `count` times at its rung
+    # By name. The step of `LOCAL` is what `Replicas.local` asks for. Each other step takes the round's number.
+    moves: dict[str, Move]
     measure: Step  # (everything): write each replica's energy to `values`, and if `everything` the rest
     keep: Step  # (replica): remember this replica's configuration, for `kept`
-    # (rung): one textbook move on a random site in each replica not at `rung` or `rung + 1`,
-    # with its energy in `values` kept up to date. Only for models that have `single_moves`.
-    move: Step
+    changes: Floats | None = None  # per replica: the sum of the changes in energy that its sweeps have claimed
 
     @abstractmethod
     def configuration(self, replica: int) -> Arrays:
@@ -111,83 +131,43 @@ class Batch(ABC):
     def kept(self) -> Arrays:
         """A copy of the configuration that `keep` last saw."""
 
-    @abstractmethod
-    def state(self, replica: int) -> Arrays:
-        """All that `restore` needs to go on bit for bit, in any batch: configuration and random streams."""
+    def packed(self, replica: int) -> Arrays:
+        """The configuration as a checkpoint holds it, in a form that fits any batch."""
+        return self.configuration(replica)
 
     @abstractmethod
-    def restore(self, replica: int, state: Arrays) -> None: ...
+    def unpack(self, replica: int, packed: Arrays) -> None: ...
 
-    def states(self, count: int) -> Arrays:
-        """The states of all `count` replicas, stacked."""
-        states = [self.state(replica) for replica in range(count)]
-        return {name: np.stack([state[name] for state in states]) for name in states[0]}
+    @property
+    def local(self) -> Step:
+        return self.moves[LOCAL].step
 
-    def restore_all(self, states: Arrays) -> None:
-        for replica, state in enumerate(zip(*states.values(), strict=True)):
-            self.restore(replica, dict(zip(states, state, strict=True)))
+    def schedule(self, clock: Ints, sweeps_per_round: int) -> Step:
+        """(count): that many sweeps from sweep `clock[0]` on, with each other move once after a round's sweeps."""
+        from mpt.kernels.step import Step
+        from mpt.models.schedule import follow
+
+        if others := [move.step for name, move in self.moves.items() if name != LOCAL]:
+            return Step(follow, clock=clock, sweeps_per_round=sweeps_per_round, local=self.local, others=others)
+        return self.local
+
+    def seed_streams(self, seeds: list[SeedSequence]) -> None:
+        for name, move in self.moves.items():
+            for replica, seed in enumerate(seeds):
+                views, part = move.streams(replica), part_of(seed, ReplicaPart.MOVES, "" if name == LOCAL else name)
+                _fill(views, part.generate_state(4 * len(views), np.uint64))
+
+    def state(self, replica: int) -> tuple[Arrays, Arrays]:
+        """All that `restore` needs to go on bit for bit: the configuration, and each move's streams."""
+        streams = {name: np.array(move.streams(replica), np.uint64).reshape(-1, 4) for name, move in self.moves.items()}
+        return self.packed(replica), streams
+
+    def restore(self, replica: int, packed: Arrays, streams: Arrays) -> None:
+        self.unpack(replica, packed)
+        for name, words in streams.items():
+            _fill(self.moves[name].streams(replica), words)
 
 
-class BatchModel(ABC):
-    """A model that moves many replicas in one call. Making one is cheap: the work starts in `batch`."""
-
-    step_size: float | None = None  # where tuning starts, for a model whose moves have a size
-    max_step_size = math.inf
-    single_moves = False
-    notes: tuple[str, ...] = ()  # what the user should know of how the model's files were read
-    weakest_coupling = 0.0  # no change in energy that matters is much smaller than this, however cold the rung
-    landmark_count = 0
-
-    @abstractmethod
-    def system(self) -> System: ...
-
-    @abstractmethod
-    def batch(self, replicas: Replicas) -> Batch:
-        """These replicas in their initial states."""
-
-    @abstractmethod
-    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
-        """The kernels that move this model, by name, and a version of how each uses its random numbers.
-
-        Raise a version whenever a saved state would go on to other bits. Run files record them.
-        """
-
-    @abstractmethod
-    def memory(self, replicas: int) -> int:
-        """About the most bytes that a batch of this many replicas needs."""
-
-    @abstractmethod
-    def state_bytes(self) -> int:
-        """About the size of one replica's state."""
-
-    def configuration_bytes(self) -> int:
-        """About the size of one replica's configuration."""
-        return self.state_bytes()
-
-    def disorder(self, sample: int) -> Arrays:
-        """One sample's random couplings."""
-        return {}
-
-    def definition(self) -> Arrays:
-        """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""
-        return {}
-
-    def other_starts(self) -> dict[Start, float]:
-        """The starts of control replicas, each with the most entropy that a trap reached from it can gain."""
-        return {Start.HEATED: math.inf, Start.COOLED: math.inf}
-
-    def landmarks(self, configuration: Arrays) -> Array:
-        """`landmark_count` numbers that tell traps apart where the observables hardly do."""
-        raise NotImplementedError
-
-    def blame(self) -> AbstractContextManager[None]:
-        """Surrounds every call into a batch, so that a model can put its exceptions into its own words."""
-        return nullcontext()
-
-    def compared_words(self) -> int:
-        """The 64-bit words of a configuration that `compare` needs, for a model with overlaps."""
-        raise NotImplementedError
-
-    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
-        """For each pair of configurations: the overlaps, their bin, and q with the two parts of q(k)."""
-        raise NotImplementedError
+def _fill(streams: list[Words], words: Array) -> None:
+    for stream, four in zip(streams, words.reshape(-1, 4), strict=True):
+        stream[:] = four

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Floats, Ints
 from mpt.errors import RunError
+from mpt.kernels.arrays import Floats, Ints
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Step, call_c
 from mpt.kernels.vector import scratch
@@ -29,6 +29,9 @@ class Post(NamedTuple):
     letters: Floats  # (letter, 3): rank, replica * SLOTS + slot, value
     sources: Ints  # the rank that each awaited letter comes from
     counts: Ints
+
+    def waited_seconds(self) -> float:
+        return float(self.counts[WAITED_NANOSECONDS]) / 1e9
 
 
 class _Library(NamedTuple):
@@ -55,7 +58,9 @@ def open_post(team: Team, replicas: int) -> tuple[Post, Step]:
         functions = module.MPI_Isend, module.MPI_Recv, module.MPI_Wait, ctypes.CDLL(None).clock_gettime
         addresses = [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions]
         library = _Library(*addresses, team.comm.handle, mpi().DOUBLE.handle)  # type: ignore[call-arg]
-    return post, Step(_deliver, post, library, np.zeros((2, 2 * most)), np.zeros(most, np.int64))
+    return post, Step(
+        _deliver, post=post, library=library, buffers=np.zeros((2, 2 * most)), requests=np.zeros(most, int)
+    )
 
 
 @inline

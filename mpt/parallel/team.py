@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mpt.arrays import Array, Floats
 from mpt.errors import InputError, RunError
+from mpt.kernels.arrays import Array, Floats
 from mpt.parallel.environment import OPEN_MPI_LAUNCHER, launched, launcher_task
 from mpt.parallel.library import find_library, mpi, srun_plugin, started
 

@@ -16,8 +16,8 @@ import h5py
 import msgspec
 import numpy as np
 
-from mpt.arrays import Array
 from mpt.errors import InputError, RunError
+from mpt.kernels.arrays import Array
 from mpt.runfile import layout
 
 Guard = Callable[[], AbstractContextManager[None]]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mpt.arrays import Array, Floats
-from mpt.memory import require_memory
+from mpt.kernels.arrays import Array, Floats
+from mpt.kernels.memory import require_memory
 
 _COLUMNS_AT_ONCE = 64  # times rungs; 8 MiB of the first sample's histogram
 _UNCHECKED_BYTES = 2**26

@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from mpt.errors import InputError
-from mpt.outputs import followed
+from mpt.files.outputs import followed
 
 _log = logging.getLogger(__name__)
 _PATIENCE = 2.0  # seconds; the ranks of a killed job take a moment to die

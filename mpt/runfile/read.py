@@ -13,21 +13,23 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from mpt.arrays import Array
 from mpt.config import parse_input
 from mpt.errors import InputError
+from mpt.kernels.arrays import Array
 from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
 from mpt.runfile import layout
 from mpt.runfile.hdf import ForeignError, GoneError, StoredArray, arrays, opened, reading, text
-from mpt.runfile.records import Header, Sample, to_sample
+from mpt.runfile.records import WEIGHTS, Header, Sample, to_sample
 from mpt.runfile.sides import SideFolder
-from mpt.tempering.state import Saved
+from mpt.tempering.saved import Saved
+from mpt.tempering.states import CONFIGURATIONS
+from mpt.tempering.tally import TALLIES
 
 T = TypeVar("T")
 
 _STACK_BYTES = 2**24  # of samples read at once
-_HISTOGRAMS = ("measured_histogram", "overlap_histogram", "connected_histogram")
+_HISTOGRAMS = tuple(f"{sums.prefix}histogram" for sums, _ in TALLIES.values())
 _PAUSES = (0, 0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)  # seconds before each new look at a file that was replaced
 
 
@@ -159,17 +161,7 @@ class RunFile:
     @property
     def timing(self) -> dict[str, float]:
         """The seconds spent sampling by all jobs, and the pace of the latest."""
-        clock = max(self._clocks, key=lambda clock: clock["saved_at"])
-        seconds = clock["saved_at"] - clock["started_at"]
-        rate = (self.sweeps_done - clock["sweeps_before"]) / seconds if seconds > 0 else 0.0
-        temperatures = self.header.temperatures
-        replicas = 0 if temperatures is None else self.header.input.run.replicas(len(temperatures))
-        return {
-            "seconds": clock["seconds_before"] + seconds,
-            "sweeps_per_second": rate,
-            "updates_per_second": rate * replicas * self.header.system.sites,
-            **{key: clock[key] for key in ("ranks", "waiting_share", "checkpoint_seconds", "saved_at")},
-        }
+        return self.header.timing(max(self._clocks, key=lambda clock: clock["saved_at"]), self.sweeps_done)
 
     def pilot(self) -> Saved | None:
         """The state of the pilot in progress."""
@@ -190,7 +182,7 @@ class RunFile:
                 self._side_open.close()
                 self._files = {self.path: self._files[self.path]}
                 self._files[path] = self._side_open.enter_context(opened(path))
-            return arrays(self._files[path][group], lambda: self._reading(path))
+            return layout.migrated(arrays(self._files[path][group], lambda: self._reading(path)))
 
     def _stack(self, samples: list[int], skipped: tuple[str, ...]) -> dict[str, Array]:
         """The arrays of later samples in one file, in ascending rows."""
@@ -218,7 +210,7 @@ class RunFile:
 
     def _sample(self, index: int, skipped: tuple[str, ...]) -> Sample | None:
         saved = self.saved(index) or {}
-        found = {name: saved[name] for name in saved if name not in skipped and not name.startswith("state_")}
+        found = {name: saved[name] for name in saved if name not in skipped and not CONFIGURATIONS.field(name)}
         found |= {name: found[name][...] for name in found if name not in _HISTOGRAMS}  # those are read in pieces
         return to_sample(index, found, self.header.input.run) if found else None
 
@@ -289,7 +281,7 @@ def _header(file: h5py.File) -> Header:
         system=attribute("system", System),
         definition={name: values[...] for name, values in model.items()},
         temperatures=array("temperature"),
-        log_weights=array("tuning_log_weight"),
+        log_weights=array(f"{WEIGHTS.prefix}log_weight"),
         pilots=attribute("pilots", list[PilotResult]),
         versions=attribute("versions", dict[str, str]),
         identity=text(file, "identity"),

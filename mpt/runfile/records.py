@@ -4,15 +4,22 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints
-from mpt.config import Input, RunSpec
+from mpt.config import Input
+from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.ladders import PilotResult
-from mpt.models.base import COPIES_COMPARED, Arrays, System
+from mpt.models.base import Arrays, System
 from mpt.runfile.histogram import Histogram, read_histogram
-from mpt.tempering.state import Saved, under
+from mpt.tempering.controls import CONTROL_SERIES, CONTROLS
+from mpt.tempering.journeys import COUNTS, JOURNEYS, TRACES
+from mpt.tempering.lowest import EXACT, LOWEST, LOWEST_STATE, SWEEP
+from mpt.tempering.plan import CLOCK, DISORDER
+from mpt.tempering.saved import Group, Saved, Spread
+from mpt.tempering.snapshots import SNAPSHOT_ROUNDS, SNAPSHOTS
+from mpt.tempering.spec import RunSpec
+from mpt.tempering.tally import TALLIES
+from mpt.tempering.tuning import STEP_SIZES
 
-# The first columns of a tally. The observables follow, flattened, in the order that `System` gives.
-COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES = range(4)
+WEIGHTS = Group("tuning_", Spread.COPY, {"log_weight": "temperature"})  # the header's
 _WORKING_COPIES = 4  # the analysis needs about this many times the memory of a tally's sums
 
 
@@ -29,6 +36,17 @@ class Header:
     versions: dict[str, str]
     identity: str  # drawn at the first start; ties side files to their run file
     kernels: dict[str, int]  # see `BatchModel.kernel_versions`
+
+    def timing(self, clock: dict[str, float], sweeps_done: int) -> dict[str, float]:
+        seconds = clock["saved_at"] - clock["started_at"]
+        rate = (sweeps_done - clock["sweeps_before"]) / seconds if seconds > 0 else 0.0
+        replicas = 0 if self.temperatures is None else self.input.run.replicas(len(self.temperatures))
+        return {
+            "seconds": clock["seconds_before"] + seconds,
+            "sweeps_per_second": rate,
+            "updates_per_second": rate * replicas * self.system.sites,
+            **{key: clock[key] for key in ("ranks", "waiting_share", "checkpoint_seconds", "saved_at")},
+        }
 
 
 @dataclass(frozen=True)
@@ -94,7 +112,7 @@ class Sample:
     exchange: Exchange
     # The thinned series. Replica r of copy c is row c * rungs + r; point i is measured round i * stride.
     stride: int
-    paths: Array  # (replica, point); the rung
+    rungs: Array  # (replica, point)
     energies: Floats  # (replica, point)
     lowest_energy: float  # infinite before the first round ends
     lowest_sweep: int  # counted with the warm-up
@@ -109,35 +127,39 @@ class Sample:
         return self.tallies["measured"]
 
 
-def to_sample(index: int, arrays: Saved, run: RunSpec) -> Sample:
-    """Read the arrays that `Simulation.save` names. Histograms may still be in their file."""
-    sweeps, replicas = int(arrays["sweeps"]), under("replica", arrays)
-    _, lowest_energy, lowest_sweep, _ = arrays["lowest"]
-    counts = under("exchange", arrays) | replicas
-    no_series = np.zeros((len(replicas["rung"]), 0))
-    points = int((arrays["path"][0] >= 0).sum()) if "path" in arrays else 0
+def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
+    """Histograms may still be in their file."""
+
+    def read(*groups: Group) -> Saved:
+        return {field: values for group in groups for field, values in group.read(saved).items()}
+
+    found, counts = read(CLOCK, LOWEST, TRACES, SNAPSHOT_ROUNDS, STEP_SIZES), read(COUNTS, JOURNEYS)
+    sweeps, lowest, controls = int(found["sweeps"]), found["lowest"], read(CONTROLS, CONTROL_SERIES)
+    tallies = {kind: arrays for kind, groups in TALLIES.items() if (arrays := read(*groups))}
+    no_series = np.zeros((len(counts["rung"]), 0))
+    points = int((found.get("path", no_series)[0] >= 0).sum())
     # The file has spare slots. Users get the latest that are filled.
-    rounds = arrays.get("rounds_of_snapshots", np.zeros((len(counts["rising"]), 0), np.int64))
+    rounds = found.get("rounds_of_snapshots", np.zeros((len(counts["rising"]), 0), np.int64))
     latest = np.arange(len(rounds))[:, None], np.argsort(rounds, axis=1, kind="stable")[:, run.snapshots :]
     return Sample(
         index=index,
         sweeps=sweeps,
-        rounds=max(sweeps // run.sweeps_per_round - run.warmup_rounds, 0),
-        finished=sweeps >= run.total_sweeps or bool(arrays["reached_target"]),
-        tallies={kind: _tally(under(kind, arrays)) for kind in COPIES_COMPARED if under(kind, arrays)},
-        overlap_counts=arrays.get("overlap_distribution"),
-        controls=ControlSeries(**under("control", arrays)) if arrays.get("control_sweeps") else None,
+        rounds=run.measured_rounds(sweeps),
+        finished=sweeps >= run.total_sweeps or bool(found["reached_target"]),
+        tallies={kind: _tally(arrays) for kind, arrays in tallies.items()},
+        overlap_counts=tallies.get("overlap", {}).get("distribution"),
+        controls=ControlSeries(**controls) if controls.get("sweeps") else None,
         exchange=Exchange(**{field.name: counts[field.name] for field in fields(Exchange)}),
-        stride=int(arrays["path_stride"]),
-        paths=arrays.get("path", no_series)[:, :points],
-        energies=arrays.get("path_energy", no_series)[:, :points],
-        lowest_energy=float(lowest_energy),
-        lowest_sweep=int(lowest_sweep),
-        lowest_state=under("lowest", arrays) if np.isfinite(lowest_energy) else {},
-        snapshots={name: values[latest] for name, values in under("snapshot", arrays).items()},
+        stride=int(found["path_stride"]),
+        rungs=found.get("path", no_series)[:, :points],
+        energies=found.get("path_energy", no_series)[:, :points],
+        lowest_energy=float(lowest[EXACT]),
+        lowest_sweep=int(lowest[SWEEP]),
+        lowest_state=dict(read(LOWEST_STATE)) if np.isfinite(lowest[EXACT]) else {},
+        snapshots={name: values[latest] for name, values in read(SNAPSHOTS).items()},
         snapshot_rounds=rounds[latest],
-        step_sizes=arrays.get("step_size"),
-        disorder=under("disorder", arrays),
+        step_sizes=found.get("step_size"),
+        disorder=dict(read(DISORDER)),
     )
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mpt.errors import InputError
-from mpt.outputs import followed, meant_to_be, write_whole
+from mpt.files.outputs import followed, meant_to_be, write_whole
 from mpt.runfile.hdf import GoneError
 
 _SAMPLES = r"(\d+|from-\d+-at-\d+)\.h5"

@@ -11,14 +11,14 @@ import h5py
 import msgspec
 import numpy as np
 
-from mpt.arrays import Array
 from mpt.errors import RunError
+from mpt.files.outputs import aside
+from mpt.kernels.arrays import Array
 from mpt.models.base import Shapes
-from mpt.outputs import aside
 from mpt.runfile import layout
 from mpt.runfile.hdf import create_array, fixed_text, put_texts
-from mpt.runfile.records import Header
-from mpt.tempering.state import Share, State, whole
+from mpt.runfile.records import WEIGHTS, Header
+from mpt.tempering.saved import Share, State, axes_of, whole
 
 _CHUNK_BYTES = 2**19
 _SMALL_BYTES = 2**10  # not worth compressing
@@ -95,7 +95,7 @@ def write_header(file: h5py.File, header: Header) -> None:
     if header.temperatures is not None:
         _coordinates(file, "temperature", header.temperatures)
     if header.log_weights is not None:
-        ArrayWriter(file).put(whole({"tuning_log_weight": header.log_weights}))
+        ArrayWriter(file).put(whole(WEIGHTS.named({"log_weight": header.log_weights})))
     if header.definition:
         model = {name: fixed_text(a) if a.dtype.kind in "UO" else a for name, a in header.definition.items()}
         ArrayWriter(file.create_group(layout.MODEL)).put(whole(model))
@@ -140,7 +140,7 @@ class ArrayWriter:
             dtype, shape = share.values.dtype, self._stacked + share.shape
             options = self._storage(share.shape, dtype.itemsize) if all(shape) else {}
             dataset = self._datasets[name] = create_array(self._group, name, shape, dtype, **options)
-            names = ["sample"] * len(self._stacked) + layout.dimensions(name, len(share.shape))
+            names = ["sample"] * len(self._stacked) + axes_of(name, len(share.shape))
             for axis, dimension, length in zip(dataset.dims, names, shape, strict=True):
                 axis.attach_scale(self._scale(dimension, length))
         return self._datasets[name]

@@ -5,17 +5,29 @@ Controls stay at their rungs and enter no average. They stop once they agree wit
 in the usual way, or when the warm-up ends. The analysis then compares them with the run.
 """
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from numpy.random import SeedSequence
 
-from mpt.arrays import Array, Floats
-from mpt.models.base import Arrays, Batch, BatchModel, Replicas, Start, System, width
+from mpt.kernels.arrays import Array, Floats
+from mpt.kernels.seeds import Purpose, seed_for
+from mpt.ladders.path import Path, potential
+from mpt.models.base import Batch, Replicas, Start
+from mpt.models.model import BatchModel
 from mpt.parallel.team import Team
-from mpt.tempering.state import Saved, State, prefixed, rows, under, whole
+from mpt.tempering.plan import Plan
+from mpt.tempering.saved import ANY, Group, Held, Part, Saved, Spread, State
+from mpt.tempering.spec import RunSpec
+from mpt.tempering.states import States
 
-MIN_WARMUP = 32  # sweeps
+CONTROLS = Group("control_", Spread.COPY, {"rung": "control", "entropy": "control", "sweeps": ""})
+CONTROL_SERIES = Group("control_", Spread.ROWS, {"series": "control"})
+_STATES = (
+    Group("control_state_", Spread.ROWS, {ANY: "control"}),
+    Group("control_streams_", Spread.ROWS, {ANY: "control"}),
+)
+
+_LEAST_SWEEPS = 32
 POINTS = 64  # measurements, over the later half of the time to each check
 _HOTTEST = 12  # controls at the hottest rung, which all miss a second trap once in a thousand runs
 _FACTORS = {Start.HEATED: 100.0, Start.COOLED: 0.75}  # of the temperature
@@ -23,9 +35,13 @@ _HEATING_SWEEPS = 64
 _NEGLIGIBLE = 10.0  # in the logarithm of a weight
 
 
+def has_controls(run: RunSpec) -> bool:
+    return run.warmup >= _LEAST_SWEEPS and run.target_energy is None
+
+
 def placed(model: BatchModel, rungs: int) -> list[tuple[int, Start]]:
     """Each control's rung and start. The first `rungs` of them begin in the usual way."""
-    starts = model.other_starts()
+    starts = model.other_starts
     each = [(rung, start) for start in (Start.USUAL, *starts) for rung in range(rungs)]
     first = next(iter(starts))
     return each + [(rungs - 1, first)] * (_HOTTEST - len(starts) - 1 if starts[first] else 0)
@@ -33,7 +49,7 @@ def placed(model: BatchModel, rungs: int) -> list[tuple[int, Start]]:
 
 def may_matter(excess_energy: Floats, temperatures: Floats, entropy: Floats) -> Array:
     """Whether states this far above the usual ones can have any weight. A domain wall in the cold can't."""
-    return excess_energy / temperatures < _NEGLIGIBLE + entropy
+    return potential(Path.through(temperatures), ..., excess_energy) < _NEGLIGIBLE + entropy
 
 
 def differ(series: Floats, usual: Floats, deviations: float) -> Array:
@@ -43,48 +59,36 @@ def differ(series: Floats, usual: Floats, deviations: float) -> Array:
     return abs(series.mean(axis=1) - mean) > deviations * spread + 1e-13 * abs(mean)
 
 
-class Controls:
-    def __init__(
-        self,
-        team: Team,
-        model: BatchModel,
-        system: System,
-        main: Replicas,
-        warmup: int,
-        seed: Callable[[int], SeedSequence],
-    ) -> None:
-        self._team, self._model, self._main = team, model, main
+class Controls(Part):
+    def __init__(self, team: Team, plan: Plan, main: Replicas) -> None:
+        model, warmup = plan.model, plan.run.warmup_sweeps
+        self._team, self._model, self._main, self._temperatures = team, model, main, plan.temperatures
         rungs, starts = zip(*placed(model, len(main.betas)), strict=True)
         self._rungs, self._own = np.array(rungs), team.share(len(rungs))
-        self._entropy = np.array([model.other_starts().get(start, np.inf) for start in starts])
+        self._entropy = np.array([model.other_starts.get(start, np.inf) for start in starts])
         # Cooling needs time to grow the other phase, if there is one.
         halvings = 3 if Start.COOLED in starts else 6
-        self._checks = [warmup >> shift for shift in range(halvings, -1, -1) if warmup >> shift >= MIN_WARMUP]
+        self._checks = [warmup >> shift for shift in range(halvings, -1, -1) if warmup >> shift >= _LEAST_SWEEPS]
         quarter = self._checks[0] // 4
         self._detours = {Start.HEATED: min(quarter, _HEATING_SWEEPS), Start.COOLED: quarter}
-        self._starts = np.array(starts)[self._own]
-        self._replicas = Replicas(
-            seeds=[seed(control) for control in self._own],
-            disorder=main.disorder,
-            betas=np.concatenate([main.betas / factor for factor in (1, *_FACTORS.values())]),
-            rungs=self._rungs[self._own],
-            values=np.zeros((len(self._own), 1 + width(system.observables))),
-            step_sizes=np.tile(main.step_sizes, 1 + len(_FACTORS)),
-            accepted=np.tile(main.accepted, 1 + len(_FACTORS)),
-            compared=False,
-            single_moves=False,
-            starts=starts[self._own.start : self._own.stop],
-        )
-        self._batch: Batch | None = model.batch(self._replicas) if self._own else None
-        self._series = np.zeros((len(self._own), POINTS, self._replicas.values.shape[1] + model.landmark_count))
+        self._starts, self._clock = np.array(starts)[self._own], np.zeros(1, np.int64)
+        seeds = [seed_for(plan.seed, Purpose.CONTROL, plan.system.sites, control) for control in self._own]
+        replicas = model.replicas(seeds, main.disorder, np.tile(plan.temperatures, 3), self._rungs[self._own])
+        betas = np.concatenate([main.betas / factor for factor in (1, *_FACTORS.values())])
+        self._replicas = replace(replicas, betas=betas, starts=starts[self._own.start : self._own.stop])
+        self._batch = model.batch(self._replicas) if self._own else None
+        self._sweep = self._batch and self._batch.schedule(self._clock, plan.run.sweeps_per_round)
+        self._series = np.zeros((len(self._own), POINTS, replicas.values.shape[1] + model.landmark_count))
         self._ended = np.array(0)  # the sweep at which they stopped
+        common = {"rung": self._rungs, "entropy": self._entropy, "sweeps": self._ended}
+        self.holds = [Held(CONTROLS, common), Held(CONTROL_SERIES, {"series": self._series}, len(rungs))]
 
-    def next_check(self, sweeps: int) -> int | None:
+    def next_event(self, sweeps: int) -> int | None:
         return None if self._ended else next(check for check in self._checks if check > sweeps)
 
     def advance(self, sweeps: int, until: int) -> None:
-        """`until` is no later than the next check."""
-        if not (self._batch and (check := self.next_check(sweeps))):
+        """`until` is no later than the next event."""
+        if not (self._batch and self._sweep and (check := self.next_event(sweeps))):
             return
         points = check - np.arange(POINTS) * (check // 2) // POINTS
         stops = {*points.tolist(), *self._detours.values(), until}
@@ -94,7 +98,8 @@ class Controls:
             for place, start in enumerate(_FACTORS, 1):
                 if sweeps < self._detours[start]:
                     self._replicas.rungs[self._starts == start] += place * len(self._main.betas)
-            self._batch.sweep(stop - sweeps)
+            self._clock[0] = sweeps
+            self._sweep(stop - sweeps)
             if (points == stop).any():
                 self._series[:, points == stop] = self._measure(self._batch)[:, None]
             sweeps = stop
@@ -106,28 +111,23 @@ class Controls:
         landmarks = [self._model.landmarks(batch.configuration(control)) for control in range(len(self._own))]
         return np.hstack([self._replicas.values, landmarks])
 
-    def check(self, sweeps: int) -> None:
-        """Collective."""
+    def event(self, sweeps: int) -> None:
         series = np.concatenate(self._team.gather(self._series))
         usual = series[self._rungs]
         with np.errstate(all="ignore"):
             excess = (series - usual)[..., 0].mean(axis=1)
             apart = differ(series, usual, 1).any(axis=1)
-            apart &= may_matter(excess, 1 / self._main.betas[self._rungs], self._entropy)
+            apart &= may_matter(excess, self._temperatures[self._rungs], self._entropy)
         if sweeps == self._checks[-1] or not apart.any():
-            self._ended[...], self._batch = sweeps, None
+            self._ended[...], self._batch, self._sweep = sweeps, None, None
 
-    def save(self) -> State:
-        own: Arrays = {"series": self._series}
-        if self._batch:
-            own |= prefixed("state", self._batch.states(len(self._own)))
-        common = {"rung": self._rungs, "entropy": self._entropy, "sweeps": self._ended} if self._team.root else {}
-        return rows(prefixed("control", own), self._own, len(self._rungs)) | whole(prefixed("control", common))
+    def save(self, team: Team) -> State:
+        running = States(self._batch, self._own, len(self._rungs), _STATES) if self._batch else Part()
+        return super().save(team) | running.save(team)
 
-    def restore(self, saved: Saved) -> None:
-        own = slice(self._own.start, self._own.stop)
-        self._ended[...], self._series[...] = saved["control_sweeps"][...], saved["control_series"][own]
+    def restore(self, team: Team, saved: Saved) -> None:
+        super().restore(team, saved)
         if self._ended:
-            self._batch = None
+            self._batch = self._sweep = None
         elif self._batch:
-            self._batch.restore_all({name: values[own] for name, values in under("control_state", saved).items()})
+            States(self._batch, self._own, len(self._rungs), _STATES).restore(team, saved)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Ints
-from mpt.kernels.cache import inline
+from mpt.kernels.arrays import Floats, Ints, Words
+from mpt.ladders.path import Path
+from mpt.tempering.saved import Group, Spread
 
 RISING, FALLING = 1, -1
 
@@ -49,23 +50,19 @@ def forget(journeys: Journeys, counts: Counts) -> None:
     journeys.lowest_rung[:] = journeys.highest_rung[:] = journeys.rung
 
 
-@inline
-def arrive(journeys: Journeys, counts: Counts, replica: int, rung: int, now: int) -> None:
-    """Move a replica to another rung, in round `now`."""
-    journeys.rung[replica] = rung
-    journeys.lowest_rung[replica] = min(journeys.lowest_rung[replica], rung)
-    journeys.highest_rung[replica] = max(journeys.highest_rung[replica], rung)
-    heading = journeys.heading[replica]
-    if rung == len(counts.rising) - 1:
-        counts.transits[0] += heading == RISING
-        journeys.heading[replica] = FALLING
-    elif rung == 0 and heading != RISING:
-        counts.transits[1] += heading == FALLING
-        if journeys.departure[replica] >= 0:
-            length, scale = now - journeys.departure[replica], 0
-            while length >> scale > 1:
-                scale += 1
-            counts.trip_lengths[scale] += 1
-            journeys.round_trips[replica] += 1
-            journeys.trip_rounds[replica] += length
-        journeys.heading[replica], journeys.departure[replica] = RISING, now
+class Walk(NamedTuple):
+    """What every method's step works on."""
+
+    path: Path
+    scheme: int  # one of `rule.SCHEMES`
+    keys: Words  # of the exchange's random numbers, for each copy
+    first: int  # this rank's first replica
+    values: Floats  # (replica, column); the first is the coordinate
+    journeys: Journeys
+    counts: Counts
+
+
+JOURNEYS = Group("replica_", Spread.ROWS, dict.fromkeys(Journeys._fields, "replica"))
+TRACES = Group("", Spread.ROWS, {"path": "replica point", "path_energy": "replica point"})
+_AXES = "pair", "pair", "temperature", "temperature", "", ""
+COUNTS = Group("exchange_", Spread.TERMS, dict(zip(Counts._fields, _AXES, strict=True)))

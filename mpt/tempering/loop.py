@@ -5,28 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints
 from mpt.errors import RunError
+from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Handle, call
-from mpt.tempering.journeys import FALLING, RISING, Counts, Journeys
+from mpt.tempering.journeys import FALLING, RISING, Walk
+from mpt.tempering.lowest import EXACT, HOLDER, ROUNDED, SWEEP
+from mpt.tempering.tally import REPLICA, ROUND, RUNG, VALUES
 
 SWEEPS, STRIDE, LOGGED = range(3)  # the entries of the clock
-ROUND, RUNG, REPLICA, VALUES = range(4)  # the columns of a record
-RANKED, ENERGY, SWEEP, HOLDER = range(4)  # the entries of `Logs.lowest`
 
 
-class Steps(NamedTuple):
-    sweep: Handle
-    measure: Handle
-    keep: Handle
-    exchange: Handle
+class Rounds(NamedTuple):
+    clock: Ints
+    sweeps: int  # in each
+    warmup: int
+    resolution: float  # of the energy
 
 
 class Logs(NamedTuple):
     records: Floats  # this epoch's measurements, in the order of round and replica
-    paths: Array  # (replica, point)
-    energies: Floats  # (replica, point)
+    rungs: Array  # (replica, point): the thinned series
+    energies: Floats
     visits: Ints  # (rung,): rounds spent there, for tuning
     lowest: Floats
 
@@ -38,29 +38,21 @@ def idle(_: int) -> None:
 
 @inline
 def advance(
-    until: int,
-    clock: Ints,
-    sweeps_per_round: int,
-    warmup_rounds: int,
-    first: int,
-    resolution: float,
-    steps: Steps,
-    values: Floats,
-    journeys: Journeys,
-    counts: Counts,
-    logs: Logs,
+    until: int, rounds: Rounds, walk: Walk, logs: Logs, sweep: Handle, measure: Handle, keep: Handle, exchange: Handle
 ) -> None:
     """Go on until `until` sweeps are done, which may be within a round.
 
     If the model raises, the clock still shows the unfinished round, whose exchange is yet to come.
     """
+    clock, sweeps_per_round, warmup_rounds, resolution = rounds
+    first, values, journeys, counts = walk.first, walk.values, walk.journeys, walk.counts
     now = clock[SWEEPS] // sweeps_per_round
     while clock[SWEEPS] < until:
         end, measured = (now + 1) * sweeps_per_round, now - warmup_rounds
-        call(steps.sweep, min(until, end) - clock[SWEEPS])
+        call(sweep, min(until, end) - clock[SWEEPS])
         if end <= until:
-            call(steps.measure, measured >= 0)
-            _note_lowest(values, first, end, resolution, logs.lowest, steps.keep)
+            call(measure, measured >= 0)
+            _note_lowest(values, first, end, resolution, logs.lowest, keep)
             for replica in range(len(values)):
                 rung, heading = np.uint64(journeys.rung[replica]), journeys.heading[replica]
                 logs.visits[rung] += 1
@@ -69,7 +61,7 @@ def advance(
             if measured >= 0:
                 _record(measured, first, values, journeys.rung, clock, logs.records)
                 _trace(measured, values, journeys.rung, clock, logs)
-            call(steps.exchange, now)
+            call(exchange, now)
         clock[SWEEPS], now = min(until, end), now + 1
 
 
@@ -83,8 +75,8 @@ def _note_lowest(values: Floats, first: int, sweep: int, resolution: float, lowe
         # Ranked by its leading 40 bits, so that rounding can't make a mirror image pass for a new state.
         scaled = energy * (2**13 + 1)
         ranked = scaled - (scaled - energy) if abs(energy) < 2.0**40 * resolution else energy
-        if ranked < lowest[RANKED]:
-            lowest[RANKED], lowest[ENERGY], lowest[SWEEP], lowest[HOLDER] = (ranked, energy, sweep, first + replica)
+        if ranked < lowest[ROUNDED]:
+            lowest[ROUNDED], lowest[EXACT], lowest[SWEEP], lowest[HOLDER] = (ranked, energy, sweep, first + replica)
             best = replica
     if best >= 0:
         call(keep, best)
@@ -103,7 +95,7 @@ def _record(measured: int, first: int, values: Floats, rungs: Ints, clock: Ints,
 @inline
 def _trace(measured: int, values: Floats, rungs: Ints, clock: Ints, logs: Logs) -> None:
     """Add to the thinned series. When it is full, every other point goes."""
-    points = logs.paths.shape[1]
+    points = logs.rungs.shape[1]
     if points == 0 or measured & (clock[STRIDE] - 1):
         return
     if measured == points * clock[STRIDE]:
@@ -111,8 +103,8 @@ def _trace(measured: int, values: Floats, rungs: Ints, clock: Ints, logs: Logs) 
         for replica in range(len(values)):
             for point in range(points):
                 kept = 2 * point < points
-                logs.paths[replica, point] = logs.paths[replica, 2 * point] if kept else -1
+                logs.rungs[replica, point] = logs.rungs[replica, 2 * point] if kept else -1
                 logs.energies[replica, point] = logs.energies[replica, 2 * point] if kept else 0
     for replica in range(len(values)):
-        logs.paths[replica, measured // clock[STRIDE]] = rungs[replica]
+        logs.rungs[replica, measured // clock[STRIDE]] = rungs[replica]
         logs.energies[replica, measured // clock[STRIDE]] = values[replica, 0]

@@ -2,43 +2,32 @@
 
 import numpy as np
 
-from mpt.arrays import Array, Floats
-from mpt.models.base import BatchModel, System, width
+from mpt.kernels.arrays import Array, Floats
+from mpt.models.base import width
 from mpt.parallel.team import Team
+from mpt.tempering.adding import Adder
 from mpt.tempering.budget import Budget
-from mpt.tempering.loop import ROUND, RUNG, VALUES
-from mpt.tempering.state import prefixed
-from mpt.tempering.tally import Tally
+from mpt.tempering.plan import Plan
+from mpt.tempering.saved import Held, Part
+from mpt.tempering.tally import ROUND, RUNG, TALLIES, VALUES
 
 
-class Measurements:
-    def __init__(
-        self, team: Team, model: BatchModel, system: System, rungs: int, copies: int, budget: Budget, resolution: float
-    ) -> None:
-        self._team, self._model, self._rungs, self._copies = team, model, rungs, copies
-        self._own = team.share(rungs)
+class Measurements(Part):
+    def __init__(self, team: Team, plan: Plan, budget: Budget) -> None:
+        self._team, self._model, self._rungs, self._copies = team, plan.model, len(plan.temperatures), plan.run.copies
+        self._own, system, kinds = team.share(self._rungs), plan.system, plan.system.tallies(self._copies)
         self._observed = 1 + width(system.observables)
-        kinds = system.tallies(copies)
         self._compared, self._connected = "overlap" in kinds, len(kinds.get("connected", ()))
-        self.compared_words = model.compared_words() if self._compared else 0
-        self.columns = self._observed + self.compared_words  # that a replica's measurement fills
+        self.compared_words = plan.model.compared_words() if self._compared else 0
         self.tallies = {
-            kind: Tally(self._own, width(shapes), budget, resolution, system.overlap_bins * (kind == "overlap"))
+            kind: Adder(self._own, width(shapes), budget, plan.resolution, system.overlap_bins * (kind == "overlap"))
             for kind, shapes in kinds.items()
         }
-
-    @property
-    def by_rung(self) -> dict[str, Array]:
-        return {
-            name: values
-            for kind, tally in self.tallies.items()
-            for name, values in prefixed(kind, tally.arrays._asdict()).items()
-            if 0 not in values.shape[1:]
-        }
-
-    @property
-    def common(self) -> dict[str, Array]:
-        return {f"{kind}_shifts": tally.shifts for kind, tally in self.tallies.items()}
+        self.holds = [
+            Held(group, adder.arrays._asdict() | {"shifts": adder.shifts}, self._rungs)
+            for kind, adder in self.tallies.items()
+            for group in TALLIES[kind]
+        ]
 
     def add(self, records: Floats, rounds: int) -> None:
         if self._team.size > 1:

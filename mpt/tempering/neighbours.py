@@ -1,7 +1,7 @@
 """Parallel tempering's exchange, by letters between the holders of neighbouring rungs.
 
 Each replica knows who holds the rungs below and above its own. A round has three phases, each ending with
-a delivery: `_trade_energies`, `_announce_successors` and `_hand_over`.
+a delivery: `_trade_coordinates`, `_announce_successors` and `_hand_over`.
 
 Everyone knows which pairs try, and so which letters to wait for. Letters within a rank are plain stores.
 """
@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Floats, Ints, Words
+from mpt.kernels.arrays import Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import keyed
 from mpt.kernels.step import Handle, call
+from mpt.ladders.path import Path
 from mpt.parallel.post import LETTERS, SLOTS, SOURCES, Post
-from mpt.tempering.journeys import Counts, Journeys, arrive
+from mpt.tempering.arrival import arrive
+from mpt.tempering.journeys import Counts, Walk
 from mpt.tempering.rule import chosen_pair, is_tried, swaps
 
 # The first two slots of an inbox say who will hold the rung on that side.
-BELOW, ABOVE, _PARTNER_ENERGY = range(SLOTS)
+BELOW, ABOVE, _PARTNER = range(SLOTS)
 _NONE = -1
 
 
@@ -76,21 +78,21 @@ class _Round(NamedTuple):
     scheme: int
     pairs: int
     keys: Words
-    betas: Floats
-    energies: Floats
+    path: Path
+    coordinates: Floats
     rungs: Ints
 
 
 @inline
-def _trade_energies(this: _Round, neighbours: Neighbours, post: Post) -> None:
-    """Partners send each other their energies."""
+def _trade_coordinates(this: _Round, neighbours: Neighbours, post: Post) -> None:
+    """Partners send each other their coordinates."""
     for replica in range(len(this.rungs)):
         rung, key = this.rungs[replica], keyed(this.keys[neighbours.copy[replica]], this.now)
         chosen = neighbours.chosen[replica] = chosen_pair(this.scheme, key, this.now, this.pairs)
         up, down = is_tried(this.scheme, chosen, rung, this.pairs), is_tried(this.scheme, chosen, rung - 1, this.pairs)
         side = neighbours.partner_side[replica] = ABOVE if up else BELOW if down else _NONE
         if side != _NONE:
-            _send(post, neighbours.holders[replica, side], _PARTNER_ENERGY, this.energies[replica])
+            _send(post, neighbours.holders[replica, side], _PARTNER, this.coordinates[replica])
             _await(post, neighbours.holders[replica, side])
         for side in BELOW, ABOVE:
             post.inbox[replica, side] = neighbours.holders[replica, side]  # stands unless news comes
@@ -102,16 +104,16 @@ def _announce_successors(this: _Round, neighbours: Neighbours, post: Post, count
     for replica in range(len(this.rungs)):
         rung, copy, side = this.rungs[replica], neighbours.copy[replica], neighbours.partner_side[replica]
         below, above = neighbours.holders[replica, BELOW], neighbours.holders[replica, ABOVE]
-        own, other, key = this.energies[replica], post.inbox[replica, _PARTNER_ENERGY], keyed(this.keys[copy], this.now)
+        own, other, key = this.coordinates[replica], post.inbox[replica, _PARTNER], keyed(this.keys[copy], this.now)
         swapped = False
         if side == ABOVE:
-            swapped = swaps(this.betas, rung, own, other, key)
+            swapped = swaps(this.path, rung, own, other, key)
             counts.attempts[rung] += 1
             counts.accepts[rung] += swapped
             if rung > 0:
                 _send(post, below, ABOVE, above if swapped else post.first + replica)
         elif side == BELOW:
-            swapped = swaps(this.betas, rung - 1, other, own, key)
+            swapped = swaps(this.path, rung - 1, other, own, key)
             if rung < this.pairs:
                 _send(post, above, BELOW, below if swapped else post.first + replica)
         neighbours.swapped[replica] = swapped
@@ -134,29 +136,19 @@ def _hand_over(neighbours: Neighbours, post: Post) -> None:
 
 
 @inline
-def exchange(
-    now: int,
-    scheme: int,
-    keys: Words,
-    betas: Floats,
-    values: Floats,
-    journeys: Journeys,
-    counts: Counts,
-    neighbours: Neighbours,
-    post: Post,
-    deliver: Handle,
-) -> None:
-    """The exchange step of round `now`. `keys` has one for each copy."""
-    this = _Round(now, scheme, len(betas) - 1, keys, betas, values[:, 0], journeys.rung)
-    _trade_energies(this, neighbours, post)
+def exchange(now: int, walk: Walk, neighbours: Neighbours, post: Post, deliver: Handle) -> None:
+    """The exchange step of round `now`."""
+    counts, rungs = walk.counts, walk.journeys.rung
+    this = _Round(now, walk.scheme, len(counts.attempts), walk.keys, walk.path, walk.values[:, 0], rungs)
+    _trade_coordinates(this, neighbours, post)
     _flush(post, deliver)
     _announce_successors(this, neighbours, post, counts)
     _flush(post, deliver)
     _hand_over(neighbours, post)
     _flush(post, deliver)
-    for replica in range(len(values)):
+    for replica in range(len(rungs)):
         for side in BELOW, ABOVE:
             neighbours.holders[replica, side] = post.inbox[replica, side]
         if neighbours.swapped[replica]:
             step = 1 if neighbours.partner_side[replica] == ABOVE else -1
-            arrive(journeys, counts, replica, journeys.rung[replica] + step, now)
+            arrive(walk, replica, rungs[replica] + step, now)

@@ -5,9 +5,11 @@ from typing import Any
 
 from mpt.kernels.cache import inline
 from mpt.kernels.random import keyed, to_uniform
+from mpt.ladders.path import Path, step_cost, swap_cost
 
 SCHEMES = ("lifted", "reversible", "random-pair")
 LIFTED, REVERSIBLE, RANDOM_PAIR = range(3)
+_step_cost, _swap_cost = inline(step_cost), inline(swap_cost)
 
 
 @inline
@@ -31,5 +33,12 @@ def accepts(log_ratio: float, round_key: Any, index: int) -> bool:
 
 
 @inline
-def swaps(betas: Any, pair: int, cold_energy: float, hot_energy: float, round_key: Any) -> bool:
-    return accepts((betas[pair] - betas[pair + 1]) * (cold_energy - hot_energy), round_key, pair)
+def swaps(path: Path, pair: int, lower: float, upper: float, round_key: Any) -> bool:
+    """Whether rungs `pair` and `pair + 1` trade replicas with these coordinates."""
+    return accepts(-_swap_cost(path, pair, lower, upper), round_key, pair)
+
+
+@inline
+def steps(path: Path, log_weights: Any, rung: int, target: int, coordinate: float, key: Any) -> bool:
+    """Whether a lone walker goes to another rung."""
+    return accepts(log_weights[target] - log_weights[rung] - _step_cost(path, rung, target, coordinate), key, 0)

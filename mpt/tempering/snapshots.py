@@ -2,42 +2,45 @@
 
 import numpy as np
 
-from mpt.arrays import Array, Ints
+from mpt.kernels.arrays import Ints
 from mpt.models.base import Arrays, Batch
 from mpt.parallel.team import Team
-from mpt.tempering.state import prefixed
+from mpt.tempering.plan import Plan
+from mpt.tempering.saved import ANY, Group, Held, Part, Spread
+
+SNAPSHOTS = Group("snapshot_", Spread.ROWS, {ANY: "temperature snapshot"})
+SNAPSHOT_ROUNDS = Group("", Spread.ROWS, {"rounds_of_snapshots": "temperature snapshot"})
 
 
-class Snapshots:
+class Snapshots(Part):
     """Twice the slots asked for. When they are full every other one goes, and the spacing doubles."""
 
-    def __init__(self, team: Team, rungs: int, count: int, batch: Batch) -> None:
-        self._team, self._rungs, self._batch, self._slots = team, rungs, batch, 2 * count
-        shape = (len(team.share(rungs)), self._slots)
-        self._rounds = np.full(shape, -1)
-        example = batch.configuration(0)
-        self._kept = {name: np.zeros(shape + values.shape, values.dtype) for name, values in example.items()}
-
-    @property
-    def arrays(self) -> dict[str, Array]:
-        return {"rounds_of_snapshots": self._rounds} | prefixed("snapshot", self._kept)
+    def __init__(self, team: Team, plan: Plan, batch: Batch, rung_of: Ints) -> None:
+        self._team, self._run, self._batch, self._rung_of = team, plan.run, batch, rung_of
+        self._rungs, self._slots = len(plan.temperatures), 2 * plan.run.snapshots
+        self._rounds = np.full((len(team.share(self._rungs)), self._slots), -1)
+        self._kept = {
+            name: np.zeros(self._rounds.shape + a.shape, a.dtype) for name, a in batch.configuration(0).items()
+        }
+        rounds = Held(SNAPSHOT_ROUNDS, {"rounds_of_snapshots": self._rounds}, self._rungs)
+        self.holds = [rounds, Held(SNAPSHOTS, self._kept, self._rungs)]
 
     def _spacing(self, rounds: int) -> int:
         return 1 << ((rounds - 1) // self._slots).bit_length()
 
-    def next_due(self, rounds: int) -> int:
-        """The number of measured rounds, above `rounds`, at which to `take`."""
-        spacing = self._spacing(rounds + 1)
-        return (rounds // spacing + 1) * spacing
+    def next_event(self, sweeps: int) -> int:
+        spacing = self._spacing((rounds := self._run.measured_rounds(sweeps)) + 1)
+        return self._run.warmup_sweeps + (rounds // spacing + 1) * spacing * self._run.sweeps_per_round
 
-    def take(self, rounds: int, rung_of: Ints) -> None:
+    def event(self, sweeps: int) -> None:
+        rounds = self._run.measured_rounds(sweeps)
         slot = rounds // self._spacing(rounds) - 1
         if self._spacing(rounds) > self._spacing(max(rounds - self._spacing(rounds), 1)):
-            for values in self.arrays.values():
+            for values in self._rounds, *self._kept.values():
                 values[:, :slot] = values[:, 1::2]
                 values[:, slot:] = -1 if values is self._rounds else 0
         parcels: list[dict[int, Arrays]] = [{} for _ in range(self._team.size)]
-        for rung, replica in zip(*np.unique(rung_of, return_index=True), strict=True):
+        for rung, replica in zip(*np.unique(self._rung_of, return_index=True), strict=True):
             parcels[self._team.holder(rung, self._rungs)][rung] = self._batch.configuration(replica)
         for parcel in reversed(self._team.deal(parcels)):  # where several share a rung, the first stays
             for rung, configuration in parcel.items():

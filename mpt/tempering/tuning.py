@@ -2,9 +2,38 @@
 
 import numpy as np
 
-from mpt.arrays import Floats, Ints
+from mpt.kernels.arrays import Floats, Ints
+from mpt.models.base import Replicas
+from mpt.parallel.team import Team
+from mpt.tempering.plan import Plan
+from mpt.tempering.saved import Group, Held, Part, Spread
 
 TUNINGS = 64
+STEP_SIZES = Group("", Spread.COPY, {"step_size": "temperature"})
+_COUNTS = Group("tuning_", Spread.TERMS, {"accepted": "temperature", "visits": "temperature"})
+
+
+class Tuning(Part):
+    def __init__(self, team: Team, plan: Plan, replicas: Replicas) -> None:
+        self._team, self._plan, self._replicas = team, plan, replicas
+        self.visits = np.zeros_like(replicas.accepted)  # rounds spent at each rung
+        if plan.model.step_size:
+            counts = {"accepted": replicas.accepted, "visits": self.visits}
+            self.holds = [Held(STEP_SIZES, {"step_size": replicas.step_sizes}), Held(_COUNTS, counts)]
+
+    def next_event(self, sweeps: int) -> int | None:
+        run = self._plan.run
+        every = max(run.warmup_rounds // TUNINGS, 1) * run.sweeps_per_round
+        return (
+            min((sweeps // every + 1) * every, run.warmup_sweeps) if self.holds and sweeps < run.warmup_sweeps else None
+        )
+
+    def event(self, sweeps: int) -> None:
+        plan, sizes, late = self._plan, self._replicas.step_sizes, 2 * sweeps > self._plan.run.warmup
+        accepted, visits = self._team.total(np.stack([self._replicas.accepted, self.visits]))
+        attempted = visits * plan.run.sweeps_per_round * plan.system.sites
+        sizes[:] = tuned(sizes, accepted, attempted, late, plan.model.max_step_size)
+        self._replicas.accepted[:] = self.visits[:] = 0
 
 
 def tuned(step_sizes: Floats, accepted: Ints, attempted: Ints, late: bool, largest: float) -> Floats:

@@ -2,39 +2,28 @@
 
 import numpy as np
 
-from mpt.arrays import Floats, Ints, Words
+from mpt.kernels.arrays import Floats, Ints
 from mpt.kernels.cache import inline
 from mpt.kernels.random import keyed
-from mpt.tempering.journeys import Counts, Journeys, arrive
-from mpt.tempering.rule import LIFTED, accepts
+from mpt.tempering.arrival import arrive
+from mpt.tempering.journeys import Walk
+from mpt.tempering.rule import LIFTED, steps
 
 
 @inline
-def change_rungs(
-    now: int,
-    scheme: int,
-    keys: Words,
-    betas: Floats,
-    values: Floats,
-    journeys: Journeys,
-    counts: Counts,
-    log_weights: Floats,
-    directions: Ints,
-    first: int,
-) -> None:
+def change_rungs(now: int, walk: Walk, log_weights: Floats, directions: Ints) -> None:
     """A lifted walker keeps its direction until a move fails; a reversible one draws it each round."""
-    round_key = keyed(keys[0], now)
+    round_key, counts = keyed(walk.keys[0], now), walk.counts
     for walker in range(len(directions)):
-        key, rung = keyed(round_key, first + walker), journeys.rung[walker]
-        if scheme != LIFTED:
+        key, rung = keyed(round_key, walk.first + walker), walk.journeys.rung[walker]
+        if walk.scheme != LIFTED:
             directions[walker] = 2 * np.int64(keyed(key, 0) >> np.uint64(63)) - 1
         target, moved = rung + directions[walker], False
-        if 0 <= target < len(betas):
-            gain = log_weights[target] - log_weights[rung] - (betas[target] - betas[rung]) * values[walker, 0]
-            moved = accepts(gain, key, 0)
+        if 0 <= target < len(log_weights):
+            moved = steps(walk.path, log_weights, rung, target, walk.values[walker, 0], key)
             counts.attempts[min(rung, target)] += 1
             counts.accepts[min(rung, target)] += moved
         if moved:
-            arrive(journeys, counts, walker, target, now)
+            arrive(walk, walker, target, now)
         else:
             directions[walker] = -directions[walker]

@@ -113,7 +113,7 @@ def test_the_analysis_needs_far_less_memory_than_the_run(crowded):
 
 def test_an_analysis_that_cannot_fit_is_refused_at_the_first_rungs(crowded):
     with (
-        patch("mpt.memory.free_memory", return_value=2**20) as asked,
+        patch("mpt.kernels.memory.free_memory", return_value=2**20) as asked,
         pytest.raises(mpt.InputError, match=r"analysis of 300 rungs needs about \d+ MiB .* 1 MiB is free"),
     ):
         mpt.load(crowded)

@@ -8,7 +8,6 @@ import pytest
 import mpt
 from mpt.analysis.campaign import link_identity_excess
 from mpt.analysis.density import Density
-from mpt.models.ising.exact import exact_thermo
 from tests.support import ising
 
 DEMO = {"t_min": 0.1, "t_max": 10.0, "count": 21}
@@ -31,7 +30,7 @@ def assert_agrees(estimate, exact):
 
 
 def assert_exact(result):
-    thermo = exact_thermo(result.runs[0].header.input.model)
+    thermo = result.runs[0].header.input.model.exact()
     for name in "energy", "heat_capacity":
         assert_agrees(result[name], getattr(thermo, name)(result.temperatures) / result.sites)
     return thermo

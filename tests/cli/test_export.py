@@ -3,7 +3,7 @@ import pytest
 
 import mpt
 from mpt.cli import main
-from mpt.models.ising.graph import read_graph
+from mpt.lattices.graph import read_graph
 from tests.support import ising
 
 

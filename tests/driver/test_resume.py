@@ -5,7 +5,6 @@ import pytest
 
 import mpt
 from mpt.errors import InputError
-from mpt.models.build import build_model
 from mpt.runfile import open_run
 from mpt.runfile.status import read_status
 from tests.driver.jobs import Killed, at, glass, kill, run, toy
@@ -181,7 +180,7 @@ def test_a_release_that_uses_random_numbers_differently_says_so_once(tmp_path, m
         run(values, path, max_time=0)
     with open_run(path) as stored:
         assert stored.header.kernels.keys() == {kernel}
-        later, model = {kernel: stored.header.kernels[kernel] + 1}, type(build_model(stored.header.input.model))
+        later, model = {kernel: stored.header.kernels[kernel] + 1}, type(stored.header.input.model.build())
     assert "bit for bit" not in caplog.text
     monkeypatch.setattr(mpt.Model if issubclass(model, mpt.Model) else model, "kernel_versions", lambda *_: later)
     for _ in range(2):

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from mpt import InputError
-from mpt.delimited import split_rows
-from mpt.text import read_text
+from mpt.files.delimited import split_rows
+from mpt.files.text import read_text
 
 
 def values(text):

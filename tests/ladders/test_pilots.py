@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from mpt.config import load_input
-from mpt.config.ladder import LadderSpec
 from mpt.driver.job import Options, run_job
 from mpt.driver.ladder import build_ladder
 from mpt.ladders import LadderSystem, PilotRequest, PilotResult, plan_ladder
+from mpt.ladders.spec import LadderSpec
 from tests.support import ising, mpt_command, write_input
 
 PAPER = {"t_min": 0.1, "t_max": 10, "count": 21}

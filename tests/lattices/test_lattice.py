@@ -10,14 +10,12 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
-from mpt.config import IsingSpec
 from mpt.errors import InputError
 from mpt.lattices.cells import CELLS, Cell, hypercubic
 from mpt.lattices.lattice import Lattice
-from mpt.models.build import build_model
-from mpt.models.ising.exact import exact_thermo
 from mpt.models.ising.packed import PackedKernel
 from mpt.models.ising.packing import Packing
+from mpt.models.ising.spec import IsingSpec
 from tests.sampling import Enumeration, bonds_of, estimates, results, simulation, worst_deviation
 from tests.support import ising
 
@@ -111,16 +109,13 @@ def test_sublattices_are_found_wherever_they_exist(name):
     ],
 )
 def test_a_new_entry_matches_enumeration_on_a_kernel_that_can_hold_it(toys, name, size, coupling, field, packed):
-    model, ladder = (
-        build_model(IsingSpec(lattice=name, size=size, coupling=coupling, field=field).resolved(1)),
-        [1.6, 3],
-    )
+    model, ladder = (IsingSpec(lattice=name, size=size, coupling=coupling, field=field).resolved(1).build(), [1.6, 3])
     assert isinstance(model._kernel(1, None), PackedKernel) == packed
-    assert exact_thermo(model.spec) is None
+    assert model.spec.exact() is None
     sample = results(
         simulation(ising(ladder=ladder, run={"sweeps": 100_000, "sweeps_per_round": 4, "copies": 2}), model)
     )
-    (bonds, places), names = listed(TOYS[name], size), model.system().observables
+    (bonds, places), names = listed(TOYS[name], size), model.system.observables
     states = Enumeration(model.sites, bonds, sample.disorder.get("couplings", coupling), field, ladder)
     expected, order = states.means(), states.spins
     if "staggered_magnetization" in names:
@@ -131,7 +126,7 @@ def test_a_new_entry_matches_enumeration_on_a_kernel_that_can_hold_it(toys, name
         expected["structure_factor"] /= model.sites**2
     assert worst_deviation(estimates(sample.measurements, names), expected) < 4.5
     links = {"link_overlap": ((states.weights @ states.links) ** 2).mean(1)}
-    assert worst_deviation(estimates(sample.tallies["overlap"], model.system().overlaps), links) < 4.5
+    assert worst_deviation(estimates(sample.tallies["overlap"], model.system.overlaps), links) < 4.5
 
 
 def test_the_bit_packed_kernel_refuses_more_classes_than_its_stack_holds():

@@ -57,17 +57,18 @@ def test_one_replica_a_rank_and_an_idle_rank(alone, tmp_path):
 
 TRAFFIC = """
 import numpy as np
-from mpt.config import IsingSpec, RunSpec
-from mpt.models.build import build_model
+from mpt.models.ising.spec import IsingSpec
+from mpt.tempering.spec import RunSpec
 from mpt.parallel.post import BYTES, MESSAGES
 from mpt.parallel.team import world
 from mpt.tempering.budget import PILOT
-from mpt.tempering.simulation import Plan, Simulation
+from mpt.tempering.plan import Plan
+from mpt.tempering.simulation import Simulation
 
 team, found = world(), []
 for size in 4, 256:
-    model = build_model(IsingSpec(lattice="square", size=size, coupling=0.0))
-    plan = Plan(model, model.system(), RunSpec(600, 0, 1), np.array([1.0, 2, 3]), None, 1)
+    model = IsingSpec(lattice="square", size=size, coupling=0.0).build()
+    plan = Plan(model, model.system, RunSpec(600, 0, 1), np.array([1.0, 2, 3]), None, 1)
     simulation = Simulation(plan, team, 0, {}, PILOT)
     while not simulation.finished:
         simulation.epoch()

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpt.tempering import simulation as module
+from mpt.tempering.adding import Tally
 from mpt.tempering.budget import Budget
-from mpt.tempering.tally import Tally
 from tests.sampling import bonds_of, finish, results, saved, simulation
 from tests.support import ising
 

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 
-from mpt.arrays import Floats
-from mpt.models.base import Batch, BatchModel, Replicas, width
-from mpt.models.lennard_jones import LennardJones
-from mpt.models.user import Model
-from mpt.seeds import Purpose, seed_for
+from mpt.kernels.arrays import Floats
+from mpt.kernels.seeds import Purpose, seed_for
+from mpt.models.base import column_names
+from mpt.models.model import BatchModel
 from mpt.tempering.tuning import TUNINGS, tuned
 
 
@@ -28,24 +28,10 @@ class Bench:
     """Replicas with these numbers, each at its own temperature. Users' models get their indices checked."""
 
     def __init__(self, model: BatchModel, seed: int, numbers: list[int], temperatures: list[float]) -> None:
-        self.model, self.system = model, model.system()
-        count = len(numbers)
-        self.replicas = Replicas(
-            seeds=[seed_for(seed, Purpose.REPLICA, number) for number in numbers],
-            disorder=model.disorder(0),
-            betas=1 / np.array(temperatures),
-            rungs=np.arange(count),
-            values=np.zeros((count, 1 + width(self.system.observables))),
-            step_sizes=np.full(count, model.step_size or 0.0),
-            accepted=np.zeros(count, np.int64),
-            compared=False,
-            single_moves=False,
-        )
-        self.batch: Batch
-        if isinstance(model, Model) and not isinstance(model, LennardJones):
-            self.batch = model.batch(self.replicas, check_bounds=True)
-        else:
-            self.batch = model.batch(self.replicas)
+        self.model, self.system = model, model.system
+        seeds, rungs = [seed_for(seed, Purpose.REPLICA, number) for number in numbers], np.arange(len(numbers))
+        self.replicas = replace(model.replicas(seeds, model.disorder(0), np.array(temperatures), rungs), checked=True)
+        self.batch = model.batch(self.replicas)
 
     def measure(self, everything: bool = True) -> Floats:
         """A row for each replica, with its energy first."""
@@ -53,8 +39,7 @@ class Bench:
         values = self.replicas.values
         if not np.isfinite(values).all():
             replica, column = np.argwhere(~np.isfinite(values))[0]
-            shapes = {"energy": ()} | self.system.observables
-            names = [name for name, shape in shapes.items() for _ in range(width({name: shape}))]
+            names = ["energy", *column_names(self.system.observables)]
             temperature = 1 / self.replicas.betas[replica]
             raise NotFiniteError(f"{names[column]} is {values[replica, column]} at T = {temperature:.4g}")
         return values.copy()
@@ -65,7 +50,7 @@ class Bench:
         for tuning in counted(TUNINGS, seconds):
             replicas.accepted[:] = 0
             start = time.process_time()
-            self.batch.sweep(count)
+            self.batch.local(count)
             self.measure()
             if self.model.step_size:
                 attempted = np.full_like(replicas.accepted, count * self.system.sites)
@@ -79,6 +64,6 @@ class Bench:
         """Up to this many energies, `stride` sweeps apart, with a row for each replica."""
         series = []
         for sweep in counted(samples, seconds):
-            self.batch.sweep(stride)
+            self.batch.local(stride)
             series.append(self.measure(everything=sweep % 16 == 0)[:, 0])
         return np.array(series).T

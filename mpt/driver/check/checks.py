@@ -10,8 +10,8 @@ import numpy as np
 
 from mpt.driver.check.bench import Bench, NotFiniteError, counted
 from mpt.driver.check.histograms import is_settled, log_ratio_slope
-from mpt.models.base import Arrays, BatchModel
-from mpt.models.user.adapter import Adapter
+from mpt.models.base import Arrays
+from mpt.models.model import BatchModel
 
 Verdict = Literal["ok", "FAILED", "undecided", "skipped"]
 Outcome = tuple[Verdict, str]
@@ -53,13 +53,13 @@ def _finite(model: BatchModel, seed: int, temperatures: Temperatures, seconds: f
     bench.measure()
     bench.warm_up(_SWEEPS // 4, seconds / 40)
     for _ in counted(_SWEEPS // 8, seconds / 40):
-        bench.batch.sweep(1)
+        bench.batch.local(1)
         bench.measure()
     return "ok", "no NaN, infinity or index out of bounds"
 
 
-def _same(first: Arrays, second: Arrays) -> bool:
-    return all(first[name].tobytes() == second[name].tobytes() for name in first)
+def _same(first: tuple[Arrays, Arrays], second: tuple[Arrays, Arrays]) -> bool:
+    return all(a[name].tobytes() == b[name].tobytes() for a, b in zip(first, second, strict=True) for name in a)
 
 
 def _reproducible(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Outcome:
@@ -76,27 +76,26 @@ def _reproducible(model: BatchModel, seed: int, temperatures: Temperatures, seco
             return "FAILED", "measuring changed the state: only sweep may do that"
         if not np.array_equal(values, alone.measure()[0]):
             return "FAILED", f"one state gave two different measurements: {causes}"
-        among.batch.sweep(2)
-        alone.batch.sweep(1)
-        alone.batch.sweep(1)
+        among.batch.local(2)
+        alone.batch.local(1)
+        alone.batch.local(1)
         if not _same(among.batch.state(2), alone.batch.state(0)):
             return "FAILED", f"one state and stream gave two different sweeps: {causes}"
         alone = Bench(model, seed, [3], [hot])
-        alone.batch.restore(0, among.batch.state(2))
+        alone.batch.restore(0, *among.batch.state(2))
     return "ok", "the same bits alone, among other replicas and after a restart"
 
 
 def _running_total(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Outcome:
     bench = Bench(model, seed, [0, 1, 2], temperatures)
-    if not isinstance(bench.batch, Adapter):
+    if (changes := bench.batch.changes) is None:
         return "skipped", "this model counts its energy afresh"
-    changes = bench.batch.changes
-    single = any(array.dtype in (np.float32, np.complex64) for array in bench.batch.state(0).values())
+    single = any(array.dtype in (np.float32, np.complex64) for array in bench.batch.packed(0).values())
     tolerance = 1e-4 if single else 1e-9
     after, worst = bench.measure(everything=False)[:, 0], 0.0
     for sweep in counted(_SWEEPS // 8, seconds / 20):
         before, changes[:], bench.replicas.accepted[:] = after, 0.0, 0
-        bench.batch.sweep(1)
+        bench.batch.local(1)
         after = bench.measure(everything=False)[:, 0]
         gaps = np.abs(after - before - changes)
         scales = np.abs(before) + np.abs(after) + bench.system.sites * np.array(temperatures)

@@ -7,7 +7,7 @@ density of states. Logistic regression fits that line with no choice of bins.
 import numpy as np
 from scipy.special import expit
 
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 
 _MAX_SCATTER = 0.05  # of the variance, between replicas: each has seen about 20 independent energies
 _MAX_DRIFT = 0.2  # standard deviations, between the halves of the series

@@ -1,18 +1,23 @@
 """A rank's Ising replicas, and their overlaps, on either kernel."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
+from mpt.kernels.seeds import ReplicaPart, part_of
 from mpt.kernels.step import Handle, Step, call
 from mpt.lattices.lattice import WAVE_SCALE
-from mpt.models.base import Arrays, Batch, Replicas, Start
-from mpt.models.ising.general import GeneralKernel
+from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, Start
 from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.observables import Observed
-from mpt.seeds import ReplicaPart, part_of
+
+# A round's moves, in order. Each is made for a kernel's spins, or is None where it does not apply.
+MOVES: dict[str, Callable[[Kernel, Replicas], Move | None]] = {
+    LOCAL: lambda kernel, replicas: Move(kernel.metropolis(replicas), kernel.stream_states)
+}
 
 
 class IsingBatch(Batch):
@@ -29,19 +34,15 @@ class IsingBatch(Batch):
         self._row, self._kept = np.zeros((2, kernel.words), np.uint64)
         self._read, self._write = (kernel.copier(self._row, 0, 0, outward) for outward in (True, False))
         self.keep = kernel.copier(self._kept, 0, 0, outward=True)
-        self.sweep = kernel.sweeper(replicas)
-        if replicas.single_moves:
-            assert isinstance(kernel, GeneralKernel)
-            self.move = kernel.mover(replicas)
+        self.moves = {name: move for name, make in MOVES.items() if (move := make(kernel, replicas))}
         columns = replicas.values.shape[1]
-        self._share = kernel.copier(replicas.values.view(np.uint64), columns - kernel.words, columns, True)
-        steps = (kernel.count.handle, self._share.handle, replicas.compared)
-        self.measure = Step(_measure, *steps, kernel.totals, observed, len(kernel.position), replicas.values)
+        share = kernel.copier(replicas.values.view(np.uint64), columns - kernel.words, columns, True)
+        counter = {"count": kernel.count, "totals": kernel.totals, "observed": observed, "sites": len(kernel.position)}
+        self.measure = Step(_measure, share=share, compared=replicas.compared, values=replicas.values, **counter)
+        self.seed_streams(replicas.seeds)
         for replica, seed in enumerate(replicas.seeds):
-            streams = part_of(seed, ReplicaPart.MOVES).generate_state(4 * kernel.streams, np.uint64)
             source = np.random.PCG64(part_of(seed, ReplicaPart.START))
-            bits = start(source, replicas.starts[replica] if replicas.starts else Start.USUAL)
-            self._set(replica, bits, streams.reshape(-1, 4))
+            self._set(replica, start(source, replicas.starts[replica] if replicas.starts else Start.USUAL))
 
     def configuration(self, replica: int) -> Arrays:
         self._read(replica)
@@ -50,19 +51,16 @@ class IsingBatch(Batch):
     def kept(self) -> Arrays:
         return self._spins(self._kept)
 
-    def state(self, replica: int) -> Arrays:
+    def packed(self, replica: int) -> Arrays:
         self._read(replica)
-        streams = np.array(self._kernel.stream_states(replica))
-        return {"down": np.packbits(self._kernel.to_bits(self._row)), "streams": streams}
+        return {"down": np.packbits(self._kernel.to_bits(self._row))}
 
-    def restore(self, replica: int, state: Arrays) -> None:
-        self._set(replica, np.unpackbits(state["down"], count=len(self._kernel.position)), state["streams"])
+    def unpack(self, replica: int, packed: Arrays) -> None:
+        self._set(replica, np.unpackbits(packed["down"], count=len(self._kernel.position)))
 
-    def _set(self, replica: int, bits: Array, streams: Array) -> None:
+    def _set(self, replica: int, bits: Array) -> None:
         self._row[:] = self._kernel.to_row(bits)
         self._write(replica)
-        for view, words in zip(self._kernel.stream_states(replica), streams, strict=True):
-            view[:] = words
 
     def _spins(self, row: Words) -> Arrays:
         return {"spins": (1 - 2 * self._kernel.to_bits(row).view(np.int8)).reshape(self._shape)}
@@ -114,38 +112,33 @@ class Comparer:
 
     LANES = 16
 
-    def __init__(self, ferromagnet: Kernel, observed: Observed, bonds: int) -> None:
-        self._kernel, self._observed, self._bonds = ferromagnet, observed, bonds
-        self.words = ferromagnet.words
-        self._rows = np.zeros((self.LANES, ferromagnet.words), np.uint64)
-        self._write = ferromagnet.copier(self._rows, 0, ferromagnet.words, outward=False)
+    def __init__(self, ferromagnet: Kernel, observed: Observed, bonds: int, bins: int) -> None:
+        self.words, self._columns = ferromagnet.words, len(observed.overlap_names())
+        rows = np.zeros((self.LANES, self.words), np.uint64)
+        self._steps = {"write": ferromagnet.copier(rows, 0, self.words, outward=False), "count": ferromagnet.count}
+        self._products = _Products(rows, ferromagnet.totals, observed, len(ferromagnet.position), max(bonds, 1), bins)
 
-    def __call__(self, first: Words, second: Words, bins: int) -> tuple[Floats, Ints, Floats]:
-        values = np.empty((len(first), len(self._observed.overlap_names())))
-        levels, q = np.empty(len(first), np.int64), np.empty((len(first), 3))
-        kernel = (self._write.handle, self._kernel.count.handle, self._rows, self._kernel.totals)
-        system = (self._observed, len(self._kernel.position), max(self._bonds, 1), bins)
-        Step(_compare, first, second, *kernel, *system, values, levels, q)()
-        return values, levels, q
+    def __call__(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
+        results = np.empty((len(first), self._columns)), np.empty(len(first), np.int64), np.empty((len(first), 3))
+        Step(_compare, first=first, second=second, products=self._products, results=results, **self._steps)()
+        return results
+
+
+class _Products(NamedTuple):
+    rows: Words
+    totals: Array
+    observed: Observed
+    sites: int
+    bonds: int
+    bins: int
 
 
 @inline
 def _compare(
-    _: int,
-    first: Words,
-    second: Words,
-    write: Handle,
-    count: Handle,
-    rows: Words,
-    totals: Array,
-    observed: Observed,
-    sites: int,
-    bonds: int,
-    bins: int,
-    values: Floats,
-    levels: Ints,
-    q: Floats,
+    _: int, first: Words, second: Words, write: Handle, count: Handle, products: _Products, results: Any
 ) -> None:
+    rows, totals, observed, sites, bonds, bins = products
+    values, levels, q = results
     for start in range(0, len(first), len(rows)):
         pairs = min(len(rows), len(first) - start)
         for pair in range(pairs):
@@ -155,9 +148,9 @@ def _compare(
             call(write, pair)
         call(count, 1)
         for pair in range(pairs):
-            values[start + pair, 0] = -totals[pair]["energy"] / bonds
-            _observe(totals[pair], observed, sites, values[start + pair], 1)
-            levels[start + pair] = (sites - np.int64(totals[pair]["magnetization"])) // 2 * bins // (sites + 1)
-            q[start + pair, 0] = totals[pair]["magnetization"] / sites
-            q[start + pair, 1] = totals[pair]["cosine"] / (WAVE_SCALE * sites)
-            q[start + pair, 2] = totals[pair]["sine"] / (WAVE_SCALE * sites)
+            total, row = totals[pair], start + pair
+            values[row, 0] = -total["energy"] / bonds
+            _observe(total, observed, sites, values[row], 1)
+            levels[row] = (sites - np.int64(total["magnetization"])) // 2 * bins // (sites + 1)
+            q[row, 0] = total["magnetization"] / sites
+            q[row, 1], q[row, 2] = total["cosine"] / (WAVE_SCALE * sites), total["sine"] / (WAVE_SCALE * sites)

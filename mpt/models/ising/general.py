@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import draw, load_state, store_state, to_uniform, xoshiro
 from mpt.kernels.step import Step
 from mpt.kernels.vector import Vector, convert, from_bits, lane, load, rarely, scratch, select, splat, store, to_bits
-from mpt.models.base import Replicas
+from mpt.models.base import SWEEP, Replicas
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
 from mpt.models.ising.network import Couplings, Network
 
@@ -55,8 +55,6 @@ class _Rough(NamedTuple):
 
 
 class GeneralKernel(Kernel):
-    streams = 2
-
     def __init__(
         self, network: Network, count: int, couplings: Couplings, stagger: Array | None, waves: Array | None
     ) -> None:
@@ -68,18 +66,18 @@ class GeneralKernel(Kernel):
         self.totals = np.zeros(count, TOTALS)
         signs = np.zeros(sites, np.uint16) if stagger is None else stagger[network.order] * np.uint16(0xFFFF)
         table = np.zeros((0, 2)) if waves is None else waves[network.order].astype(float)
-        self.count = Step(_count, bits, couplings, signs, table, self.totals)
+        self.count = Step(_count, all_spins=bits, couplings=couplings, stagger=signs, waves=table, totals=self.totals)
 
-    def sweeper(self, replicas: Replicas) -> Step:
-        return Step(_sweep, self._spins, _Rough.of(self._spins.couplings), replicas.betas, replicas.rungs)
-
-    def mover(self, replicas: Replicas) -> Step:
-        """The step for `Batch.move`."""
+    def metropolis(self, replicas: Replicas) -> Step:
+        common = {"held": self._spins, "betas": replicas.betas, "rungs": replicas.rungs}
+        if replicas.local == SWEEP:
+            return Step(_sweep, rough=_Rough.of(self._spins.couplings), **common)
         work = tuple(aligned_zeros((len(self._spins.spare),), kind) for kind in (_U, float, float, _F, _F))
-        return Step(_move, self._spins, replicas.betas, replicas.rungs, replicas.values, work)
+        return Step(_move, values=replicas.values, work=work, **common)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
-        return Step(_copy, self._spins.bits, rows.reshape(-1).view(np.uint32), 2 * first, 2 * stride, outward)
+        bits, halves = self._spins.bits, rows.reshape(-1).view(np.uint32)
+        return Step(_copy, all_spins=bits, rows=halves, first=2 * first, stride=2 * stride, outward=outward)
 
     def stream_states(self, replica: int) -> list[Words]:
         return [self._spins.streams[replica // LANES, :, replica % LANES], self._spins.spare[replica]]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mpt.arrays import Array, Words
+from mpt.kernels.arrays import Array, Words
 from mpt.kernels.step import Step
 from mpt.models.base import Replicas
 
@@ -22,13 +22,12 @@ class Kernel(ABC):
 
     words: int  # in a row
     position: Array  # each site's bit in a row
-    streams: int  # per replica
     totals: Array  # `TOTALS` for each replica
     count: Step  # (everything): fill in `totals`; the Fourier components only if `everything`
 
     @abstractmethod
-    def sweeper(self, replicas: Replicas) -> Step:
-        """The step that sweeps."""
+    def metropolis(self, replicas: Replicas) -> Step:
+        """The step of the local move."""
 
     @abstractmethod
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:

@@ -5,7 +5,7 @@ H = -Σ J_ij s_i s_j - Σ h_i s_i, with each bond once. Runs never call this ker
 
 import math
 
-from mpt.arrays import Array, Floats
+from mpt.kernels.arrays import Array, Floats
 from mpt.kernels.cache import jit
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE
 

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints, Words
-from mpt.config import IsingSpec
-from mpt.models.base import Arrays, Batch, BatchModel, Replicas, Start, System
-from mpt.models.ising.graph import Graph, graph_from_matrix, read_graph
+from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.lattices.graph import Graph, graph_from_matrix, read_graph
+from mpt.models.base import SINGLE_SITE, SWEEP, Arrays, Batch, Replicas, Start, System
 from mpt.models.ising.observables import Observed
 from mpt.models.ising.packable import holds
-from mpt.seeds import Purpose, seed_for
+from mpt.models.ising.table import IsingTable
+from mpt.models.model import BatchModel
 
 if TYPE_CHECKING:
     from mpt.models.ising.batch import Comparer
@@ -33,12 +33,14 @@ _MAX_LANDMARKS = 64
 
 
 class Ising(BatchModel):
-    single_moves = True
+    spec: IsingTable
+    local_moves, fast = (SWEEP, SINGLE_SITE), True
 
-    def __init__(self, spec: IsingSpec, shape: tuple[int, ...], bonds: int, observed: Observed) -> None:
+    def __init__(self, spec: IsingTable, shape: tuple[int, ...], bonds: int, observed: Observed) -> None:
         self.spec, self.shape, self.bonds, self.observed = spec, shape, bonds, observed
         self.sites = int(np.prod(shape))
-        self._overlap_bins = min(self.sites + 1, _MAX_OVERLAP_BINS)
+        self.state_bytes, self.configuration_bytes = self.sites // 8 + 256, self.sites
+        self.disorder_bytes = 8 * bonds * spec.disordered
         self._compared = Observed(observed.signed, staggered=False, waves=spec.lattice is not None)
 
     @abstractmethod
@@ -54,7 +56,7 @@ class Ising(BatchModel):
             self.sites,
             observables=dict.fromkeys(self.observed.names(), ()),
             overlaps=dict.fromkeys(self._compared.overlap_names(), ()),
-            overlap_bins=self._overlap_bins,
+            overlap_bins=min(self.sites + 1, _MAX_OVERLAP_BINS),
             connected=dict.fromkeys(self._compared.connected_names(), ()),
             constants={"bonds": self.bonds} | constants,
             fingerprint=fingerprint,
@@ -83,14 +85,11 @@ class Ising(BatchModel):
 
         return IsingBatch(self._kernel(len(replicas.seeds), replicas), replicas, self.observed, self.shape, start)
 
-    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
+    def kernel_versions(self, local: str) -> dict[str, int]:
         return {"ising-general": 1}
 
-    def other_starts(self) -> dict[Start, float]:
-        return self._other_starts
-
     @cached_property
-    def _other_starts(self) -> dict[Start, float]:
+    def other_starts(self) -> dict[Start, float]:  # type: ignore[override]
         unfrustrated = self._ground_state() is not None
         # Where all bonds are alike and satisfied, any trap is a defect, which only costs energy.
         starts = {Start.SCATTERED: 0.0 if unfrustrated and self.spec.lattice else self.sites * math.log(2)}
@@ -100,26 +99,20 @@ class Ising(BatchModel):
         return self._comparer.words
 
     def compare(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
-        return self._comparer(first, second, self._overlap_bins)
+        return self._comparer(first, second)
 
     @cached_property
     def _comparer(self) -> Comparer:
         from mpt.models.ising.batch import Comparer
 
-        return Comparer(self._kernel(Comparer.LANES, None), self._compared, self.bonds)
+        return Comparer(self._kernel(Comparer.LANES, None), self._compared, self.bonds, self.system.overlap_bins)
 
     def memory(self, replicas: int) -> int:
         return 40 * self.sites + 140 * self.bonds + (replicas + 16) * self.sites // 4
 
-    def state_bytes(self) -> int:
-        return self.sites // 8 + 256
-
-    def configuration_bytes(self) -> int:
-        return self.sites
-
 
 class LatticeIsing(Ising):
-    def __init__(self, spec: IsingSpec) -> None:
+    def __init__(self, spec: IsingTable) -> None:
         self.lattice = spec.geometry
         uniform = 0.0 if isinstance(spec.coupling, str) else spec.coupling or 0.0
         staggered = uniform < 0 and self.lattice.bipartite
@@ -127,27 +120,15 @@ class LatticeIsing(Ising):
         observed = Observed(spec.field != 0, staggered, waves=staggered or (ferromagnet and not spec.field))
         super().__init__(spec, self.lattice.shape, self.lattice.bonds, observed)
         self.weakest_coupling = 1.0 if spec.disordered else abs(uniform or spec.field)
+        constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()}
+        self.system = self._system(constants | ({"gaussian_variance": 1.0} if spec.coupling == "gaussian" else {}))
 
     @cached_property
     def _packed(self) -> bool:
         return self.spec.kernel == "auto" and self.spec.coupling != "gaussian" and holds(self.lattice, self.spec.field)
 
-    def system(self) -> System:
-        constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()}
-        return self._system(constants | ({"gaussian_variance": 1.0} if self.spec.coupling == "gaussian" else {}))
-
-    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
-        return {"ising-packed": 1} if self._packed and not single_moves else super().kernel_versions(single_moves)
-
-    def disorder(self, sample: int) -> Arrays:
-        if not self.spec.disordered:
-            return {}
-        assert self.spec.disorder_seed is not None
-        random = np.random.default_rng(seed_for(self.spec.disorder_seed, Purpose.DISORDER, self.sites, sample))
-        if self.spec.coupling == "gaussian":
-            return {"couplings": random.standard_normal(self.bonds)}
-        assert self.spec.negative_share is not None
-        return {"couplings": 1 - 2 * (random.random(self.bonds) < self.spec.negative_share).view(np.int8)}
+    def kernel_versions(self, local: str) -> dict[str, int]:
+        return {"ising-packed": 1} if self._packed and local == SWEEP else super().kernel_versions(local)
 
     def memory(self, replicas: int) -> int:
         if not self._packed:
@@ -169,7 +150,7 @@ class LatticeIsing(Ising):
         observed, field = (self.observed, self.spec.field) if replicas else (self._compared, 0.0)
         coupling = replicas.disorder.get("couplings", self.spec.coupling) if replicas else 1.0
         assert isinstance(coupling, float | np.ndarray)
-        if self._packed and not (replicas and replicas.single_moves):
+        if self._packed and (not replicas or replicas.local == SWEEP):
             from mpt.models.ising.packed import PackedKernel
 
             return PackedKernel(self._packing, count, coupling, field, observed.staggered, observed.waves)
@@ -193,7 +174,7 @@ class LatticeIsing(Ising):
 
 
 class GraphIsing(Ising):
-    def __init__(self, spec: IsingSpec, kept: Arrays | None = None) -> None:
+    def __init__(self, spec: IsingTable, kept: Arrays | None = None) -> None:
         assert spec.sign
         if isinstance(spec.graph, str):
             graph = read_graph(Path(spec.graph), spec.repeated_edges)
@@ -207,6 +188,11 @@ class GraphIsing(Ising):
         sizes = abs(np.r_[self._couplings, self._fields])
         self.weakest_coupling = float(sizes[sizes > 0].min()) if sizes.any() else 1.0
         self.landmark_count = min(self.sites, _MAX_LANDMARKS)
+        digest = hashlib.sha256()
+        for array in graph.edges, graph.weights, graph.fields:
+            digest.update(array.tobytes())
+        cut = {"cut_offset": float(graph.weights.sum()) / 2, "cut_scale": -spec.sign / 2}
+        self.system = self._system({} if observed.signed else cut, digest.hexdigest())
 
     def landmarks(self, configuration: Arrays) -> Array:
         """The spins on the stiffest bonds, which single flips are slowest to turn."""
@@ -218,14 +204,6 @@ class GraphIsing(Ising):
         stiffness = np.zeros(self.sites)
         np.maximum.at(stiffness, self.graph.edges, abs(self._couplings)[:, None])
         return np.argsort(-stiffness, kind="stable")[: self.landmark_count]
-
-    def system(self) -> System:
-        assert self.spec.sign
-        digest = hashlib.sha256()
-        for array in self.graph.edges, self.graph.weights, self.graph.fields:
-            digest.update(array.tobytes())
-        cut = {"cut_offset": float(self.graph.weights.sum()) / 2, "cut_scale": -self.spec.sign / 2}
-        return self._system({} if self.observed.signed else cut, digest.hexdigest())
 
     def definition(self) -> Arrays:
         return self.graph.arrays()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Floats
+from mpt.kernels.arrays import Array, Floats
 from mpt.kernels.cache import jit
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Ints, Words
+from mpt.kernels.arrays import Array, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, store_state, xoshiro
 from mpt.kernels.step import Step
@@ -72,7 +72,7 @@ class PackedKernel(Kernel):
         """`coupling` is one number, or +1 or -1 for each bond."""
         if not holds(packing.lattice, field):
             raise ValueError("the bit-packed kernel cannot hold this lattice")
-        self.words, self.position, self.streams = packing.words, packing.position, packing.span
+        self.words, self.position = packing.words, packing.position
         self._packing, self._field = packing, field
         groups = -(-count // packing.group)
         if isinstance(coupling, np.ndarray):
@@ -87,9 +87,12 @@ class PackedKernel(Kernel):
         lattice = packing.lattice
         stagger = packing.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
         constants = (lattice.sites, lattice.bonds, self._strength, field)
-        self.count = Step(_count, self._spins, stagger.ravel(), constants, waves, packing.waves, self.totals)
+        order = {"has_waves": waves, "waves": packing.waves}
+        self.count = Step(
+            _count, spins=self._spins, stagger=stagger.ravel(), constants=constants, totals=self.totals, **order
+        )
 
-    def sweeper(self, replicas: Replicas) -> Step:
+    def metropolis(self, replicas: Replicas) -> Step:
         degree = self._packing.lattice.degree
         counts = range(class_count(degree, self._field))
         fields = [self._strength * (degree - 2 * opposing) + self._field for opposing in counts]
@@ -103,10 +106,11 @@ class PackedKernel(Kernel):
             np.array(thresholds, np.uint64),
             aligned_zeros((len(fields) * _PLANE_WORDS,), np.uint64),
         )
-        return Step(_sweep, self._spins, classes, self._streams, replicas.rungs)
+        return Step(_sweep, spins=self._spins, classes=classes, streams=self._streams, rungs=replicas.rungs)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
-        return Step(_copy, self._spins, self.words, rows.reshape(-1), first, stride, outward)
+        flat = rows.reshape(-1)
+        return Step(_copy, spins=self._spins, length=self.words, rows=flat, first=first, stride=stride, outward=outward)
 
     def stream_states(self, replica: int) -> list[Words]:
         group, member = divmod(replica, self._packing.group)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Ints, Words
+from mpt.kernels.arrays import Array, Ints, Words
 from mpt.kernels.cache import inline, jit
 from mpt.lattices.lattice import Lattice
 from mpt.models.ising.kernel import aligned_zeros

@@ -1,5 +1,3 @@
 """Lennard-Jones clusters, in units of the pair potential's ε and σ."""
 
-from mpt.models.lennard_jones.model import LennardJones
-
-__all__ = ["LennardJones"]
+MAX_ATOMS = 10_000

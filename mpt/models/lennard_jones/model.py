@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mpt.config.model import LennardJonesSpec
 from mpt.kernels.cache import inline
 from mpt.models.base import Arrays
 from mpt.models.lennard_jones import moves
 from mpt.models.lennard_jones.order import bond_order
-from mpt.models.user import Model
+from mpt.models.user.model import Model
 
 _FCC = np.array([[0, 1, 1], [1, 0, 1], [1, 1, 0]]) * 2 ** (1 / 6) / math.sqrt(2)
 
@@ -20,12 +19,11 @@ class LennardJones(Model):
 
     observables = ("radius_of_gyration", "q4", "q6")
     step_size = 0.1
-    _mpt_kernel = ("lennard-jones", 1)
 
-    def __init__(self, spec: LennardJonesSpec) -> None:
-        self.sites, self.radius = spec.atoms, float(spec.radius)
+    def __init__(self, atoms: int, radius: float) -> None:
+        self.sites, self.radius = atoms, float(radius)
         self.max_step_size = self.radius
-        self.kinetic_heat_capacity = 1.5 * spec.atoms
+        self.kinetic_heat_capacity = 1.5 * atoms
 
     def initial(self, rng: np.random.Generator) -> Arrays:
         """The close-packed sites nearest to a random point, squeezed into the sphere if need be."""

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mpt.arrays import Floats
-from mpt.config.model import MAX_ATOMS
+from mpt.kernels.arrays import Floats
 from mpt.kernels.cache import inline
 from mpt.kernels.vector import Vector, lane, lane_sum, load, scratch, select, splat, store, to_bits
+from mpt.models.lennard_jones import MAX_ATOMS
 
 LANES = 8
 LANE_NUMBERS = np.arange(float(LANES))

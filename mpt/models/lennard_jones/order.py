@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 from mpt.kernels.cache import inline
 from mpt.kernels.vector import lane_sum, load, popcount, scratch, select, splat, store, to_bits
 from mpt.models.lennard_jones.moves import LANES, TABLE, numbers, offsets, position, square, tabulate

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from mpt.arrays import Floats
+from mpt.kernels.arrays import Floats
 
 _ROWS = 256  # pairs are taken for this many atoms at a time, so that memory grows with the atoms alone
 

@@ -10,16 +10,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from mpt.kernels.arrays import Floats
+from mpt.kernels.seeds import ReplicaPart, part_of
 from mpt.kernels.step import Step, python_step
 from mpt.kernels.stream import Stream
-from mpt.models.base import Arrays, Batch, Replicas, Shapes
+from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, Shapes
 from mpt.models.user import loops
 from mpt.models.user.blame import Fault, Replay, typing_fault
 from mpt.models.user.code import CHECKED, INLINED, Code, Copies
-from mpt.models.user.state import Layout, stream_words
-from mpt.seeds import ReplicaPart, part_of
+from mpt.models.user.state import StateRow, stream_words
 
-_STREAM = "_stream"  # no array of a state can have this name
 _REPLAY_SECONDS = 5
 
 
@@ -30,6 +30,7 @@ class Adapter(Batch):
     where a run was restarted.
     """
 
+    changes: Floats
     _alive: ClassVar[weakref.WeakSet["Adapter"]] = weakref.WeakSet()
 
     def __init__(self, model: Any, shapes: Shapes, replicas: Replicas, check_bounds: bool) -> None:
@@ -37,41 +38,43 @@ class Adapter(Batch):
         self._shapes = {"energy": ()} | shapes
         self._methods = ["sweep", *self._shapes]
         self._start(replicas)
-        self.changes = np.zeros(len(replicas.seeds))  # the sum of what each replica's sweeps have returned
+        self.changes = np.zeros(len(replicas.seeds))
         self._code = Code(model, shapes)
         self._copies = Copies(self._code, CHECKED if check_bounds else INLINED)
         sized = (0,) * (model.step_size is not None)
         rungs = loops.Rungs(replicas.rungs, replicas.betas, replicas.step_sizes, replicas.accepted)
-        self.sweep = self._step("sweep", self._sweep_all, loops.sweep_all, rungs, self.changes, sized)
-        self._measures, start = [], 0
+        sweep = self._step("sweep", self._sweep_all, loops.sweep_all, rungs=rungs, changes=self.changes, sized=sized)
+        self.moves = {LOCAL: Move(sweep, lambda replica, rows=self._rows: [stream_words(rows[replica])])}  # type: ignore[misc]
+        self.seed_streams(replicas.seeds)
+        measures, start = [], 0
         for number, (name, shape) in enumerate(self._shapes.items(), 1):
             plain = partial(self._measure_all, name, start)
-            self._measures.append(self._step(name, plain, loops.measure_all, replicas.values, number, start, shape))
+            place = {"values": replicas.values, "number": number, "start": start, "shape": shape}
+            measures.append(self._step(name, plain, loops.measure_all, **place))
             start += math.prod(shape)
-        self.measure = Step(loops.call_measures, np.array([step.handle for step in self._measures]))
-        self.keep = Step(loops.keep, self._rows)
+        self.measure = Step(loops.call_measures, handles=measures)
+        self.keep = Step(loops.keep, rows=self._rows)
         self._alive.add(self)
 
     def _start(self, replicas: Replicas) -> None:
         def initial(seed: Any) -> Any:
             return self._model.initial(np.random.default_rng(seed))
 
-        self._layout = Layout(initial(0), type(self._model).__name__)
-        self._rows = self._layout.rows(len(replicas.seeds) + 2)
+        self._row = StateRow(initial(0), type(self._model).__name__)
+        self._rows = self._row.rows(len(replicas.seeds) + 2)
         for row, seed in zip(self._rows, replicas.seeds, strict=False):
-            self._layout.fill(row, initial(part_of(seed, ReplicaPart.START)))
-            stream_words(row)[:] = Stream.seeded(part_of(seed, ReplicaPart.MOVES)).words
-        self._states = [self._layout.view(row) for row in self._rows]
+            self._row.fill(row, initial(part_of(seed, ReplicaPart.START)))
+        self._states = [self._row.view(row) for row in self._rows]
         self._streams = [Stream(stream_words(row)) for row in self._rows]
         self._running = np.full(2, loops.IDLE)
 
-    def _step(self, name: str, plain: Callable[[int], None], loop: Any, *data: Any) -> Step:
+    def _step(self, name: str, plain: Callable[[int], None], loop: Any, **data: Any) -> Step:
         if name not in self._code.methods:
             return python_step(plain)
         store = loops.Store(self._rows, self._states[0], self._rows.view(np.uint64), self._running)
         with typing_fault(self._code.methods[name].py_func, self._copies.originals):
             method, model = self._copies.method(name), self._copies.self_of(self._model)
-            return Step(loop, model, method, store, *data, version=self._copies.version)
+            return Step(loop, self._copies.version, model=model, method=method, store=store, **data)
 
     def _sweep_arguments(self, row: int, rung: int) -> tuple[Any, ...]:
         step = () if self._model.step_size is None else (float(self._replicas.step_sizes[rung]),)
@@ -99,17 +102,13 @@ class Adapter(Batch):
             row[start : start + result.size] = result.ravel()
 
     def configuration(self, replica: int) -> Arrays:
-        return self._layout.arrays(self._rows[replica].copy())
+        return self._row.arrays(self._rows[replica].copy())
 
     def kept(self) -> Arrays:
         return self.configuration(loops.KEPT)
 
-    def state(self, replica: int) -> Arrays:
-        return self.configuration(replica) | {_STREAM: stream_words(self._rows[replica]).copy()}
-
-    def restore(self, replica: int, state: Arrays) -> None:
-        self._layout.fill(self._rows[replica], {name: a for name, a in state.items() if name != _STREAM})
-        stream_words(self._rows[replica])[:] = state[_STREAM]
+    def unpack(self, replica: int, packed: Arrays) -> None:
+        self._row.fill(self._rows[replica], packed)
 
     @classmethod
     def interrupted(cls) -> Replay | None:

@@ -16,7 +16,6 @@ import numpy as np
 from numba.core import types
 from numba.extending import is_jitted, models, overload_method, register_model, typeof_impl
 
-from mpt.models.base import BatchModel
 from mpt.models.user.survey import Survey, claim, globals_of, is_authors_module, is_recompiled, names_in
 
 Options = dict[str, bool] | None  # for numba; None means that the copies run as plain Python
@@ -52,7 +51,6 @@ class Code:
             name: inspect.getattr_static(model, name)
             for name in dir(model)
             if not name.startswith(("__", "_mpt_", "_abc_"))
-            and (name in ("step_size", "max_step_size") or not hasattr(BatchModel, name))
         }
         self.methods = {
             name: member.compiled for name, member in self._members.items() if isinstance(member, CompiledMethod)
@@ -61,7 +59,7 @@ class Code:
     def fingerprint(self) -> str:
         """A hash of the code and the values that decide a run's results."""
         survey, taken = Survey(places=False), set[str]()
-        survey.names |= {"initial", "energy", "sweep", "step_size", "max_step_size", *self._observables}
+        survey.names |= {"initial", "energy", "sweep", "step_size", "max_step_size", "disorder", *self._observables}
         while waiting := survey.names & self._members.keys() - taken:
             taken |= waiting
             for name in sorted(waiting):

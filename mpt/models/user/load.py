@@ -3,20 +3,20 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
 from typing import Any, get_origin
 
-from mpt.config.model import UserSpec
-from mpt.config.table import convert_value
 from mpt.errors import InputError, suggestion
+from mpt.files.spec import convert_value
+from mpt.files.text import read_text
 from mpt.models.user.blame import blame
 from mpt.models.user.model import Model
 from mpt.models.user.survey import is_authors
-from mpt.text import read_text
 
 MAX_SOURCE_BYTES = 2**24
 _SCALARS = {kind.__name__: kind for kind in (bool, int, float, str)}
@@ -25,30 +25,34 @@ _SCALARS = {kind.__name__: kind for kind in (bool, int, float, str)}
 _siblings: set[str] = set()
 
 
-def load_model(spec: UserSpec) -> Model:
-    if not isinstance(spec.kind, str):
-        return _given(spec)
-    file, _, name = spec.kind.rpartition(":")
+@contextmanager
+def opened_model(kind: Any) -> Iterator[tuple[type, Callable[[dict[str, Any]], Model]]]:
+    """The class that `model.kind` names, and a function that makes the model from its parameters."""
+    if not isinstance(kind, str):
+        yield type(kind), partial(_given, kind)
+        return
+    file, _, name = kind.rpartition(":")
     path, name = Path(file), name.strip()
     source = read_text(path, MAX_SOURCE_BYTES)
-    with _importing_from(path.parent):
-        model_class = _find_class(_run_file(path, source), name, path)
-        arguments = _arguments(model_class, spec.parameters)
+
+    def make(parameters: dict[str, Any]) -> Model:
+        arguments = _arguments(model_class, parameters)
         with blame(InputError):
             model: Model = model_class(**arguments)
-    vars(model)["_mpt_source"] = source.encode()
-    model.system()  # refuses a class that breaks the interface
-    return model
+        vars(model)["_mpt_source"] = source.encode()
+        return model
+
+    with _importing_from(path.parent):
+        model_class = _find_class(_run_file(path, source), name, path)
+        yield model_class, make
 
 
-def _given(spec: UserSpec) -> Model:
-    if not isinstance(spec.kind, Model):
-        raise InputError(f"model.kind must be a name or an instance of mpt.Model, not {spec.kind!r}")
-    if spec.parameters:
-        key = next(iter(spec.parameters))
+def _given(model: Any, parameters: dict[str, Any]) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"model.kind must be a name or an instance of mpt.Model, not {model!r}")
+    for key in parameters:
         raise InputError(f"model.{key} can't apply to a model that is already made; give it to the class")
-    spec.kind.system()
-    return spec.kind
+    return model
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from numba.core import types
 from numba.core.errors import TypingError
 from numba.extending import overload
 
-from mpt.arrays import Array, Floats, Ints
+from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.cache import inline
 from mpt.kernels.step import call
 from mpt.kernels.stream import stream_over
@@ -43,7 +43,7 @@ class ResultError(Exception):
 
 @inline
 def sweep_all(
-    count: int, model: Any, sweep: Any, store: Store, rungs: Rungs, changes: Floats, sized: tuple[Any, ...]
+    count: int, model: Any, method: Any, store: Store, rungs: Rungs, changes: Floats, sized: tuple[Any, ...]
 ) -> None:
     words = scratch(np.uint64, 4)
     for replica in range(len(changes)):
@@ -55,7 +55,7 @@ def sweep_all(
             words[index] = store.streams[replica, index]
         for _ in range(count):
             step = _step(sized, rungs.step_sizes, rung)
-            change, accepted = _outcome(sweep(model, state, rungs.betas[rung], stream_over(words), *step), step)
+            change, accepted = _outcome(method(model, state, rungs.betas[rung], stream_over(words), *step), step)
             changes[replica] += change
             if len(sized):
                 rungs.accepted[rung] += accepted

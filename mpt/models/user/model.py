@@ -1,10 +1,8 @@
 """The base class of users' models."""
 
-import hashlib
 import inspect
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -12,20 +10,15 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
-from mpt.errors import InputError, RunError
-from mpt.models.base import BatchModel, Replicas, Shapes, System
-from mpt.models.user.adapter import Adapter
-from mpt.models.user.blame import blame
-from mpt.models.user.code import Code, CompiledMethod
-from mpt.models.user.state import Layout
+from mpt.errors import InputError
+from mpt.models.base import Shapes
+from mpt.models.user.code import CompiledMethod
 
-_SETTINGS = {"step_size", "max_step_size"}
-_ENGINE_NAMES = [name for name in vars(BatchModel) if not name.startswith("_") and name not in _SETTINGS]
 # The analysis gives these for every model.
 _TAKEN_OBSERVABLES = {"energy", "heat_capacity", "entropy_difference", "free_energy_difference"}
 
 
-class Model(BatchModel):
+class Model:
     """A model written for one replica. mpt supplies the ladder, the ranks, restarts and the analysis.
 
     A subclass takes its parameters in `__init__`, sets `sites`, and defines:
@@ -35,8 +28,9 @@ class Model(BatchModel):
     - `sweep(self, state, beta, rng)`: change `state` in place, and return the change in its energy.
       With a `step_size` it is `sweep(self, state, beta, rng, step)`, and returns `(change, accepted)`.
     - A method `(self, state)` for each name in `observables`.
+    - If it is disordered, `disorder(self, rng)`: a dict of arrays, which become attributes for one sample.
 
-    Any of these but `initial` runs compiled if decorated with `numba.njit`. In compiled code `self` has
+    Any of these but `initial` and `disorder` runs compiled if decorated with `numba.njit`. In compiled code `self` has
     the model's numbers, arrays (read-only) and compiled methods.
     """
 
@@ -44,7 +38,8 @@ class Model(BatchModel):
     # The names of methods that return a number; or a dict from names to shapes, with () for a number.
     observables: Sequence[str] | Mapping[str, int | tuple[int, ...]] = ()
     kinetic_heat_capacity = 0.0  # the whole system's, added to the reported heat capacity
-    _mpt_kernel = ("own-model", 1)  # the streams that `initial` and `sweep` are given
+    step_size: float | None = None  # where tuning starts, for moves that have a size
+    max_step_size = math.inf
 
     def __init_subclass__(cls) -> None:
         for base in cls.__mro__:
@@ -52,44 +47,10 @@ class Model(BatchModel):
                 if is_jitted(value) and inspect.getattr_static(cls, name) is value:
                     setattr(cls, name, CompiledMethod(name, value))
 
-    def system(self) -> System:
-        with blame(InputError):
-            shapes = _validate(self)
-            source = vars(self).get("_mpt_source", b"")
-            fingerprint = hashlib.sha256(source + Code(self, shapes).fingerprint().encode()).hexdigest()
-            return System(
-                int(self.sites),
-                shapes,
-                kinetic_heat_capacity=float(self.kinetic_heat_capacity),
-                fingerprint=fingerprint,
-            )
 
-    def batch(self, replicas: Replicas, check_bounds: bool = False) -> Adapter:
-        with blame(InputError):
-            vars(self).pop("_mpt_code", None)  # globals may have changed since Python last called a method
-            return Adapter(self, _validate(self), replicas, check_bounds)
-
-    def kernel_versions(self, single_moves: bool) -> dict[str, int]:
-        return dict([Model._mpt_kernel, self._mpt_kernel])
-
-    def memory(self, replicas: int) -> int:
-        return (replicas + 4) * self.state_bytes()
-
-    def state_bytes(self) -> int:
-        with blame(InputError):
-            _validate(self)
-            return Layout(self.initial(np.random.default_rng(0)), type(self).__name__).row_bytes  # type: ignore[attr-defined]
-
-    def blame(self) -> AbstractContextManager[None]:
-        return blame(RunError, Adapter.interrupted)
-
-
-def _validate(model: Model) -> Shapes:
+def validated_shapes(model: Model) -> Shapes:
     """Refuse a class that breaks the interface, and return its observables' shapes."""
     refuse = partial(_refuse, model)
-    for name in _ENGINE_NAMES:
-        if inspect.getattr_static(model, name) is not inspect.getattr_static(Model, name):
-            refuse(f"defines {name!r}, a name that mpt.Model needs for itself; choose another")
     sites = getattr(model, "sites", None)
     if not isinstance(sites, Integral) or sites < 1:
         refuse(f"must set self.sites to the number of moves in a sweep, not {sites!r}")
@@ -99,6 +60,7 @@ def _validate(model: Model) -> Shapes:
     shapes = _shapes(model)
     methods = {
         "initial": ["rng"],
+        **({"disorder": ["rng"]} if hasattr(type(model), "disorder") else {}),
         "energy": ["state"],
         "sweep": ["state", "beta", "rng"] + (["step"] if step is not None else []),
     }

@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from mpt.arrays import Array, Words
 from mpt.errors import InputError
+from mpt.kernels.arrays import Array, Words
 from mpt.models.base import Arrays
 
 _LINE = 64  # every array starts on a cache line; the first line of a row holds the stream
@@ -22,7 +22,7 @@ def _state_class(names: tuple[str, ...]) -> Any:
     return namedtuple("State", names)
 
 
-class Layout:
+class StateRow:
     """Where the arrays of states like `example` lie in a row."""
 
     def __init__(self, example: Any, model_name: str) -> None:

@@ -33,7 +33,7 @@ def claim(model_class: type) -> None:
         module = sys.modules.get(base.__module__)
         home = sys.modules.get(base.__module__.partition(".")[0])
         file = getattr(module, "__file__", None)
-        if not file or base.__module__.startswith(("mpt.models.base", "mpt.models.user.", "abc", "typing")):
+        if not file or base.__module__.startswith(("mpt.models.user.", "abc", "typing")):
             continue
         if base.__module__.startswith("mpt."):
             _authors.add(f"{Path(file).parent}/")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from mpt.errors import InputError
-from mpt.models.ising.graph import Graph, format_graph, graph_from_matrix, read_graph
+from mpt.lattices.graph import Graph, format_graph, graph_from_matrix, read_graph
 
 ROWS = "1 2 1.5\n3 2 -1e-3\n3 3 0.25\n1 4 2\n"
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -242,7 +242,7 @@ def test_long_files_read_like_short_ones(read, save):
 
 
 def test_too_many_rows_are_refused(read, monkeypatch):
-    monkeypatch.setattr("mpt.models.ising.graph.MAX_ROWS", 100)
+    monkeypatch.setattr("mpt.lattices.graph.MAX_ROWS", 100)
     with pytest.raises(InputError, match="2,000 lines are more than the limit of 100"):
         read("1 2 1\n" * 2000)
 

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mpt.config import IsingSpec
 from mpt.models.base import Replicas, width
-from mpt.models.build import build_model
 from mpt.models.ising import general
 from mpt.models.ising.packing import Packing
+from mpt.models.ising.spec import IsingSpec
 from tests.support import assert_same_run, ising, mpt_command, write_input
 
 LATTICES = st.one_of(
@@ -21,7 +20,7 @@ QUICK = settings(max_examples=60, deadline=None, derandomize=True)
 
 
 def batch_of(model, numbers):
-    values = np.zeros((len(numbers), 1 + width(model.system().observables)))
+    values = np.zeros((len(numbers), 1 + width(model.system.observables)))
     seeds = [np.random.SeedSequence(number) for number in numbers]
     betas, unused = 1 / np.linspace(1.5, 5, 40), np.zeros(40)
     replicas = Replicas(seeds, model.disorder(0), betas, np.array(numbers), values, unused, unused, False, False)
@@ -40,12 +39,12 @@ def test_no_span_holds_two_neighbours(shape):
 @QUICK
 @given(LATTICES, st.sampled_from([1.0, -0.5, "bimodal"]), st.sampled_from(["auto", "general"]))
 def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
-    model = build_model(IsingSpec(lattice=shape[0], size=shape[1], coupling=coupling, kernel=kernel).resolved(1))
+    model = IsingSpec(lattice=shape[0], size=shape[1], coupling=coupling, kernel=kernel).resolved(1).build()
     batch, replicas = batch_of(model, list(range(30, 39)))
-    batch.sweep(3)
+    batch.local(3)
     batch.measure(1)
     spins, edges = batch.configuration(8)["spins"].ravel().astype(float), model.lattice.edges()
-    measured = dict(zip(["energy", *model.system().observables], replicas.values[8], strict=True))
+    measured = dict(zip(["energy", *model.system.observables], replicas.values[8], strict=True))
     assert measured["energy"] == -(replicas.disorder.get("couplings", coupling) * spins[edges].prod(1)).sum()
     assert measured["abs_magnetization"] == pytest.approx(abs(spins.mean()))
     if coupling == 1 and shape[0] != "honeycomb":
@@ -56,7 +55,7 @@ def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
 @pytest.mark.parametrize("kernel", ["auto", "general"])
 @pytest.mark.parametrize("size", [6, 20, 37])
 def test_a_replica_does_not_depend_on_its_batch(size, kernel):
-    model = build_model(IsingSpec(lattice="square", size=size, kernel=kernel).resolved(1))
+    model = IsingSpec(lattice="square", size=size, kernel=kernel).resolved(1).build()
     (crowd, _), (alone, _), (moved, _) = (batch_of(model, numbers) for numbers in (range(21), [18], [3, 18]))
     crowd.sweep(300)
     alone.sweep(101)
@@ -76,7 +75,7 @@ def test_unfrustrated_graphs_start_in_their_ground_state():
     gauge = random.choice([-1, 1], 30)
     weights = np.triu(random.random((30, 30)) * (random.random((30, 30)) < 0.2), 1)
     matrix = weights * np.outer(gauge, gauge) + np.diag(0.1 * gauge)
-    batch, _ = batch_of(build_model(IsingSpec(graph=matrix, sign=-1)), [0])
+    batch, _ = batch_of(IsingSpec(graph=matrix, sign=-1).build(), [0])
     np.testing.assert_array_equal(batch.configuration(0)["spins"], gauge)
 
 
@@ -89,7 +88,7 @@ def test_unfrustrated_graphs_start_in_their_ground_state():
     ],
 )
 def test_unfrustrated_lattices_start_in_each_of_their_ground_states(model, energy, states):
-    batch, replicas = batch_of(build_model(IsingSpec(lattice="square", size=6, **model).resolved(1)), range(20))
+    batch, replicas = batch_of(IsingSpec(lattice="square", size=6, **model).resolved(1).build(), range(20))
     batch.measure(0)
     assert (replicas.values[:, 0] == energy).all()
     assert len({batch.configuration(replica)["spins"].tobytes() for replica in range(20)}) == states

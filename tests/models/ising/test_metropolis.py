@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array
 
-from mpt.config import IsingSpec
 from mpt.ladders import exact
 from mpt.lattices.cells import CELLS
 from mpt.models.base import Replicas, width
-from mpt.models.build import build_model
 from mpt.models.ising import metropolis, packed
 from mpt.models.ising.network import Network
 from mpt.models.ising.packing import Packing
+from mpt.models.ising.spec import IsingSpec
 from tests.lattices.test_lattice import TOYS
 from tests.sampling import Enumeration, bonds_of
 
@@ -35,14 +34,14 @@ def scalar_chain(edges, couplings, field, temperature, spins):
 
 
 def vector_chain(spec, couplings, temperature, spins):
-    model, unused = build_model(spec), np.zeros(1)
-    values, seeds = np.zeros((1, 1 + width(model.system().observables))), [np.random.SeedSequence(4)]
+    model, unused = spec.build(), np.zeros(1)
+    values, seeds = np.zeros((1, 1 + width(model.system.observables))), [np.random.SeedSequence(4)]
     disorder = {"couplings": couplings} if spec.disordered else {}
     ladder = np.array([1 / temperature]), np.zeros(1, int)
     batch = model.batch(Replicas(seeds, disorder, *ladder, values, unused, unused, False, False))
     batch.restore(0, batch.state(0) | {"down": np.packbits(spins < 0)})
     while True:
-        batch.sweep(1)
+        batch.local(1)
         yield batch.configuration(0)["spins"].ravel()
 
 
@@ -66,7 +65,7 @@ def test_the_scalar_kernel_matches_enumeration():
 
 @cache
 def reference(spec, temperature):
-    model = build_model(spec)
+    model = spec.build()
     edges, couplings = model.lattice.edges(), model.disorder(0).get("couplings", spec.coupling)
     start = np.random.default_rng(2).choice(np.int8([-1, 1]), model.sites)
     return (

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from scipy.special import eval_legendre
 
-from mpt.config import LennardJonesSpec
-from mpt.models.lennard_jones import LennardJones
+from mpt.models.lennard_jones.model import LennardJones
+from mpt.models.lennard_jones.spec import LennardJonesSpec
 from mpt.models.lennard_jones.structure import to_xyz
 from tests.models.user.own import batch_of
 
@@ -33,7 +33,7 @@ def test_moves_keep_the_sphere_and_measurements_match_their_definitions(atoms, r
     batch, replicas = batch_of(LennardJones(LennardJonesSpec(atoms, radius)), [atoms], temperature)
     start = energy(batch.configuration(0)["positions"])
     for _ in range(50):
-        batch.sweep(1)
+        batch.local(1)
         positions = batch.configuration(0)["positions"]
         assert np.linalg.norm(positions - positions.mean(axis=0), axis=1).max() <= radius
     batch.measure(1)
@@ -52,7 +52,7 @@ def test_a_dimer_matches_quadrature():
     replicas.step_sizes[:] = 0.5
     series = []
     for _ in range(4000):
-        batch.sweep(5)
+        batch.local(5)
         batch.measure(0)
         series.append(replicas.values[:, 0].copy())
     means = np.mean(series[100:], axis=0)

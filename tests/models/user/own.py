@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mpt.config import UserSpec
 from mpt.models.base import Replicas, width
 from mpt.models.user import load_model
+from mpt.models.user.spec import UserSpec
 
 INPUTS = Path(__file__).parents[3] / "inputs"
 
@@ -71,7 +71,7 @@ def batch_of(model, seeds=(1, 2), temperature=1.0):
         disorder={},
         betas=np.array([1 / temperature]),
         rungs=np.zeros(len(seeds), np.int64),
-        values=np.zeros((len(seeds), 1 + width(model.system().observables))),
+        values=np.zeros((len(seeds), 1 + width(model.system.observables))),
         step_sizes=np.array([model.step_size or 0.0]),
         accepted=np.zeros(1, np.int64),
         compared=False,
@@ -83,6 +83,6 @@ def batch_of(model, seeds=(1, 2), temperature=1.0):
 def values_after(model, sweeps=5):
     with model.blame():
         batch, replicas = batch_of(model)
-        batch.sweep(sweeps)
+        batch.local(sweeps)
         batch.measure(1)
     return replicas.values

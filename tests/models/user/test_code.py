@@ -49,7 +49,7 @@ def with_helpers(folder, old="", new=""):
 
 
 def hashes(model):
-    return Code(model, []).compiled[0], model.system().fingerprint
+    return Code(model, []).compiled[0], model.system.fingerprint
 
 
 @pytest.mark.parametrize("old", [*(f"{n}.0" for n in range(1, 9)), "False"])
@@ -67,16 +67,16 @@ def test_an_edited_helper_gives_the_new_physics(tmp_path):
 
 def test_the_fingerprint_follows_source_and_values_but_not_the_folder(tmp_path):
     (moved := tmp_path / "moved").mkdir()
-    same = springs(tmp_path).system().fingerprint
-    assert springs(moved).system().fingerprint == same
-    assert springs(moved, {"-3.0": "-2.0"}).system().fingerprint != same
-    assert springs(moved, stiffness=2).system().fingerprint != same
+    same = springs(tmp_path).system.fingerprint
+    assert springs(moved).system.fingerprint == same
+    assert springs(moved, {"-3.0": "-2.0"}).system.fingerprint != same
+    assert springs(moved, stiffness=2).system.fingerprint != same
 
 
 def test_new_values_need_no_compiling_nor_does_the_system(tmp_path):
     soft = values_after(springs(tmp_path, compiled=["energy"]), sweeps=0)
     with event.install_recorder("numba:compile") as compiled:
-        springs(tmp_path, compiled=["energy", "sweep", "first"]).system()
+        springs(tmp_path, compiled=["energy", "sweep", "first"]).system
         stiff = values_after(springs(tmp_path, compiled=["energy"], stiffness=2), sweeps=0)
     assert not compiled.buffer
     assert np.array_equal(stiff[:, 0], 2 * soft[:, 0])

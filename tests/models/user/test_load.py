@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mpt.config import UserSpec
 from mpt.errors import InputError, RunError
 from mpt.models.user import load_model
+from mpt.models.user.spec import UserSpec
 from tests.models.user.own import springs, values_after, write_springs
 
 
@@ -74,9 +74,9 @@ def test_an_instance_is_used_as_it_is(tmp_path):
 
 def test_a_file_saved_on_windows_is_the_same_model(tmp_path):
     spec, path = UserSpec(write_springs(tmp_path), {}), tmp_path / "springs.py"
-    expected = load_model(spec).system()
+    expected = load_model(spec).system
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
-    assert load_model(spec).system() == expected
+    assert load_model(spec).system == expected
 
 
 def test_each_model_imports_its_own_neighbours(tmp_path):

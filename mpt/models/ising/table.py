@@ -1,26 +1,22 @@
-"""The `[model]` table."""
+"""The keys of an Ising model's `[model]` table, and the rules between them."""
 
 import os
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta
 from msgspec.structs import replace
 
-from mpt.config.table import Table, convert, lower_keys
-from mpt.errors import InputError, suggestion
+from mpt.errors import InputError
 from mpt.lattices.cells import CELLS
 from mpt.lattices.lattice import Lattice
+from mpt.models.model import ModelSpec
 
 MAX_SITES = 2**28
-MAX_SAMPLES = 10**6
-MAX_ATOMS = 10_000
 
-Seed = Annotated[int, Meta(ge=0)]
 Energy = Annotated[float, Meta(ge=-1e30, le=1e30)]
 
 
-class IsingSpec(Table, frozen=True):
+class IsingTable(ModelSpec, frozen=True, kw_only=True):
     kind: Literal["ising"] = "ising"
     lattice: Literal[*CELLS] | None = None  # type: ignore[valid-type]
     size: int | tuple[int, ...] | None = None
@@ -30,8 +26,6 @@ class IsingSpec(Table, frozen=True):
     graph: Any = None  # a path, or from Python a matrix
     sign: Literal[1, -1] | None = None
     repeated_edges: Literal["sum", "mean", "first"] | None = None
-    samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 1
-    disorder_seed: Seed | None = None
     start: Literal["ordered", "random"] | None = None
     kernel: Literal["auto", "general"] = "auto"
 
@@ -87,37 +81,7 @@ class IsingSpec(Table, frozen=True):
     def disordered(self) -> bool:
         return isinstance(self.coupling, str)
 
-    def resolved(self, seed: int) -> "IsingSpec":
-        """With the defaults that depend on other keys filled in."""
-        spec = self
-        if spec.graph is None and spec.coupling is None:
-            spec = replace(spec, coupling=1.0)
-        if spec.coupling == "bimodal" and spec.negative_share is None:
-            spec = replace(spec, negative_share=0.5)
-        if spec.disordered and spec.disorder_seed is None:
-            spec = replace(spec, disorder_seed=seed)
-        return spec
-
-
-class LennardJonesSpec(Table, frozen=True):
-    atoms: Annotated[int, Meta(ge=2, le=MAX_ATOMS)]
-    radius: Annotated[float, Meta(gt=0)]
-    kind: Literal["lennard-jones"] = "lennard-jones"
-
-
-class UserSpec(Table, frozen=True):
-    kind: Any  # "file.py:ClassName", or from Python an instance of `mpt.Model`
-    parameters: dict[str, Any]
-
-
-ModelSpec = IsingSpec | LennardJonesSpec | UserSpec
-_BUILT_IN: dict[str, type[IsingSpec | LennardJonesSpec]] = {"ising": IsingSpec, "lennard-jones": LennardJonesSpec}
-
-
-def convert_model(values: Mapping[str, Any]) -> ModelSpec:
-    kind = lower_keys(values, "model.").get("kind", "ising")
-    if isinstance(kind, str) and kind.lower() in _BUILT_IN:
-        return convert(values, _BUILT_IN[kind.lower()], "model")
-    if isinstance(kind, str) and ":" not in kind:
-        raise InputError(f"model.kind = {kind!r} is unknown; {suggestion(kind, [*_BUILT_IN, 'file.py:ClassName'])}")
-    return UserSpec(kind, {key: value for key, value in values.items() if key.lower() != "kind"})
+    def resolved(self, seed: int) -> Self:
+        coupling = 1.0 if self.graph is None and self.coupling is None else self.coupling
+        share = 0.5 if coupling == "bimodal" and self.negative_share is None else self.negative_share
+        return ModelSpec.resolved(replace(self, coupling=coupling, negative_share=share), seed)

@@ -7,7 +7,6 @@ import io
 import os
 import secrets
 import stat
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,8 +16,6 @@ from mpt.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from mpt.config import Input
 
 PathName = str | os.PathLike[str]
 
@@ -47,25 +44,6 @@ def check_writable(path: Path) -> None:
     if not os.access(path.parent, os.W_OK | os.X_OK):
         reason = "permission denied" if path.parent.is_dir() else "no such folder"
         raise InputError(f"{path}: cannot write in {path.parent.absolute()}: {reason}")
-
-
-def files_read(given: Input) -> Iterator[str]:
-    """The files that an input names. A user's model may also read those in its parameters, and any module."""
-    values = given.to_dict()
-    own = ":" in values["model"]["kind"]
-    # Loading an input makes its paths absolute, which tells them from words such as "square".
-    yield from (text for text in _texts(values) if own or text.startswith("/"))
-    if own:
-        yield values["model"]["kind"].rpartition(":")[0]
-        yield from _texts([getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())])
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def check_not_read(path: Path, reads: Iterable[PathName]) -> None:

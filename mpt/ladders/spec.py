@@ -3,8 +3,8 @@
 from itertools import pairwise
 from typing import Literal
 
-from mpt.config.table import Table
 from mpt.errors import InputError
+from mpt.files.spec import Spec
 
 MAX_RUNGS = 4096
 MIN_PILOT_SWEEPS = 1000
@@ -13,7 +13,7 @@ NAMED_SOURCES = ("exact", "onsager", "pilot")
 TABLE_KEYS = ("temperature_column", "value_column", "rows", "quantity", "units", "scale", "kinetic_dof")
 
 
-class LadderSpec(Table, frozen=True):
+class LadderSpec(Spec, frozen=True):
     method: Literal["cei", "balanced", "feedback", "geometric", "linear"] = "cei"
     t_min: float | None = None
     t_max: float | None = None

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.arrays import Array, Floats, Ints
-from mpt.delimited import Cells, Rows, is_number, split_rows
 from mpt.errors import InputError
+from mpt.files.delimited import Cells, Rows, is_number, split_rows
+from mpt.kernels.arrays import Array, Floats, Ints
 
 _HEAD_LINES = 1000
 _EXACT = 2**53  # Longer numbers are names, since a float cannot tell them apart.
@@ -30,7 +30,7 @@ _NAME = re.compile(r'(?:[^][(){}"\n]|[([][^][(){}"\n]*[])])+')
 _TUPLE = re.compile(r"(?<!\S)\(-?\d+(?:, -?\d+)+\)")
 
 
-class Header(NamedTuple):
+class StatedSize(NamedTuple):
     line: int
     sites: float
     edges: float | None = None
@@ -41,7 +41,7 @@ class EdgeList:
     """The rows of a file, not yet checked as a graph."""
 
     path: Path
-    header: Header | None
+    header: StatedSize | None
     ends: Array  # Shape (M, 2): numbers, or else names.
     weights: Floats | None
     lines: Ints
@@ -107,7 +107,7 @@ def _parse(rows: Rows) -> tuple[EdgeList, list[int]]:
     return EdgeList(rows.path, header, ends, weights, np.array(data.lines), tuple(notes)), columns
 
 
-def _find_edges(rows: Rows) -> tuple[int, Header | None, int]:
+def _find_edges(rows: Rows) -> tuple[int, StatedSize | None, int]:
     """The number of titles, the header, and the first edge's row. The last rows show what an edge looks like."""
     tail = rows.cells[max(len(rows.cells) // 2, len(rows.cells) - 100) :]
     width, count = Counter(map(_shape, tail)).most_common(1)[0][0] if tail else (0, 0)
@@ -135,7 +135,7 @@ def _may_be_data(cells: Cells, width: int, count: int) -> bool:
     return 2 * numbers > filled or all(map(is_number, cells[:2]))
 
 
-def _header(rows: Rows, row: int, width: int, count: int) -> Header | None:
+def _header(rows: Rows, row: int, width: int, count: int) -> StatedSize | None:
     """`N`, or `N M` where that cannot be an edge."""
     cells = tuple(filter(None, rows.cells[row]))
     if row + 1 == len(rows.cells) or not is_number(cells[0]):
@@ -144,7 +144,7 @@ def _header(rows: Rows, row: int, width: int, count: int) -> Header | None:
     unlike_edges = len(cells) != width or len(numbers) < count or _names_both_ends(rows.cells[row + 1])
     whole = all(number.is_integer() for number in numbers)
     if unlike_edges and whole and len(numbers) < 3 and (len(numbers) == len(cells) or len(numbers) == 2 <= count):
-        return Header(rows.lines[row], *numbers)
+        return StatedSize(rows.lines[row], *numbers)
     return None
 
 
@@ -230,4 +230,4 @@ def _take_header_from_pairs(edge_list: EdgeList) -> EdgeList:
         return edge_list
     if edges < sites and not (np.sort(rest) == (edges, sites)).all(axis=1).any():
         raise edge_list.error(0, "this may be a header or an edge; write a weight, such as 1, after each edge")
-    return replace(edge_list, header=Header(edge_list.lines[0], sites, edges), ends=rest, lines=edge_list.lines[1:])
+    return replace(edge_list, header=StatedSize(edge_list.lines[0], sites, edges), ends=rest, lines=edge_list.lines[1:])

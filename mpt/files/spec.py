@@ -10,11 +10,11 @@ from msgspec import inspect
 from mpt.errors import InputError, suggestion
 
 
-class Table(msgspec.Struct, frozen=True):
+class Spec(msgspec.Struct, frozen=True):
     """A table of the input. Rules that span keys go in `__post_init__`, which raises `InputError`."""
 
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=Spec)
 
 
 def convert(values: Mapping[str, Any], table: type[T], name: str) -> T:

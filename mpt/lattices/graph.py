@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mpt.arrays import Array, Floats, Ints
 from mpt.errors import InputError
-from mpt.matrices import is_matrix_market, parse_matrix_market, square_matrix
-from mpt.memory import require_memory
-from mpt.models.ising.edge_list import EdgeList, Header, parse_edge_list
-from mpt.text import read_text
+from mpt.files.matrices import is_matrix_market, parse_matrix_market, square_matrix
+from mpt.files.text import read_text
+from mpt.kernels.arrays import Array, Floats, Ints
+from mpt.kernels.memory import require_memory
+from mpt.lattices.edge_list import EdgeList, StatedSize, parse_edge_list
 
 MAX_SITES = 10_000_000
 MAX_ROWS = 10_000_000
@@ -79,7 +79,7 @@ def read_graph(path: Path, repeated: str | None = None) -> Graph:
         raise InputError(f"{path}: {error}") from None
     ends = np.column_stack([matrix.row, matrix.col])[: len(entries)] + 1.0
     weights = None if pattern else matrix.data[: len(entries)].astype(float)
-    return _graph(EdgeList(path, Header(line, float(matrix.shape[0])), ends, weights, np.array(entries)), repeated)
+    return _graph(EdgeList(path, StatedSize(line, float(matrix.shape[0])), ends, weights, np.array(entries)), repeated)
 
 
 def graph_from_matrix(matrix: Any) -> Graph:

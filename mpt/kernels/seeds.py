@@ -16,7 +16,7 @@ class Purpose(IntEnum):
 
 class ReplicaPart(IntEnum):
     START = 0
-    MOVES = 1
+    MOVES = 1  # the local move; any other is keyed by its name too
 
 
 def seed_for(seed: int, purpose: Purpose, *key: int) -> SeedSequence:
@@ -24,5 +24,5 @@ def seed_for(seed: int, purpose: Purpose, *key: int) -> SeedSequence:
     return SeedSequence(seed, spawn_key=(purpose, *key))
 
 
-def part_of(replica: SeedSequence, part: ReplicaPart) -> SeedSequence:
-    return SeedSequence(replica.entropy, spawn_key=(*replica.spawn_key, part))
+def part_of(replica: SeedSequence, part: ReplicaPart, name: str = "") -> SeedSequence:
+    return SeedSequence(replica.entropy, spawn_key=(*replica.spawn_key, part, *name.encode()))

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mpt.arrays import Floats
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
 
 Cells = tuple[str, ...]  # Not lists: a million of those keep the garbage collector busy.
 

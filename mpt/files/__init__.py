@@ -1,0 +1,1 @@
+"""What users bring and take away: text, tables, matrices, the tables of an input, and safe outputs."""

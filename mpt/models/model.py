@@ -1,0 +1,170 @@
+"""A model as the rest of mpt sees it: the object in the registry, and the sampler that it builds."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from msgspec import Meta
+from msgspec.structs import asdict, replace
+
+from mpt.errors import InputError
+from mpt.files.spec import Spec, convert
+from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.seeds import Purpose, seed_for
+from mpt.ladders import Thermo
+from mpt.models.base import SWEEP, Arrays, Batch, Replicas, Start, System, width
+
+Seed = Annotated[int, Meta(ge=0)]
+Samples = Annotated[int, Meta(ge=1, le=10**6)]
+
+
+class ModelSpec(Spec, frozen=True, kw_only=True):
+    """A `[model]` table, with all that is particular to its model. Only `resolved` and `build` may load code."""
+
+    kind: Any
+    samples: Samples = 1
+    disorder_seed: Seed | None = None
+
+    closed: ClassVar = True  # whether mpt knows all of its keys, and all the files that it reads
+    incidental: ClassVar[tuple[str, ...]] = ()  # keys that leave the Hamiltonian alone
+    size_keys: ClassVar[tuple[str, ...] | None] = ()  # None if only its author knows them
+    fingerprinted: ClassVar = ""  # what it means if `System.fingerprint` differs
+
+    @classmethod
+    def from_table(cls, values: Mapping[str, Any]) -> Self:
+        return convert(values, cls, "model")
+
+    def table(self) -> dict[str, Any]:
+        """What `from_table` takes back. A Python object is replaced by a name."""
+        return {key: value for key, value in asdict(self).items() if self.disordered or key != "samples"}
+
+    def spelt_alike(self) -> dict[str, Any]:
+        """The keys of `table` that can be spelt in several ways, such as paths, in the one way that is compared."""
+        return {}
+
+    def located(self, locate: Callable[[Any], str]) -> Self:
+        """With `locate` applied to its paths."""
+        return self
+
+    def files(self) -> Iterable[Any]:
+        """Values among which are the paths of all the files that it reads."""
+        return ()
+
+    def resolved(self, seed: int) -> Self:
+        """With the defaults that depend on other keys filled in."""
+        if self.samples > 1 and not self.disordered:
+            raise InputError(f"model.samples needs disorder, and model.kind = {self.table()['kind']!r} has none")
+        return replace(self, disorder_seed=seed) if self.disordered and self.disorder_seed is None else self
+
+    def resized(self, size: int | tuple[int, ...]) -> Self:
+        raise InputError("ladder.pilot_size needs a model on a lattice")
+
+    def build(self, kept: Arrays | None = None) -> BatchModel:
+        """`kept` is the model's `definition` in a run file that is to be continued."""
+        raise NotImplementedError
+
+    @property
+    def disordered(self) -> bool:
+        return False
+
+    def draw_disorder(self, random: np.random.Generator) -> Arrays:
+        raise NotImplementedError
+
+    def exact(self, infinite: bool = False) -> Thermo | None:
+        """Its exact thermodynamics; or those of the infinite system, scaled to its sites."""
+        return None
+
+    def identity_excess(self, means: Arrays, temperatures: Floats, system: System) -> Floats | None:
+        """From each sample's means, a quantity whose average over disorder is zero in equilibrium."""
+        return None
+
+    @property
+    def orders_magnetically(self) -> bool:
+        """Whether its magnetisation can show a transition."""
+        return True
+
+    def state_text(self, state: Arrays, facts: dict[str, Any], definition: Arrays, minimise: bool) -> str:
+        """A configuration, and these facts about it, for other programs."""
+        lines = [f"# {name} = {value}" for name, value in facts.items()]
+        for name, values in state.items():
+            lines.append(f"# {name}, shape {values.shape}")
+            rows = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
+            lines += [" ".join(f"{value:.17g}" for value in row) for row in rows.tolist()]
+        return "\n".join([*lines, ""])
+
+    def couplings_text(self, definition: Arrays, disorder: Callable[[], Arrays]) -> str | None:
+        return self.state_text(disorder(), {}, definition, False) if self.disordered else None
+
+
+class BatchModel(ABC):
+    """A model that moves many replicas in one call. Making one is cheap: the work starts in `batch`."""
+
+    spec: ModelSpec
+    system: System
+    local_moves: tuple[str, ...] = (SWEEP,)
+    fast = False  # whether a move takes a nanosecond or so, and not a hundred
+    step_size: float | None = None  # where tuning starts, for a model whose moves have a size
+    max_step_size = math.inf
+    notes: tuple[str, ...] = ()  # what the user should know of how the model's files were read
+    weakest_coupling = 0.0  # no change in energy that matters is much smaller than this, however cold the rung
+    # The starts of control replicas, each with the most entropy that a trap reached from it can gain.
+    other_starts: Mapping[Start, float] = {Start.HEATED: math.inf, Start.COOLED: math.inf}
+    landmark_count = 0
+    state_bytes: int  # about the size of one replica's state
+    configuration_bytes: int
+    disorder_bytes = 0
+
+    @abstractmethod
+    def batch(self, replicas: Replicas) -> Batch:
+        """These replicas in their initial states."""
+
+    @abstractmethod
+    def kernel_versions(self, local: str) -> dict[str, int]:
+        """The kernels that move this model, by name, and a version of how each uses its random numbers.
+
+        Raise a version whenever a saved state would go on to other bits. Run files record them.
+        """
+
+    def memory(self, replicas: int) -> int:
+        """About the most bytes that a batch of this many replicas needs."""
+        return (replicas + 4) * self.state_bytes + 2 * self.disorder_bytes
+
+    def replicas(
+        self, seeds: list[Any], disorder: Arrays, temperatures: Floats, rungs: Ints, words: int = 0, local: str = SWEEP
+    ) -> Replicas:
+        """At these rungs of a ladder, with room for this many words to compare."""
+        values = np.zeros((len(seeds), 1 + width(self.system.observables) + words))
+        tuned = np.full(len(temperatures), self.step_size or 0.0), np.zeros(len(temperatures), np.int64)
+        return Replicas(seeds, disorder, 1 / temperatures, rungs, values, *tuned, words > 0, local)
+
+    def disorder(self, sample: int) -> Arrays:
+        """One sample's random couplings."""
+        if not self.spec.disordered:
+            return {}
+        seed = seed_for(self.spec.disorder_seed or 0, Purpose.DISORDER, self.system.sites, sample)
+        return self.spec.draw_disorder(np.random.default_rng(seed))
+
+    def definition(self) -> Arrays:
+        """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""
+        return {}
+
+    def landmarks(self, configuration: Arrays) -> Array:
+        """`landmark_count` numbers that tell traps apart where the observables hardly do."""
+        raise NotImplementedError
+
+    def blame(self) -> AbstractContextManager[None]:
+        """Surrounds every call into a batch, so that a model can put its exceptions into its own words."""
+        return nullcontext()
+
+    def compared_words(self) -> int:
+        """The 64-bit words of a configuration that `compare` needs, for a model with overlaps."""
+        raise NotImplementedError
+
+    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
+        """For each pair of configurations: the overlaps, their bin, and q with the two parts of q(k)."""
+        raise NotImplementedError

@@ -1,0 +1,23 @@
+"""The table of models."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mpt.errors import InputError, suggestion
+from mpt.files.spec import lower_keys
+from mpt.models.ising.spec import IsingSpec
+from mpt.models.lennard_jones.spec import LennardJonesSpec
+from mpt.models.model import ModelSpec
+from mpt.models.user.spec import UserSpec
+
+MODELS: dict[str, type[ModelSpec]] = {"ising": IsingSpec, "lennard-jones": LennardJonesSpec}
+
+
+def spec_for(values: Mapping[str, Any]) -> type[ModelSpec]:
+    """The model that a `[model]` table names. The first is the default."""
+    kind = lower_keys(values, "model.").get("kind", next(iter(MODELS)))
+    if not isinstance(kind, str) or ":" in kind:
+        return UserSpec
+    if kind.lower() not in MODELS:
+        raise InputError(f"model.kind = {kind!r} is unknown; {suggestion(kind, [*MODELS, 'file.py:ClassName'])}")
+    return MODELS[kind.lower()]

@@ -1,0 +1,75 @@
+"""`kind = "file.py:ClassName"`, or from Python an instance of `mpt.Model`."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from mpt.files.spec import convert, lower_keys
+from mpt.models.base import Arrays
+from mpt.models.model import BatchModel, ModelSpec
+
+_CAMPAIGN_KEYS = ("samples", "disorder_seed")  # for a class without `disorder`, ordinary parameters
+
+
+class UserSpec(ModelSpec, frozen=True, kw_only=True):
+    parameters: dict[str, Any] = {}  # noqa: RUF012, since msgspec copies it
+    draws_disorder: bool = False  # recorded, since a run file is read without the class
+    loaded: Any = None  # the instance, once resolved
+
+    closed, size_keys = False, None
+    fingerprinted = "the source of model.kind has changed since this run began"
+
+    @classmethod
+    def from_table(cls, values: Mapping[str, Any]) -> Self:
+        parameters = {key: value for key, value in values.items() if key.lower() != "kind"}
+        spec = cls(kind=lower_keys(values, "model.")["kind"], parameters=parameters)
+        return spec._with_disorder() if parameters.get("draws_disorder") is True else spec
+
+    def _with_disorder(self) -> Self:
+        own = {key: value for key, value in self.parameters.items() if key.lower() in _CAMPAIGN_KEYS}
+        campaign = convert(own | {"kind": ""}, ModelSpec, "model")
+        others = {key: value for key, value in self.parameters.items() if key not in (*own, "draws_disorder")}
+        return replace(
+            self, parameters=others, draws_disorder=True, **{k: getattr(campaign, k) for k in _CAMPAIGN_KEYS}
+        )
+
+    def table(self) -> dict[str, Any]:
+        kind = self.kind if isinstance(self.kind, str) else f"python:{type(self.kind).__name__}"
+        campaign = {key: getattr(self, key) for key in (*_CAMPAIGN_KEYS, "draws_disorder") if self.draws_disorder}
+        return {"kind": kind} | self.parameters | campaign
+
+    def spelt_alike(self) -> dict[str, Any]:
+        return {"kind": Path(self.table()["kind"]).name}
+
+    def located(self, locate: Callable[[Any], str]) -> Self:
+        return replace(self, kind=locate(self.kind)) if isinstance(self.kind, str) else self
+
+    def files(self) -> Iterable[Any]:
+        """It may read any that its parameters name, and any module."""
+        modules = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
+        return self.table()["kind"].rpartition(":")[0], self.parameters, modules
+
+    def resolved(self, seed: int) -> Self:
+        from mpt.models.user.load import opened_model
+
+        with opened_model(self.kind) as (model_class, make):
+            spec = self._with_disorder() if hasattr(model_class, "disorder") and not self.draws_disorder else self
+            return ModelSpec.resolved(replace(spec, loaded=make(spec.parameters)), seed)
+
+    def build(self, kept: Arrays | None = None) -> BatchModel:
+        from mpt.models.user.batched import Batched
+
+        return Batched(self, self.loaded)
+
+    @property
+    def disordered(self) -> bool:
+        return self.draws_disorder
+
+    def draw_disorder(self, random: np.random.Generator) -> Arrays:
+        from mpt.models.user.batched import drawn_disorder
+
+        return drawn_disorder(self.loaded, random)

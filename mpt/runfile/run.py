@@ -1,0 +1,48 @@
+"""A run as the analysis sees it, whether it lies in a file or in memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mpt.kernels.arrays import Floats
+from mpt.models.base import Shapes
+from mpt.runfile.read import open_run
+from mpt.runfile.records import Header, Sample
+
+
+@dataclass(frozen=True)
+class Run:
+    """With the first of its samples."""
+
+    path: Path
+    header: Header
+    complete: bool
+    timing: dict[str, float]
+    first: Sample | None
+    missing: list[Path]  # a campaign's side files
+    kept: list[Sample] | None = None  # all of them, if it has no file
+
+    @property
+    def ladder(self) -> Floats:
+        assert self.header.temperatures is not None
+        return self.header.temperatures
+
+    @property
+    def sweeps_per_round(self) -> int:
+        return self.header.input.run.sweeps_per_round
+
+    @property
+    def tallies(self) -> dict[str, Shapes]:
+        return self.header.system.tallies(self.header.input.run.copies)
+
+    @property
+    def disorder_seed(self) -> int | None:
+        model = self.header.input.model
+        return model.disorder_seed if model.disordered else None
+
+    def samples(self) -> Iterator[Sample]:
+        if self.kept is not None:
+            yield from self.kept
+            return
+        with open_run(self.path) as file:
+            yield from file.samples()
