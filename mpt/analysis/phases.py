@@ -14,6 +14,8 @@ from mpt.kernels.arrays import Array, Floats
 MIN_PASSAGES = 32  # fewer fix the phases' shares of the time to no better than a third
 _CELLS = 256
 _MINORITY = 0.02  # the least weight of a second peak; less may be a stray tail
+_LEAST_COUNT = 50  # measurements in each phase
+_LEAST_ENTROPY = 8.0  # between the phases; a few levels, or a ragged tail, lie closer
 _DIP, _SURE_DIP = 1.5, 4.0  # of the lower peak over the valley; between these, it must be significant
 _SIGNIFICANT = 4
 _REACH = 10.0  # in the logarithm of the ratio of the phases' weights
@@ -32,16 +34,16 @@ class Phases:
     def __init__(self, states: Iterable[tuple[Floats, Floats]], beta: float, valley: float) -> None:
         """`states` has the energies and the logarithms of their numbers of states, for each jackknife row."""
         self._betas, self._cold, self._hot = np.array([_balanced(*row, beta, valley) for row in states]).T
-        self.beta = self._betas[0]
+        self.beta, self.latent_heat = self._betas[0], self._hot[0] - self._cold[0]
 
     def passages(self, energies: Floats) -> int:
         """In series (replica, point). A passage goes from within a quarter of one peak to as near the other."""
-        place = (energies - self._cold[0]) / (self._hot[0] - self._cold[0])
+        place = (energies - self._cold[0]) / self.latent_heat
         return sum(int(np.diff(series[abs(series - 0.5) > 0.25] > 0.5).sum()) for series in place)
 
     def felt_at(self, ladder: Floats) -> Array:
         """The rungs on either side of the transition, and all others where both phases have weight."""
-        felt = abs(1 / ladder - self.beta) * (self._hot[0] - self._cold[0]) < _REACH
+        felt = abs(1 / ladder - self.beta) * self.latent_heat < _REACH
         above = int(np.searchsorted(ladder, 1 / self.beta))
         felt[max(above - 1, 0) : above + 1] = True
         return felt
@@ -61,6 +63,13 @@ def find_phases(reweighter: Reweighter) -> Phases | None:
     if not (shape := _Shape(*whole, beta)).dip > 1:
         return None
     phases = Phases(reweighter.states(), beta, shape.valley)
+    if (
+        min(reweighter.whole.count[side].sum() for side in (whole[0] < shape.valley, whole[0] >= shape.valley))
+        < _LEAST_COUNT
+    ):
+        return None
+    if not phases.beta * phases.latent_heat > _LEAST_ENTROPY:
+        return None
     shape = _Shape(*whole, phases.beta)
     if _DIP < shape.dip <= _SURE_DIP:
         depth = jackknife(np.array([shape.depth(*row) for row in reweighter.states()]))[0]

@@ -206,7 +206,7 @@ def test_a_first_energy_far_from_the_rest_gives_no_error_bars(run, tmp_path):
         values["model"]["start"] = "random"
         results.append(run(values)["heat_capacity"])
     assert any(np.isnan(found.error[0]) for found in results)
-    assert not any(abs(found.mean[0] - 0.24728) > 4 * found.error[0] for found in results)
+    assert all(np.isnan(found.error[0]) or abs(found.mean[0] - 0.24728) <= 4 * found.error[0] for found in results)
 
 
 class Level(mpt.Model):
@@ -243,6 +243,11 @@ def test_a_constant_in_a_users_energy(run):
         assert_agrees(each["energy"], 1e12 + each.temperatures)
     with pytest.raises(mpt.InputError, match="constant term"):
         run(level(constant=1e13))
+
+
+def test_a_ragged_tail_is_no_second_phase(run):
+    for seed, sweeps in itertools.product(range(20), (30, 70, 300)):
+        assert run(level() | {"seed": seed, "run": {"sweeps": 10 * sweeps, "warmup": 0}}).first_order is None
 
 
 def test_an_observable_that_is_not_always_finite_is_named(run):
