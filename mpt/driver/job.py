@@ -196,9 +196,8 @@ class Job:
         from mpt.driver.store import CampaignStore, Store
 
         header, given, pending = self.header, self.header.input, self.pending
-        if pending and self.team.size > (
-            used := method_of(given.run).most_ranks(given.run, len(ladder)) * len(pending)
-        ):
+        used = method_of(given.run).most_ranks(given.run, len(ladder)) * len(pending)
+        if 0 < used < self.team.size:
             self.say(f"this run can use {used} of the {self.team.size} ranks; the others stay idle", logging.WARNING)
         kind = MemoryStore if not self._has_file else CampaignStore if given.samples > 1 else Store
         store = kind(self.team, self.path, header, self.stored, pace, self.clear_overwritten)

@@ -54,9 +54,8 @@ class LadderSearch:
             step = plan_ladder(self._input.ladder, system, self.history, weights=method_of(run).weighted)
         # The root keeps its own, whose curve need not survive pickling.
         sent = self._team.broadcast(dataclasses.replace(step, curve=None) if isinstance(step, Ladder) else step)
-        found = step or sent
-        assert found
-        return found
+        assert sent
+        return step or sent
 
     def run(
         self,

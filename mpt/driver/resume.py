@@ -57,8 +57,5 @@ def check_continues(path: Path, stored: Header, given: Input, system: System, ed
             f"{path}: {reason}. If the physics is the same, "
             "add --model-edit-is-harmless; if not, choose another output or start again with --overwrite"
         )
-    if (stored.system.sites, list(stored.system.observables.items())) != (
-        system.sites,
-        list(system.observables.items()),
-    ):
+    if stored.system.sites != system.sites or [*stored.system.observables.items()] != [*system.observables.items()]:
         raise InputError(f"{path}: the edit to model.kind changed its sites or observables. {_START_AGAIN}")

@@ -20,14 +20,8 @@ from numba.core.caching import FunctionCache
 
 Compiled = Callable[..., Any]
 
-_NEVER_COMPILED = {
-    "analysis",
-    "cli",
-    "config",
-    "driver",
-    "presentation",
-    "runfile",
-}  # the import layers keep compiled code out of these
+# The import layers keep compiled code out of these.
+_NEVER_COMPILED = {"analysis", "cli", "config", "driver", "presentation", "runfile"}
 _BAD_FILE = (OSError, EOFError, pickle.UnpicklingError)
 
 

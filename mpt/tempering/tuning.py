@@ -24,9 +24,8 @@ class Tuning(Part):
     def next_event(self, sweeps: int) -> int | None:
         run = self._plan.run
         every = max(run.warmup_rounds // TUNINGS, 1) * run.sweeps_per_round
-        return (
-            min((sweeps // every + 1) * every, run.warmup_sweeps) if self.holds and sweeps < run.warmup_sweeps else None
-        )
+        due = min((sweeps // every + 1) * every, run.warmup_sweeps)
+        return due if self.holds and sweeps < due else None
 
     def event(self, sweeps: int) -> None:
         plan, sizes, late = self._plan, self._replicas.step_sizes, 2 * sweeps > self._plan.run.warmup

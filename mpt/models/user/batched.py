@@ -2,8 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,14 @@ from mpt.models.base import Arrays, Replicas, System
 from mpt.models.model import BatchModel, ModelSpec
 from mpt.models.user.adapter import Adapter
 from mpt.models.user.blame import Fault, blame
-from mpt.models.user.code import Code
+from mpt.models.user.code import Code, Copies
 from mpt.models.user.model import Model, validated_shapes
-from mpt.models.user.state import StateRow
+from mpt.models.user.state import StateRow, described
 
 
 class Batched(BatchModel):
+    _copies: Copies | None = None  # of the compiled methods that Python calls, for all samples
+
     def __init__(self, spec: ModelSpec, model: Model, kernel: tuple[str, int] | None = None) -> None:
         """`kernel` names and numbers code that is mpt's own, which needs no fingerprint and no checks."""
         self.spec, self.model, self._kernel = spec, model, kernel
@@ -30,19 +31,19 @@ class Batched(BatchModel):
             self.system = System(int(model.sites), shapes, kinetic_heat_capacity=kinetic, fingerprint=digest)
             self.step_size, self.max_step_size = model.step_size, model.max_step_size
             first = self.disorder(0)
-            self._disorder_layout, self.disorder_bytes = _layout(first), sum(a.nbytes for a in first.values())
+            self._disorder_layout, self.disorder_bytes = described(first), sum(a.nbytes for a in first.values())
             example = self._sample(first).initial(np.random.default_rng(0))
             self.state_bytes = self.configuration_bytes = StateRow(example, type(model).__name__).row_bytes
 
     def _sample(self, disorder: Arrays) -> Any:
         """The model with one sample's disorder as attributes."""
-        if _layout(disorder) != self._disorder_layout:
-            raise InputError(
-                f"{type(self.model).__name__}.disorder must give the same names, types and shapes each time"
-            )
-        model = copy.copy(self.model) if disorder else self.model
-        vars(model).update(disorder)
-        vars(model).pop("_mpt_code", None)  # globals may have changed since Python last called a method
+        if (layout := described(disorder)) != self._disorder_layout:
+            raise InputError(f"every sample's disorder must have the same names, types and shapes, unlike {layout}")
+        vars(self.model).pop("_mpt_code", None)  # globals may have changed since Python last called a method
+        if not disorder:
+            return self.model
+        vars(model := copy.copy(self.model)).update(disorder)
+        self._copies = vars(model)["_mpt_code"] = self._copies or Copies(Code(model, ()), {})
         return model
 
     def batch(self, replicas: Replicas) -> Adapter:
@@ -60,13 +61,8 @@ class Batched(BatchModel):
 def drawn_disorder(model: Any, random: np.random.Generator) -> Arrays:
     with blame(InputError):
         drawn = model.disorder(random)
-        arrays = {name: np.array(values) for name, values in drawn.items()} if isinstance(drawn, Mapping) else {}
-        if not (
-            arrays and all(str(n).isidentifier() and a.ndim and a.dtype.kind in "biufc" for n, a in arrays.items())
-        ):
-            raise Fault.at(model.disorder, "must return a dict of arrays of numbers, with keys that are Python names")
-    return arrays
-
-
-def _layout(arrays: Arrays) -> dict[str, Any]:
-    return {name: (array.dtype, array.shape) for name, array in arrays.items()}
+        with suppress(AttributeError, ValueError):  # not a dict, or ragged lists
+            arrays = {name: np.array(values) for name, values in drawn.items()}
+            if arrays and all(n.isidentifier() and a.ndim and a.dtype.kind in "biufc" for n, a in arrays.items()):
+                return arrays
+        raise Fault.at(model.disorder, "must return a dict of arrays of numbers, with keys that are Python names")

@@ -33,9 +33,8 @@ class UserSpec(ModelSpec, frozen=True, kw_only=True):
         own = {key: value for key, value in self.parameters.items() if key.lower() in _CAMPAIGN_KEYS}
         campaign = convert(own | {"kind": ""}, ModelSpec, "model")
         others = {key: value for key, value in self.parameters.items() if key not in (*own, "draws_disorder")}
-        return replace(
-            self, parameters=others, draws_disorder=True, **{k: getattr(campaign, k) for k in _CAMPAIGN_KEYS}
-        )
+        numbers = {key: getattr(campaign, key) for key in _CAMPAIGN_KEYS}
+        return replace(self, parameters=others, draws_disorder=True, **numbers)
 
     def table(self) -> dict[str, Any]:
         kind = self.kind if isinstance(self.kind, str) else f"python:{type(self.kind).__name__}"

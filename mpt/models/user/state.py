@@ -68,18 +68,17 @@ class StateRow:
 
     def fill(self, row: Array, state: Any) -> None:
         arrays = self._named(state)
-        found = {name: (array.dtype, array.shape) for name, array in arrays.items()}
-        if found != self._arrays:
+        if {name: (array.dtype, array.shape) for name, array in arrays.items()} != self._arrays:
             raise InputError(
                 f"every state of {self._model_name} must have the same arrays, "
-                f"but one has {_listed(self._arrays)} and another {_listed(found)}"
+                f"but one has {described(self.arrays(row))} and another {described(arrays)}"
             )
         for name, target in self.arrays(row).items():
             target[...] = arrays[name]
 
 
-def _listed(arrays: dict[str, Any]) -> str:
-    return ", ".join(f"{name}: {dtype}{list(shape)}" for name, (dtype, shape) in arrays.items())
+def described(arrays: Arrays) -> str:
+    return ", ".join(f"{name}: {arrays[name].dtype}{list(arrays[name].shape)}" for name in sorted(arrays))
 
 
 def stream_words(row: Array) -> Words:
