@@ -5,9 +5,7 @@ square deviation from Kaufman's exact value, and the time is scaled by its squar
 to about 40%. Warm-up and start-up are not counted. At L = 16 mpt runs 8 walkers, to fill its vectors.
 """
 
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import mcising
 import numpy as np
@@ -35,8 +33,7 @@ def _input(size, seed):
 def by_mpt(size, seed, sweeps, warmup=0):
     values = _input(size, seed)
     values["run"] |= {"sweeps": sweeps, "warmup": warmup}
-    with tempfile.TemporaryDirectory() as folder:
-        return mpt.run(values, Path(folder, "run.h5"))["heat_capacity"].mean[0]
+    return mpt.run(values, output=False)["heat_capacity"].mean[0]
 
 
 def by_mcising(algorithm, size, seed, sweeps, warmup=0):

@@ -3,9 +3,6 @@
 Right error bars give 1, within 0.04.
 """
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
 import mpt
@@ -34,8 +31,7 @@ def rows(seeds=400):
                 "ladder": {"temperatures": LADDER},
                 "run": {"sweeps": 20_000, "warmup": 1000, "sweeps_per_round": sweeps_per_round},
             }
-            with tempfile.TemporaryDirectory() as folder:
-                result = mpt.run(values, output=Path(folder, "run.h5"))
+            result = mpt.run(values, output=False)
             direct.append(deviations(result))
             reweighted.append(deviations(result.at(BETWEEN)))
             warned += bool(result.warnings)

@@ -18,7 +18,6 @@ from mpt.kernels.random import load_state, store_state, xoshiro
 from mpt.kernels.step import Step
 from mpt.kernels.vector import store
 from mpt.ladders import exact
-from mpt.models.base import Replicas, width
 from mpt.models.ising.spec import IsingSpec
 
 HEADERS = ("case", "kernel", "whole run", "peer", "its rate", "ratio", "target")
@@ -84,19 +83,17 @@ def cases():
 
 
 def kernel_timer(model, temperatures, copies):
-    count, unused = len(temperatures) * copies, np.zeros(len(temperatures))
+    count = len(temperatures) * copies
     seeds, rungs = np.random.SeedSequence(1).spawn(count), np.arange(count) % len(temperatures)
-    values = np.zeros((count, 1 + width(model.system.observables)))
-    replicas = Replicas(seeds, model.disorder(0), 1 / temperatures, rungs, values, unused, unused, False, False)
-    batch = model.batch(replicas)
+    batch = model.batch(model.replicas(seeds, model.disorder(0), temperatures, rungs))
     return timed(batch.local)
 
 
 def row(case):
     spec = IsingSpec(**case.model).resolved(1)
     model, copies, length = spec.build(), case.run.get("copies", 1), case.run.get("sweeps_per_round", 10)
-    temperatures = GLASS_LADDER if spec.disordered or not spec.lattice else PAPER_LADDER * model.lattice.degree / 4
-    if model.sites > 10**7:
+    temperatures = GLASS_LADDER if spec.disordered or not spec.lattice else PAPER_LADDER * spec.geometry.degree / 4
+    if model.system.sites > 10**7:
         temperatures = temperatures[10:11]  # with all 21, the peers would take an hour
     values = {"seed": 1, "model": case.model, "ladder": {"temperatures": temperatures}, "run": case.run}
     peers = {name: run for name, make in PEERS.items() if (run := make(spec, temperatures, length, copies))}
@@ -105,7 +102,7 @@ def row(case):
         lambda sweeps: sampling_seconds(values, sweeps=sweeps, warmup=0),
         *map(timed, peers.values()),
     )
-    kernel, ours, *theirs = rates * model.sites * len(temperatures) * copies / 1e9
+    kernel, ours, *theirs = rates * model.system.sites * len(temperatures) * copies / 1e9
     best, peer = max(zip(theirs, peers, strict=True))
     wide = binding.get_host_cpu_features().get("avx512f")
     return case.name, kernel, ours, peer, best, ours / best, case.target and case.target / (1 if wide else 2)
@@ -125,7 +122,7 @@ def _draw(count, streams, sink):
 def generator_rate():
     """The updates a nanosecond that the packed kernel would make if it did nothing but draw."""
     streams = np.random.SeedSequence(1).generate_state(128, np.uint64).reshape(4, 32)
-    step = Step(_draw, streams, np.zeros(32, np.uint64))
+    step = Step(_draw, streams=streams, sink=np.zeros(32, np.uint64))
     return sweep_rates(timed(step))[0] * 32 * 64 / _DRAWS_PER_VECTOR / 1e9
 
 

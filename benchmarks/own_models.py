@@ -15,7 +15,7 @@ import numpy as np
 
 from mpt.driver.job import Options, run_job
 from mpt.kernels.stream import Stream
-from mpt.models.lennard_jones.spec import LennardJonesSpec
+from mpt.models.lennard_jones.model import LennardJones
 from mpt.models.user.spec import UserSpec
 from mpt.runfile import open_run
 
@@ -53,7 +53,7 @@ def compare(name, sites, temperatures, sweeps, ours, theirs):
 
 
 def potts(size, temperatures, sweeps):
-    model = UserSpec(POTTS, {"size": size}).build()
+    model = UserSpec(kind=POTTS, parameters={"size": size}).resolved(1).loaded
     sweep = type(model).sweep.compiled
     parameters = namedtuple("Parameters", "size q coupling")(size, model.q, model.coupling)
 
@@ -110,7 +110,7 @@ def plain_sweeps(states, radius, betas, steps, rng, sweeps):
 
 def cluster(atoms, radius, temperatures, sweeps):
     ours, steps = whole_runs({"kind": "lennard-jones", "atoms": atoms, "radius": radius}, temperatures, sweeps)
-    start = LennardJonesSpec(atoms, radius).build().initial(np.random.default_rng(1))["positions"]
+    start = LennardJones(atoms, radius).initial(np.random.default_rng(1))["positions"]
     # The plain loops get mpt's random numbers, which are faster than numba's own.
     arguments = np.array([start] * len(temperatures)), radius, 1 / temperatures, steps, Stream.seeded(1)
     plain_sweeps(*arguments, 1000)

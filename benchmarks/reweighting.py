@@ -4,9 +4,7 @@ Times are CPU seconds. mpt's includes its jackknife errors; pymbar's has no erro
 """
 
 import logging
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -29,8 +27,7 @@ def row(sweeps):
         "ladder": {"t_min": 1.0, "t_max": 6.0, "count": 21},
         "run": {"sweeps": sweeps},
     }
-    with tempfile.TemporaryDirectory() as folder:
-        run = mpt.run(values, output=Path(folder, "run.h5")).runs[0]
+    run = mpt.run(values, output=False).runs[0]
     tally, ladder = run.first.measurements, run.ladder
     # Each bin holds one level, so the histograms give every sample back.
     sums = tally.histogram.total()

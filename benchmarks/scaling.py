@@ -56,7 +56,7 @@ def _on_each_rank(rungs, size, sweeps_per_round, rounds):
     began = time.perf_counter()
     while not simulation.finished:
         simulation.epoch()
-    costs = [1e6 * (time.perf_counter() - began), *simulation.post.counts[[MESSAGES, BYTES]]]
+    costs = [1e6 * (time.perf_counter() - began), *simulation.method.post.counts[[MESSAGES, BYTES]]]
     costs = team.largest(np.array(costs)) / rounds
     if team.root:
         print(costs.tolist())

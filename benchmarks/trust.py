@@ -5,7 +5,6 @@ bar may be over 4 off. Of the easy cases' seeds, 95% must keep a clean verdict a
 """
 
 import math
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -124,8 +123,7 @@ def measure(name, case):
     found = []
     for seed in SEEDS:
         values, answers = case(seed)
-        with tempfile.TemporaryDirectory() as folder:
-            result = mpt.run(values | {"seed": seed}, output=Path(folder, "run.h5"))
+        result = mpt.run(values | {"seed": seed}, output=False)
         found.append((not result.warnings, deviations(result, answers)))
     return name, found
 

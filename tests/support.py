@@ -61,3 +61,9 @@ def assert_same_run(first, second):
     assert a.keys() == b.keys()
     assert "measured_sums" in a
     assert [name for name in a if a[name].shape != b[name].shape or not np.array_equal(a[name], b[name])] == []
+
+
+def assert_agrees(estimate, exact):
+    """Within four errors, which are small enough to mean something."""
+    assert np.all(np.abs(estimate.mean - exact) < 4 * estimate.error)
+    assert np.all(estimate.error < 0.1 * np.abs(exact))

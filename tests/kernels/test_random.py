@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -20,7 +22,7 @@ def _draw_both_ways(_, streams, columns, scalars, vectors):
 def test_xoshiro_gives_its_known_sequence_in_scalars_and_lanes():
     streams = np.arange(1, 33, dtype=np.uint64).reshape(8, 4)
     scalars, vectors = np.zeros(4, np.uint64), np.zeros((4, 8), np.uint64)
-    Step(_draw_both_ways, streams, streams.T.copy(), scalars, vectors)()
+    Step(_draw_both_ways, streams=streams, columns=streams.T.copy(), scalars=scalars, vectors=vectors)()
     assert scalars.tolist() == vectors[:, 0].tolist() == [41943041, 58720359, 3588806011781223, 3591011842654386]
 
 
@@ -33,7 +35,7 @@ def _fill(_, key, table):
 
 def test_keyed_numbers_are_uniform_and_unrelated_between_rounds_and_rungs():
     table = np.zeros((20_000, 8))
-    Step(_fill, np.uint64(0), table)()
+    Step(_fill, key=np.uint64(0), table=table)()
     assert stats.kstest(table.ravel(), "uniform").pvalue > 1e-3
     correlations = np.corrcoef(np.hstack([table[1:], table[:-1]]).T) - np.eye(16)
     assert np.abs(correlations).max() < 4.5 / np.sqrt(len(table))
@@ -45,6 +47,12 @@ def _relay(argument, handle):
 
 
 def test_an_exception_passes_through_compiled_code():
-    inner = python_step(lambda number: {}[number])
+    outer = Step(_relay, handle=python_step(lambda number: {}[number]))
+    gc.collect()  # only the outer step holds the inner one
     with pytest.raises(KeyError, match="8"):
-        Step(_relay, inner.handle)(7)
+        outer(7)
+
+
+def test_data_is_bound_by_name():
+    with pytest.raises(TypeError, match="_fill takes key, table, not key, tabel"):
+        Step(_fill, key=np.uint64(0), tabel=np.zeros((1, 1)))

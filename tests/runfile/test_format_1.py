@@ -1,6 +1,7 @@
 """Files that release 0.1.0 wrote, which every later release must open whole and continue."""
 
 import json
+import re
 import shutil
 import sys
 import tarfile
@@ -47,7 +48,7 @@ def assert_same_arrays(path, unbroken, names, exact):
     """Bit for bit where exp and log round as they did for the release. Elsewhere only integers can be."""
     old, new = arrays(path), arrays(unbroken)
     assert "measured_sums" in names
-    for name in names:
+    for name in (re.sub("state_(streams|_stream)$", "streams_local", name) for name in names):
         if exact or old[name].dtype.kind != "f":
             np.testing.assert_array_equal(old[name], new[name], name, strict=True)
         else:
@@ -126,7 +127,7 @@ def test_a_finished_campaign_opens_whole():
         assert sample.overlap_counts.sum() == sample.tallies["overlap"].sums[..., 0].sum() == 3 * 40
         assert sample.snapshots["spins"].shape == (3, 1, 4, 4)
         assert np.abs(sample.disorder["couplings"]).tolist() == [1] * 32
-    assert samples[0].paths.shape == (6, 40)
+    assert samples[0].rungs.shape == (6, 40)
     assert mpt.load(FINISHED)["energy"].mean == pytest.approx([-1.345833333, -1.1375, -0.854166667])
 
 

@@ -98,7 +98,7 @@ def test_a_second_job_is_refused_by_any_name_and_the_first_keeps_its_claim(path,
 
 def python(script):
     """What a script prints in a process of its own."""
-    head = "import os\nfrom pathlib import Path\nfrom mpt import outputs\nfrom mpt.runfile import lock\n"
+    head = "import os\nfrom pathlib import Path\nfrom mpt.files import outputs\nfrom mpt.runfile import lock\n"
     return subprocess.run([sys.executable, "-c", head + script], capture_output=True, text=True, timeout=120).stdout
 
 

@@ -18,7 +18,7 @@ def free_run(rungs, rounds, **run):
 
 def test_lifted_replicas_go_round_in_twice_the_rungs():
     sample = free_run(5, 16)
-    assert sample.paths[0].tolist() == [0, 1, 2, 3, 4, 4, 3, 2, 1, 0, 0, 1, 2, 3, 4, 4]
+    assert sample.rungs[0].tolist() == [0, 1, 2, 3, 4, 4, 3, 2, 1, 0, 0, 1, 2, 3, 4, 4]
     exchange = free_run(5, 1000).exchange
     assert exchange.attempts.tolist() == exchange.accepts.tolist() == [500] * 4
     assert exchange.round_trips.tolist() == [100, 99, 99, 99, 99]
@@ -27,7 +27,7 @@ def test_lifted_replicas_go_round_in_twice_the_rungs():
 
 
 def test_a_lifted_walker_turns_only_at_the_ends():
-    assert free_run(3, 9, walkers=1, **SIMULATED).paths[0].tolist() == [0, 1, 2, 2, 1, 0, 0, 1, 2]
+    assert free_run(3, 9, walkers=1, **SIMULATED).rungs[0].tolist() == [0, 1, 2, 2, 1, 0, 0, 1, 2]
 
 
 @pytest.mark.parametrize(("scheme", "rate"), [("reversible", 1 / 2), ("random-pair", 1 / 5)])
@@ -36,8 +36,8 @@ def test_random_schemes_diffuse(scheme, rate):
     sample = free_run(6, 400_000, exchange=scheme, copies=2)
     trips = sample.exchange.round_trips.sum()
     assert sample.exchange.trip_rounds.sum() / trips == pytest.approx(30 / rate, rel=4 / np.sqrt(trips / 6))
-    assert (np.sort(sample.paths[:6], axis=0) == np.arange(6)[:, None]).all()
-    assert not np.array_equal(sample.paths[:6], sample.paths[6:])
+    assert (np.sort(sample.rungs[:6], axis=0) == np.arange(6)[:, None]).all()
+    assert not np.array_equal(sample.rungs[:6], sample.rungs[6:])
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ for size in 4, 256:
     simulation = Simulation(plan, team, 0, {}, PILOT)
     while not simulation.finished:
         simulation.epoch()
-    found.append(team.total(simulation.post.counts[[MESSAGES, BYTES]]).tolist())
+    found.append(team.total(simulation.method.post.counts[[MESSAGES, BYTES]]).tolist())
 if team.root:
     print(found)
 """

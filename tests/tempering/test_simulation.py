@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpt.tempering import simulation as module
-from mpt.tempering.adding import Tally
+from mpt.tempering.adding import Adder
 from mpt.tempering.budget import Budget
 from tests.sampling import bonds_of, finish, results, saved, simulation
 from tests.support import ising
@@ -62,7 +62,7 @@ def test_a_target_energy_stops_the_run():
 def test_a_tally_puts_every_record_in_its_block_and_bin(energies, cut):
     energies, rounds = np.array(energies), np.arange(len(energies))
     records = np.column_stack([rounds, 0 * rounds + 5, 0 * rounds, energies, rounds**2])
-    tally = Tally(range(5, 6), 1, Budget(blocks=8, histogram_blocks=4, bins=8, points=0), resolution=2.0**-10)
+    tally = Adder(range(5, 6), 1, Budget(blocks=8, histogram_blocks=4, bins=8, points=0), resolution=2.0**-10)
     for part in records[:cut], records[cut:]:
         if len(part):
             tally.add(part, int(part[-1, 0]) + 1)

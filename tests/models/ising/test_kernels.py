@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mpt.models.base import Replicas, width
 from mpt.models.ising import general
 from mpt.models.ising.packing import Packing
 from mpt.models.ising.spec import IsingSpec
@@ -20,10 +19,8 @@ QUICK = settings(max_examples=60, deadline=None, derandomize=True)
 
 
 def batch_of(model, numbers):
-    values = np.zeros((len(numbers), 1 + width(model.system.observables)))
     seeds = [np.random.SeedSequence(number) for number in numbers]
-    betas, unused = 1 / np.linspace(1.5, 5, 40), np.zeros(40)
-    replicas = Replicas(seeds, model.disorder(0), betas, np.array(numbers), values, unused, unused, False, False)
+    replicas = model.replicas(seeds, model.disorder(0), np.linspace(1.5, 5, 40), np.array(numbers))
     return model.batch(replicas), replicas
 
 
@@ -57,10 +54,10 @@ def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
 def test_a_replica_does_not_depend_on_its_batch(size, kernel):
     model = IsingSpec(lattice="square", size=size, kernel=kernel).resolved(1).build()
     (crowd, _), (alone, _), (moved, _) = (batch_of(model, numbers) for numbers in (range(21), [18], [3, 18]))
-    crowd.sweep(300)
-    alone.sweep(101)
-    moved.restore(1, alone.state(0))
-    moved.sweep(199)
+    crowd.local(300)
+    alone.local(101)
+    moved.restore(1, *alone.state(0))
+    moved.local(199)
     np.testing.assert_equal(moved.state(1), crowd.state(18))
 
 

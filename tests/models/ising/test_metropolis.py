@@ -8,7 +8,6 @@ from scipy.sparse import coo_array
 
 from mpt.ladders import exact
 from mpt.lattices.cells import CELLS
-from mpt.models.base import Replicas, width
 from mpt.models.ising import metropolis, packed
 from mpt.models.ising.network import Network
 from mpt.models.ising.packing import Packing
@@ -34,12 +33,10 @@ def scalar_chain(edges, couplings, field, temperature, spins):
 
 
 def vector_chain(spec, couplings, temperature, spins):
-    model, unused = spec.build(), np.zeros(1)
-    values, seeds = np.zeros((1, 1 + width(model.system.observables))), [np.random.SeedSequence(4)]
-    disorder = {"couplings": couplings} if spec.disordered else {}
-    ladder = np.array([1 / temperature]), np.zeros(1, int)
-    batch = model.batch(Replicas(seeds, disorder, *ladder, values, unused, unused, False, False))
-    batch.restore(0, batch.state(0) | {"down": np.packbits(spins < 0)})
+    model, disorder = spec.build(), {"couplings": couplings} if spec.disordered else {}
+    seeds = [np.random.SeedSequence(4)]
+    batch = model.batch(model.replicas(seeds, disorder, np.array([temperature]), np.zeros(1, int)))
+    batch.unpack(0, {"down": np.packbits(spins < 0)})
     while True:
         batch.local(1)
         yield batch.configuration(0)["spins"].ravel()

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from scipy.special import eval_legendre
 
-from mpt.models.lennard_jones.model import LennardJones
 from mpt.models.lennard_jones.spec import LennardJonesSpec
 from mpt.models.lennard_jones.structure import to_xyz
 from tests.models.user.own import batch_of
@@ -30,7 +29,7 @@ def bond_order(positions, degree):
 @given(st.integers(2, 70), st.floats(0.6, 1.5), st.floats(0.05, 2))
 def test_moves_keep_the_sphere_and_measurements_match_their_definitions(atoms, room, temperature):
     radius = room * atoms ** (1 / 3)
-    batch, replicas = batch_of(LennardJones(LennardJonesSpec(atoms, radius)), [atoms], temperature)
+    batch, replicas = batch_of(LennardJonesSpec(atoms=atoms, radius=radius).build(), [atoms], temperature)
     start = energy(batch.configuration(0)["positions"])
     for _ in range(50):
         batch.local(1)
@@ -48,7 +47,7 @@ def test_a_dimer_matches_quadrature():
     r = np.linspace(0.7, 2 * radius, 100_001)
     potential = 4 * (r**-12 - r**-6)
     exact = np.average(potential, weights=r**2 * np.exp(-potential / temperature))
-    batch, replicas = batch_of(LennardJones(LennardJonesSpec(2, radius)), range(32), temperature)
+    batch, replicas = batch_of(LennardJonesSpec(atoms=2, radius=radius).build(), range(32), temperature)
     replicas.step_sizes[:] = 0.5
     series = []
     for _ in range(4000):

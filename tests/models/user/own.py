@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from mpt.models.base import Replicas, width
-from mpt.models.user import load_model
 from mpt.models.user.spec import UserSpec
 
 INPUTS = Path(__file__).parents[3] / "inputs"
@@ -61,22 +59,17 @@ def write_springs(folder, edits=None, compiled=()):
     return f"{folder / 'springs.py'}:Springs"
 
 
+def load_model(kind, **parameters):
+    return UserSpec.from_table({"kind": kind} | parameters).resolved(0).build()
+
+
 def springs(folder, edits=None, compiled=(), **parameters):
-    return load_model(UserSpec(write_springs(folder, edits, compiled), parameters))
+    return load_model(write_springs(folder, edits, compiled), **parameters)
 
 
 def batch_of(model, seeds=(1, 2), temperature=1.0):
-    replicas = Replicas(
-        seeds=[np.random.SeedSequence(seed) for seed in seeds],
-        disorder={},
-        betas=np.array([1 / temperature]),
-        rungs=np.zeros(len(seeds), np.int64),
-        values=np.zeros((len(seeds), 1 + width(model.system.observables))),
-        step_sizes=np.array([model.step_size or 0.0]),
-        accepted=np.zeros(1, np.int64),
-        compared=False,
-        single_moves=False,
-    )
+    seeds = [np.random.SeedSequence(seed) for seed in seeds]
+    replicas = model.replicas(seeds, model.disorder(0), np.array([temperature]), np.zeros(len(seeds), np.int64))
     return model.batch(replicas), replicas
 
 

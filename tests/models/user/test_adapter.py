@@ -11,7 +11,7 @@ def test_compiled_and_plain_methods_give_the_same_bits(tmp_path):
     plain = values_after(springs(tmp_path))
     model = springs(tmp_path, compiled=EVERYTHING)
     assert np.array_equal(values_after(model), plain)
-    assert model.energy(np.array([1.0, 2.0, 3.0])) == 7
+    assert model.model.energy(np.array([1.0, 2.0, 3.0])) == 7
 
 
 def test_a_replica_goes_on_the_same_in_another_batch(tmp_path):
@@ -19,12 +19,12 @@ def test_a_replica_goes_on_the_same_in_another_batch(tmp_path):
     edits |= {"x[": "x.x[", "change = 0.0": "change = 0.0; x.age[0] += 1"}
     model = springs(tmp_path, edits)
     (first, _), (second, _) = batch_of(model, [1, 2, 3]), batch_of(model, [9])
-    first.sweep(3)
+    first.local(3)
     first.keep(1)
-    second.restore(0, first.state(1))
-    first.sweep(4)
-    second.sweep(1)
-    second.sweep(3)
+    second.restore(0, *first.state(1))
+    first.local(4)
+    second.local(1)
+    second.local(3)
     np.testing.assert_equal(first.state(1), second.state(0))
     assert first.configuration(1).keys() == {"x", "age"}
     assert (first.kept()["age"], first.configuration(1)["age"]) == (3, 7)

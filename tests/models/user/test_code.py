@@ -7,7 +7,7 @@ from numba.core import event
 
 import mpt
 from mpt.models.user.code import Code
-from tests.models.user.own import springs, values_after
+from tests.models.user.own import load_model, springs, values_after
 
 HELPERS = """
 import numpy as np
@@ -49,7 +49,7 @@ def with_helpers(folder, old="", new=""):
 
 
 def hashes(model):
-    return Code(model, []).compiled[0], model.system.fingerprint
+    return Code(model.model, []).compiled[0], model.system.fingerprint
 
 
 @pytest.mark.parametrize("old", [*(f"{n}.0" for n in range(1, 9)), "False"])
@@ -76,7 +76,7 @@ def test_the_fingerprint_follows_source_and_values_but_not_the_folder(tmp_path):
 def test_new_values_need_no_compiling_nor_does_the_system(tmp_path):
     soft = values_after(springs(tmp_path, compiled=["energy"]), sweeps=0)
     with event.install_recorder("numba:compile") as compiled:
-        springs(tmp_path, compiled=["energy", "sweep", "first"]).system
+        springs(tmp_path, compiled=["energy", "sweep", "first"])
         stiff = values_after(springs(tmp_path, compiled=["energy"], stiffness=2), sweeps=0)
     assert not compiled.buffer
     assert np.array_equal(stiff[:, 0], 2 * soft[:, 0])
@@ -98,6 +98,6 @@ class Cell(mpt.Model):
     exec(compile(cell, "<cell>", "exec"), notebook)
     assert notebook["field"]() == 1
     model = notebook["Cell"]()
-    assert values_after(model)[0, 0] == 1
+    assert values_after(load_model(model))[0, 0] == 1
     notebook["FIELD"] = 2.0
-    assert values_after(model)[0, 0] == 2
+    assert values_after(load_model(model))[0, 0] == 2

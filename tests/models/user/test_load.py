@@ -2,13 +2,11 @@ import numpy as np
 import pytest
 
 from mpt.errors import InputError, RunError
-from mpt.models.user import load_model
-from mpt.models.user.spec import UserSpec
-from tests.models.user.own import springs, values_after, write_springs
+from tests.models.user.own import load_model, springs, values_after, write_springs
 
 
 def test_parameters_take_any_case_and_their_declared_types(tmp_path):
-    model = springs(tmp_path, COUNT=4.0, Stiffness=2)
+    model = springs(tmp_path, COUNT=4.0, Stiffness=2).model
     assert (repr(model.sites), repr(model.stiffness)) == ("4", "2.0")
 
 
@@ -39,7 +37,7 @@ def test_a_dataclass_is_a_model(tmp_path):
         ({'["first"]': '["temperature"]'}, {}, "already a column"),
         ({'["first"]': '["first", "first_error"]'}, {}, "already a column"),
         ({'["first"]': '{"first": -1}'}, {}, "needs observables like"),
-        ({"self.stiffness =": "self.disorder ="}, {}, "defines 'disorder'"),
+        ({"observables =": "disorder = 1; observables ="}, {}, r"needs a method disorder\(self, rng\)"),
         ({"import math": "import maths"}, {}, r"line 2: ModuleNotFoundError.*\n    import maths$"),
         ({"import math": "import math as"}, {}, r"line 2: SyntaxError.*\n    import math as$"),
         ({"import math": "raise SystemExit(3)"}, {}, "line 2: SystemExit: 3"),
@@ -60,23 +58,23 @@ def test_indexing_a_state_by_name_gets_the_cure(tmp_path, compiled):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.py: No such file"):
-        load_model(UserSpec(f"{tmp_path}/absent.py:Model", {}))
+        load_model(f"{tmp_path}/absent.py:Model")
 
 
 def test_an_instance_is_used_as_it_is(tmp_path):
-    model = springs(tmp_path)
-    assert load_model(UserSpec(model, {})) is model
+    model = springs(tmp_path).model
+    assert load_model(model).model is model
     with pytest.raises(InputError, match=r"model\.count can't apply"):
-        load_model(UserSpec(model, {"count": 2}))
+        load_model(model, count=2)
     with pytest.raises(InputError, match="an instance of mpt"):
-        load_model(UserSpec(type(model), {}))
+        load_model(type(model))
 
 
 def test_a_file_saved_on_windows_is_the_same_model(tmp_path):
-    spec, path = UserSpec(write_springs(tmp_path), {}), tmp_path / "springs.py"
-    expected = load_model(spec).system
+    kind, path = write_springs(tmp_path), tmp_path / "springs.py"
+    expected = load_model(kind).system
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
-    assert load_model(spec).system == expected
+    assert load_model(kind).system == expected
 
 
 def test_each_model_imports_its_own_neighbours(tmp_path):
@@ -85,4 +83,4 @@ def test_each_model_imports_its_own_neighbours(tmp_path):
         folder = tmp_path / str(value)
         folder.mkdir()
         (folder / "constants.py").write_text(f"K = {value}")
-        assert springs(folder, edits).stiffness == value
+        assert springs(folder, edits).model.stiffness == value

@@ -17,7 +17,7 @@ from mpt.ladders.exact import square
 from mpt.models.lennard_jones.structure import energy_and_gradient, minimised
 from mpt.runfile import open_run
 from tests.models.user.own import INPUTS, write_springs
-from tests.support import assert_same_run, mpt_command, write_input
+from tests.support import assert_agrees, assert_same_run, mpt_command, write_input
 
 
 def potts(temperatures, **model):
@@ -27,11 +27,6 @@ def potts(temperatures, **model):
         "ladder": {"temperatures": temperatures.tolist()},
         "run": {"sweeps": 50_000, "warmup": 1000},
     }
-
-
-def assert_agrees(estimate, exact):
-    assert np.all(np.abs(estimate.mean - exact) < 4 * estimate.error)
-    assert np.all(estimate.error < 0.1 * np.abs(exact))
 
 
 def test_two_state_potts_is_the_ising_model(tmp_path):
