@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import secrets
 from collections.abc import Callable
 from functools import cached_property
@@ -31,6 +32,8 @@ def build_ladder(given: Input, on_progress: Watcher | None = None) -> Ladder | N
     with team.together():
         given = given.resolved(team.broadcast(draw_seed()))
         model = given.model.build()
+        for note in model.notes if team.root else ():
+            logging.getLogger(__name__).info("%s", note)
         ladder = LadderSearch(team, given, model, []).run(Pace(Stop()), on_progress)
     return ladder if team.root else None
 

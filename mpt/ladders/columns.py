@@ -35,6 +35,7 @@ _BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
 _BOX = "#%/*=! \t"
 _ORNAMENT = re.compile(r"^(columns?:|fields )|(?<!\S)[(\[]?\d+[:)\]] ?", re.IGNORECASE)  # as in '# columns: 1:T 2:C'
 _TIME = re.compile(r"[(\[][fpn]?s[)\]]")
+_INVERSE = re.compile(r"\b(beta|β)\b|\d ?/ ?\(?(k_?b? ?)?t\b", re.IGNORECASE)
 _PHRASE = r"(?:(?:mean|average|molar|specific|sample|samp|potential|total) )*(?:heat (?=capacity))?"
 _SPACED_NAME = re.compile(rf"{_PHRASE}[^\s(\[]+(?: ?(?:{_BRACKETS}))*", re.IGNORECASE)
 _XVG_LABEL = re.compile(r'@\s*(xaxis\s+label|yaxis\s+label|s\d+\s+legend)\s+"(.*)"')
@@ -67,12 +68,13 @@ def find_columns(rows: Rows, lines: list[str], spec: LadderSpec) -> Columns:
     temperatures, values = _pick(spec.temperature_column, [], []), _pick(spec.value_column, [], [])
     if temperatures and values:
         return _chosen(rows, spec, [], first, temperatures[0], values[0])
-    if len(numeric) == 2 and spec.temperature_column is None and spec.value_column is None:
+    inverse = _INVERSE.search("".join(names[numeric[0] :][:1]))
+    if len(numeric) == 2 and spec.temperature_column is None and spec.value_column is None and not inverse:
         kinds = [next((kind for kind in _NAMES if _pick(None, [name], [kind])), None) for name in names]
         told = spec.quantity is not None and kinds[numeric[0] :][:1] == ["temperature"]
         if told or (not any(kinds[:-1]) and kinds[-1:] in ([], [None], ["heat-capacity"])):
             return Columns([], first, numeric[0], numeric[1], spec.quantity or "heat-capacity", bool(names))
-    found = f"its columns are {', '.join(map(repr, names[:40]))}" if names else "it has no header"
+    found = f"its columns are {', '.join(map(repr, names[:40]))}" if names else "it has no header with a name for each"
     raise InputError(
         f"{rows.path}: cannot tell which columns hold the temperature and the heat capacity or energy: "
         f"{found}; {_OPTIONS}, by name or by number from 1"
@@ -137,6 +139,8 @@ def _headers(rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...])
         x, y, legends = ([name for kind, name in labels if kind[0] == axis] for axis in "xys")
         yield (x[:1] or ["T"]) + (legends or y[:1]), first
 
+    counts = [cells[0] for cells in rows.cells[first : first + 10]]
+    counted = len(numeric) > 2 and any(counts == [str(k + base) for k in range(len(counts))] for base in (0, 1))
     above = [(rows.lines[row], row) for row in range(max(first - _HEADER_LINES, 0), first)]
     for line, row in sorted(above + [(line, -1) for line, _ in comments[-_HEADER_LINES:]], reverse=True):
         text = _ORNAMENT.sub("", lines[line - 1][:_HEADER_WIDTH].strip().strip(_BOX))
@@ -145,7 +149,9 @@ def _headers(rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...])
         readings = [re.split(r"\s{2,}|\t", text), _SPACED_NAME.findall(text), text.split()]
         if rows.separator != " " and rows.separator in text:
             names = rows.cells[row] if row >= 0 else [name.strip(' "') for name in text.split(rows.separator)]
-            if len(names) > numeric[1] and all(names[i] for i in numeric[:2]):
+            if counted and len(names) == numeric[-1]:
+                readings = [list(names)]
+            elif sum(bool(name) for i, name in enumerate(names) if i in numeric) > 1:
                 yield list(names), below
                 continue
         elif row >= 0 and '"' in text:
@@ -154,3 +160,6 @@ def _headers(rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...])
         for reading in readings:
             if len(reading) in (numeric[-1] + 1, len(rows.cells[first])):
                 yield reading, below
+            # R and pandas give their index no name. Bare numbers from 1 might as well be temperatures.
+            elif counted and len(reading) == numeric[-1] and lines[rows.lines[first] - 1].lstrip()[0] in '"0':
+                yield ["", *reading], below

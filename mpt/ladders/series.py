@@ -19,6 +19,7 @@ _SAME = 0.01  # A setting that is read back, as a field is, wanders by less than
 _SAME_OERSTEDS = 5  # Likewise around zero, in a PPMS.
 _OERSTED = re.compile(r"\boe(rsted)?\b", re.IGNORECASE)
 _SETTINGS = r"((magnetic|applied) )?field( \w+)?|h|b|l|n|size|sites"
+_SCANNED = r"p|pressure|x|doping|density|rho|mu|delta|j2|d"  # Settings if T repeats; else they may be results.
 _CLOCKS = r"time( \w+)?|(time)?step|frame"
 _THERMO = re.compile(r"^ *(Step .*)\n((?s:.*?))(?:^Loop time.*(\s+Minimization)?|\Z)", re.MULTILINE)
 _PICK = "pick one with --rows {0} (in an input: rows = '{0}')"
@@ -106,7 +107,9 @@ def refuse_mixed_curves(data: Rows, columns: Columns, temperatures: Floats, valu
         by_group, together = np.lexsort((temperatures, groups)), np.argsort(temperatures, kind="stable")
         apart, merged = (abs(np.diff(values[order])).sum() for order in (by_group, together))
         alternate = np.count_nonzero(np.diff(groups[together])) > 2 * groups.max()
-        setting = re.fullmatch(_SETTINGS, plain(name))
+        count = groups.max() + 1
+        scanned = 3 * count <= len(values) and count * len(np.unique(temperatures)) < 1.2 * len(values)
+        setting = re.fullmatch(f"{_SETTINGS}|{_SCANNED}" if scanned else _SETTINGS, plain(name))
         if (alternate and (setting or merged > 2 * apart)) or (setting and groups.any() and _OERSTED.search(name)):
             raise InputError(f"{data.path}: holds several curves, one for each {name}; {_PICK.format(example)}")
 
@@ -124,7 +127,9 @@ def _groupings(data: Rows, names: list[str], picked: Array, settled: set) -> Ite
     steps = np.diff(data.lines, prepend=data.lines[0])
     blocks = np.cumsum(steps > steps[1:].min(initial=10**9))
     example = f"line={data.lines[0]}:{data.lines[(blocks == 0).sum() - 1]}"
-    yield "block", np.unique(blocks[picked], return_inverse=True)[1], example
+    between = " ".join(text for line, text in data.comments if data.lines[0] < line < data.lines[-1])
+    stated = re.search(rf"\b({_SETTINGS}|{_SCANNED}) *=", between, re.IGNORECASE)  # as in '# H = 1'
+    yield stated[1] if stated else "block", np.unique(blocks[picked], return_inverse=True)[1], example
 
 
 def _slack(values: Floats, name: str) -> Floats:

@@ -25,6 +25,7 @@ _MAX_TRANSITIONS = 20
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _TRANSITION = re.compile(r"transition|<-+>|lambda|melting|boiling|fusion", re.IGNORECASE)
 _CELSIUS = re.compile(r"[°º] ?c\b|℃|celsius|deg\.? ?c\b|[(\[]c[)\]]|[ _/]c$", re.IGNORECASE)
+_FAHRENHEIT = re.compile(r"[°º] ?f\b|℉|fahrenheit|[(\[](deg\.? ?)?f[)\]]", re.IGNORECASE)
 _MILLIKELVIN = re.compile(r"(?<![a-z])mk\b", re.IGNORECASE)
 _RECORD = re.compile(r"\W*(sites|kinetic_heat_capacity|complete)\s*=\s*([\w.+-]+)", re.IGNORECASE)
 
@@ -152,6 +153,7 @@ def _kelvins(rows: Rows, columns: Columns, temperatures: Floats, warnings: list[
     label = " ".join([*columns.names[column], *rows.cells[columns.first_row][column]])
     for pattern, unit, converted in (
         (_CELSIUS, "°C", temperatures + 273.15),
+        (_FAHRENHEIT, "°F", (temperatures + 459.67) / 1.8),
         (_MILLIKELVIN, "mK", temperatures / 1000),
     ):
         if pattern.search(label) or any(map(pattern.search, columns.names[column])):

@@ -25,7 +25,7 @@ _ROLES = (
     r"|(edge)?id|index|unnamed0|key|label|time(stamp)?",  # never a site or a weight
 )
 _DIMACS = re.compile(r"^p[ \t]+(?:edges?|col|sp|tw|mc|max-?cut)[ \t]+(?=\d+[ \t]+\d+[ \t]*$)", re.MULTILINE)
-_DICT = re.compile(r"\{(?:[^{\n]*?'(?:weight|w|J|coupling)': (?:np\.\w+\()?([^,)}\n]+))?[^\n]*\}")
+_DICT = re.compile(r"""\{(?:[^{\n]*?['"](?:weight|w|J|coupling)['"]+: ?(?:np\.\w+\()?([^,)}\n]+))?[^\n]*\}""")
 _NAME = re.compile(r'(?:[^][(){}"\n]|[([][^][(){}"\n]*[])])+')
 _TUPLE = re.compile(r"(?<!\S)\(-?\d+(?:, -?\d+)+\)")
 
@@ -79,7 +79,7 @@ def _as_columns(text: str, path: Path) -> str:
     if "{" in text:
 
         def weight(found: re.Match[str]) -> str:
-            if found[1] is None and re.search(r"': (np\.|-?\d)", found[0]):
+            if found[1] is None and re.search(r"['\"]: ?(np\.|-?\d)", found[0]):
                 line = text.count("\n", 0, found.start()) + 1
                 raise InputError(f"{path}, line {line}: {found[0][:60]} has a number, but none called 'weight'")
             return found[1] or default
@@ -149,13 +149,20 @@ def _header(rows: Rows, row: int, width: int, count: int) -> StatedSize | None:
 
 
 def _roles(names: Cells) -> list[int | None]:
-    """Each name's place in `_ROLES`. Beside a j, J is the coupling."""
-    words = ["w" if name == "J" and "j" in names else re.sub(r"[\W_]", "", name.lower()) for name in names]
+    """Each name's place in `_ROLES`. J is the coupling, unless it stands beside I."""
+    words = ["w" if name == "J" and "I" not in names else re.sub(r"[\W_]", "", name.lower()) for name in names]
     return [next((k for k, role in enumerate(_ROLES) if re.fullmatch(role, word)), None) for word in words]
 
 
 def _names_both_ends(cells: Cells) -> bool:
     return not any(map(is_number, cells)) and {0, 1} <= set(_roles(cells))
+
+
+def _twins(names: Cells) -> set[int]:
+    """The columns named as a pair, such as a and b, city1 and city2, or row and col."""
+    places = {name: k for k, name in enumerate(names) if name and not is_number(name)}
+    following = {name: name[:-1] + chr(ord(name[-1]) + 1) for name in places} | {"row": "col"}
+    return {places[twin] for pair in following.items() if places.keys() >= set(pair) for twin in pair}
 
 
 def _is_names(rows: Rows, row: int, count: int) -> bool:
@@ -173,13 +180,15 @@ def _names(rows: Rows, first: int) -> Cells:
     cells, above = rows.cells[first], rows.cells[first - 1] if first else ()
     if _names_both_ends(above):
         return ("",) * (len(cells) - len(above)) + above  # R gives its index no name, not even an empty one.
-    remarks = [tuple(re.findall(r"\w+", text)) for line, text in rows.comments if line < rows.lines[first]]
+    texts = [text for line, text in rows.comments if line < rows.lines[first]]
+    remarks = [tuple(re.findall(r"\w+", part)) for text in texts for part in (text, text.partition(":")[2])]
+    known = [names for names in remarks if _names_both_ends(names) or (_twins(names) and 2 in _roles(names))]
     plain = [above] if above and not (above[0] and any(map(is_number, above))) else []
-    return next((names for names in (*filter(_names_both_ends, remarks), *plain) if len(names) == len(cells)), ())
+    return next((names for names in known + plain if len(names) == len(cells)), ())
 
 
 def _columns(data: Rows, names: Cells) -> list[int]:
-    """Where the two sites and the weight stand: by name, and those with no known name in their order."""
+    """Where the two sites and the weight stand: by name; of unknown names, a pair first, and else in their order."""
     cells, roles = data.cells[0], _roles(names)
     widths = np.fromiter(map(len, data.cells), np.int64)
     if _names_both_ends(names):
@@ -188,7 +197,8 @@ def _columns(data: Rows, names: Cells) -> list[int]:
         columns, wrong = source + target + (weight or others), widths > len(names)
     else:
         roles = roles or [None if cell else 3 for cell in cells]
-        columns = sorted((k for k, role in enumerate(roles) if role != 3), key=lambda k: roles[k] == 2)
+        columns, twins = [k for k, role in enumerate(roles) if role != 3], _twins(names)
+        columns.sort(key=lambda k: (roles[k] == 2, k not in twins))
         wrong = widths != len(cells)
     if len(columns) not in (2, 3) or roles[columns[1]] == 2 or max(roles.count(0), roles.count(1)) > 1:
         raise data.error(0, f"found {len(columns)} columns; name the right ones source, target and weight")

@@ -22,7 +22,7 @@ MAX_BYTES = 384 * 2**20
 MAX_WEIGHT = 1e30  # Sums of weights stay finite in single precision.
 
 _BYTES_PER_LINE = 500
-_BINARY = re.compile(r"qubo(?![a-z])|vartype\W*binary|binary variables|0/1 variables")
+_BINARY = re.compile(r"qubo(?![a-z])|vartype\W*binary|binary (variable|optimi|quadratic prog)\w*|0/1 variables")
 
 
 @dataclass(frozen=True)

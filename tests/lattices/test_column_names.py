@@ -1,0 +1,50 @@
+"""An edge list's columns go by their names, also where mpt does not know the names."""
+
+import pytest
+
+from mpt.errors import InputError
+from mpt.lattices.graph import read_graph
+
+
+def read(tmp_path, text):
+    (path := tmp_path / "graph.txt").write_text(text)
+    return read_graph(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "strength,a,b\n5,1,2\n7,2,3\n",
+        "distance,city1,city2\n5,1,2\n7,2,3\n",
+        "s1,energy,s2\n1,5,2\n2,7,3\n",
+        "J,s1,s2\n5,1,2\n7,2,3\n",
+        "J i k\n5 1 2\n7 2 3\n",
+        "I J K\n1 2 5\n2 3 7\n",
+        "data,row,col\n5,1,2\n7,2,3\n",
+        "row,source,target,weight\n0,1,2,5\n1,2,3,7\n",
+        "# columns: weight source target\n5 1 2\n7 2 3\n",
+        "# w a b\n5 1 2\n7 2 3\n",
+        "# sizes L4 L5\n1 2 5\n2 3 7\n",
+        '1 2 {"weight": 5}\n2 3 {"colour":"red","weight":7}\n',
+    ],
+)
+def test_the_weight_is_found(tmp_path, text):
+    graph = read(tmp_path, text)
+    assert (graph.sites, graph.edges.tolist(), graph.weights.tolist()) == (3, [[0, 1], [1, 2]], [5, 7])
+
+
+def test_sites_named_as_a_pair_are_no_header(tmp_path):
+    assert len(read(tmp_path, "s1 s2\ns3 s4\n").edges) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('1 2 {"cost": 5}\n2 3 {"cost": 7}\n', "none called 'weight'"),
+        ("# Quadratic unconstrained binary optimization\n0 1 1\n", "0 or 1"),
+        ("# a binary quadratic program\n0 1 1\n", "0 or 1"),
+    ],
+)
+def test_refusals(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
