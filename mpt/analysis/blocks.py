@@ -6,7 +6,7 @@ import numpy as np
 
 from mpt.analysis.jackknife import BLOCKS, merged
 from mpt.kernels.arrays import Floats
-from mpt.runfile.histogram import Cells
+from mpt.runfile.histogram import FilledBins
 from mpt.runfile.records import Tally
 from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED
 
@@ -28,7 +28,7 @@ class Stretch:
         """(rung, bin, column): the histogram of the whole stretch."""
         return self.tally.histogram.total(self._blocks(self.tally.histogram_rounds))
 
-    def cells(self) -> list[Cells]:
+    def cells(self) -> list[FilledBins]:
         """The histogram of each block."""
         return self.tally.histogram.blocks[self._blocks(self.tally.histogram_rounds)]
 

@@ -15,7 +15,7 @@ from mpt.analysis.quantities import Means, Moments, named
 from mpt.errors import InputError
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.models.base import Shapes
-from mpt.runfile.histogram import Cells
+from mpt.runfile.histogram import FilledBins
 from mpt.tempering.tally import COUNT, ENERGY
 
 _BLOCKS = 64
@@ -39,7 +39,7 @@ class DensityOfStates:
 
 @dataclass(frozen=True)
 class _Places:
-    """Where one stretch's bins, numbered as in `Cells`, belong among those of all the stretches."""
+    """Where one stretch's bins, numbered as in `FilledBins`, belong among those of all the stretches."""
 
     rung: Ints
     bin: Ints
@@ -54,7 +54,7 @@ class Reweighter:
         for stretch in stretches:
             tally, total = stretch.tally, stretch.bins()
             rung, place = np.nonzero(total[..., COUNT])
-            totals.append(cells := Cells(rung * total.shape[1] + place, total[rung, place]))
+            totals.append(cells := FilledBins(rung * total.shape[1] + place, total[rung, place]))
             edge = (tally.first_bin[rung] + place) * tally.bin_width[rung]
             count = cells.sums[:, COUNT]
             energy = tally.centre[rung] + cells.sums[:, ENERGY] / count
@@ -65,7 +65,7 @@ class Reweighter:
         self._zero = energy.min()
         self._bins = Bins(keys.imag - self._zero, keys.real)
 
-        self._blocks: list[list[tuple[_Places, Cells]]] = []
+        self._blocks: list[list[tuple[_Places, FilledBins]]] = []
         everything, start = [], 0
         for stretch, cells, wanted in zip(stretches, totals, share_of(_BLOCKS, stretches), strict=True):
             entry = np.zeros(cells.place.max(initial=0) + 1, int)
@@ -92,7 +92,7 @@ class Reweighter:
             density.solve(groups)
             self._solved.append(density if block < room else density.log_z)
 
-    def _added(self, parts: list[tuple[_Places, Cells]]) -> tuple[Floats, Floats]:
+    def _added(self, parts: list[tuple[_Places, FilledBins]]) -> tuple[Floats, Floats]:
         """The sums (bin, column), with energies from each bin's edge, and the count at each rung."""
         sums, counts = np.zeros((len(self._bins.edge), parts[0][1].sums.shape[1])), np.zeros(len(self.temperatures))
         for places, cells in parts:

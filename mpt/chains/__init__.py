@@ -19,26 +19,3 @@ from mpt.chains.mixing import distances, mixing_time, worst_mixing_time
 from mpt.chains.sampler import sample_tempering
 from mpt.chains.spectrum import eigenvalues, spectral_gap
 from mpt.chains.summary import Summary, summarize
-
-__all__ = [
-    "Chain",
-    "Conductance",
-    "Summary",
-    "conductance",
-    "distances",
-    "eigenvalues",
-    "has_detailed_balance",
-    "has_global_balance",
-    "is_aperiodic",
-    "is_irreducible",
-    "mixing_time",
-    "plot",
-    "read_chain",
-    "sample_tempering",
-    "spectral_gap",
-    "stationary_distribution",
-    "summarize",
-    "tempering",
-    "v_shaped",
-    "worst_mixing_time",
-]

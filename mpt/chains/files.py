@@ -16,7 +16,7 @@ from mpt.files.text import read_text
 from mpt.kernels.arrays import Floats
 from mpt.kernels.memory import require_memory
 
-MAX_BYTES = 128 * 2**20
+MAX_CHAIN_BYTES = 128 * 2**20
 
 _FRACTION = re.compile(r"(?<![\w./])(\d{1,15})/([1-9]\d{0,14})(?![\w./])")
 _BRACKETS = re.compile(r"[\[\]{}]")
@@ -41,7 +41,7 @@ def read_chain(path: Path | str, target: Path | str | None = None) -> Chain:
 def _read_array(path: Path) -> Any:
     if path.suffix.lower() == ".npy":
         return _read_npy(path)
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, MAX_CHAIN_BYTES)
     require_memory(16 * len(text), f"{path}: reading the matrix")
     if is_matrix_market(text):
         return parse_matrix_market(text, path, MAX_STATES, MAX_ENTRIES).matrix

@@ -19,19 +19,17 @@ def dry_run(source: Path, options: Options, ranks: int) -> int:
 
 def _estimates(found: Preview) -> dict[str, str]:
     needs, temperatures = found.needs, found.temperatures
-    ladder = f"{len(temperatures)} rungs, from {temperatures[0]:.6g} to {temperatures[-1]:.6g}"
+    places = f"from {temperatures[0]:.6g} to {temperatures[-1]:.6g}"
     if found.needs_pilot:
         guess = found.input.ladder.count == "auto" and found.input.ladder.temperatures is None
-        ladder = f"{len(temperatures)} rungs" + (
-            ", a guess until pilots choose" if guess else ", which pilots will place"
-        )
+        places = "a guess until pilots choose" if guess else "which pilots will place"
     working = min(found.ranks, needs.usable_ranks)
     total = size_text(working * needs.rank_bytes)
     idle = "; the others would stay idle" if found.ranks > needs.usable_ranks else ""
     apart = ["pilots"] * found.needs_pilot + ["waits for neighbours"] * (found.ranks > found.input.samples)
     return {
         "output": f"{found.path}, {'to be continued' if found.continues else 'new'}",
-        "ladder": ladder,
+        "ladder": f"{len(temperatures)} rungs, {places}",
         "ranks": f"{working:,} of the {needs.usable_ranks:,} that it can use{idle}",
         "memory": f"about {size_text(needs.rank_bytes)} a rank, {total} in all",
         "file size": f"at most {size_text(needs.file_bytes)}, and twice that during a checkpoint",

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentTypeError
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,14 +45,6 @@ def warn(message: str) -> None:
     note(f"warning: {message}")
 
 
-def plot_path(text: str) -> Path:
-    return _output_path(text, "plot", PLOT_SUFFIXES)
-
-
-def report_path(text: str) -> Path:
-    return _output_path(text, "report", REPORT_SUFFIXES)
-
-
 def _output_path(text: str, what: str, suffixes: tuple[str, ...]) -> Path:
     """Checked before the work that leads up to the file. The suffix keeps a slip from replacing a run or an input."""
     path = Path(text)
@@ -60,3 +53,7 @@ def _output_path(text: str, what: str, suffixes: tuple[str, ...]) -> Path:
     if not path.parent.is_dir():
         raise ArgumentTypeError(f"{path}: cannot write: no such folder")
     return path
+
+
+plot_path = partial(_output_path, what="plot", suffixes=PLOT_SUFFIXES)
+report_path = partial(_output_path, what="report", suffixes=REPORT_SUFFIXES)

@@ -222,7 +222,7 @@ class Job:
             from mpt.driver.store import save_run
 
             if self._has_file:
-                save_run(self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT)
+                save_run(self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT_GROUP)
 
         def restore(simulation: "Simulation") -> None:
             with reading(self.path):

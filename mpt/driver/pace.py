@@ -1,8 +1,7 @@
 """Driving a simulation by the wall clock: checkpoints, progress and stopping between its epochs."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -70,17 +69,15 @@ class Pace:
                 waited = team.total(np.array([simulation.method.waited]))[0]
                 self._waiting_share = float(waited / team.size / (time.monotonic() - began))
             if due and not self.stopped:
-                with self._timed():
-                    checkpoint()
+                self._timed(checkpoint)
 
     def _agree(self, team: Team) -> tuple[bool, bool]:
         assert self._due
         stop, due = team.largest(np.array([self.stop.due(2 * self._cost), time.monotonic() >= self._due], float))
         return bool(stop), bool(due)
 
-    @contextmanager
-    def _timed(self) -> Iterator[None]:
+    def _timed(self, checkpoint: Callable[[], None]) -> None:
         began = time.monotonic()
-        yield
+        checkpoint()
         self._cost = time.monotonic() - began
         self._due = time.monotonic() + (self._interval or max(_SHORTEST_INTERVAL, self._cost / _CHECKPOINT_SHARE))

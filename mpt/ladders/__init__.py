@@ -1,19 +1,6 @@
 """Ladders: sources of heat capacity, spacing rules and predictions. Pure functions of arrays."""
 
-from mpt.ladders import exact
 from mpt.ladders.cei import cei_ladder
 from mpt.ladders.exact import Thermo
 from mpt.ladders.pilot import PilotRequest, PilotResult
 from mpt.ladders.plan import Ladder, LadderSystem, plan_ladder, table_ladder
-
-__all__ = [
-    "Ladder",
-    "LadderSystem",
-    "PilotRequest",
-    "PilotResult",
-    "Thermo",
-    "cei_ladder",
-    "exact",
-    "plan_ladder",
-    "table_ladder",
-]

@@ -87,11 +87,8 @@ def choose(spec: LadderSpec, curve: Curve | None, scaled: bool) -> Floats:
 
 def finish(temperatures: Floats) -> Floats:
     temperatures = rounded(temperatures)
-    repeats = np.flatnonzero(~(np.diff(temperatures) > 0))
-    if repeats.size:
-        raise InputError(
-            f"{len(temperatures)} rungs are too many for this range: two fall on T = {temperatures[repeats[0]]:.10g}"
-        )
+    for repeat in temperatures[:-1][~(np.diff(temperatures) > 0)][:1]:
+        raise InputError(f"{len(temperatures)} rungs are too many for this range: two fall on T = {repeat:.10g}")
     return temperatures
 
 

@@ -17,7 +17,7 @@ from mpt.ladders.series import chosen_rows, lammps_runs, refuse_mixed_curves, re
 from mpt.ladders.spec import LadderSpec
 from mpt.ladders.units import in_boltzmann
 
-MAX_BYTES = 64 * 2**20
+MAX_TABLE_BYTES = 64 * 2**20
 MAX_LINES = 1_000_000
 _LARGEST = 1e40
 _MAX_TRANSITIONS = 20
@@ -88,7 +88,7 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
 
 def _read(spec: LadderSpec, warnings: list[str]) -> tuple[Rows, list[str]]:
     path = Path(str(spec.heat_capacity))
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, MAX_TABLE_BYTES)
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path}: longer than the limit of {MAX_LINES:,} lines")
     text = lammps_runs(text, spec, warnings)

@@ -16,9 +16,9 @@ from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.memory import require_memory
 from mpt.lattices.edge_list import EdgeList, StatedSize, parse_edge_list
 
-MAX_SITES = 10_000_000
+MAX_GRAPH_SITES = 10_000_000
 MAX_ROWS = 10_000_000
-MAX_BYTES = 384 * 2**20
+MAX_GRAPH_BYTES = 384 * 2**20
 MAX_WEIGHT = 1e30  # Sums of weights stay finite in single precision.
 
 _BYTES_PER_LINE = 500
@@ -64,14 +64,14 @@ class Graph:
 
 def read_graph(path: Path, repeated: str | None = None) -> Graph:
     """Read an edge list or a Matrix Market file. `repeated` is the input's `repeated_edges`."""
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, MAX_GRAPH_BYTES)
     if (lines := text.count("\n")) > MAX_ROWS + 1000:
         raise InputError(f"{path}: {lines:,} lines are more than the limit of {MAX_ROWS:,}")
     require_memory(_BYTES_PER_LINE * lines, f"{path}: reading {lines:,} lines")
     _refuse_binary(text.lower(), path)
     if not is_matrix_market(text):
         return _graph(parse_edge_list(text, path), repeated)
-    matrix, (line, *entries), pattern = parse_matrix_market(text, path, MAX_SITES, MAX_ROWS)
+    matrix, (line, *entries), pattern = parse_matrix_market(text, path, MAX_GRAPH_SITES, MAX_ROWS)
     try:
         if not sparse.issparse(square_matrix(matrix)):
             return replace(graph_from_matrix(matrix), base=1)
@@ -86,8 +86,8 @@ def graph_from_matrix(matrix: Any) -> Graph:
     """The graph of a dense or scipy sparse matrix: symmetric or triangular, each pair counts once."""
     matrix = square_matrix(matrix)
     sites = matrix.shape[0]
-    if sites > MAX_SITES:
-        raise InputError(f"the matrix has {sites:,} sites, more than the limit of {MAX_SITES:,}")
+    if sites > MAX_GRAPH_SITES:
+        raise InputError(f"the matrix has {sites:,} sites, more than the limit of {MAX_GRAPH_SITES:,}")
     entries = matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)
     _check_matrix_edges((entries - sites) // 2)
     matrix = sparse.csr_array(matrix.astype(float))
@@ -174,8 +174,8 @@ def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
             pairs = pairs.reshape(-1, 2)
     sites = header.sites if header else pairs.max() + 1.0
     where = f"{rows.path}, line {header.line}" if header else rows.path
-    if not (1 <= sites <= MAX_SITES and sites.is_integer()):
-        raise InputError(f"{where}: the number of sites must be whole, from 1 to {MAX_SITES:,}, not {sites:.15g}")
+    if not (1 <= sites <= MAX_GRAPH_SITES and sites.is_integer()):
+        raise InputError(f"{where}: the number of sites must be whole, from 1 to {MAX_GRAPH_SITES:,}, not {sites:.15g}")
     if labels is not None and len(labels) != sites:
         raise InputError(f"{where}: the header gives {sites:.0f} sites, but the rows name {len(labels)}")
     for row, end in np.argwhere(pairs >= sites)[:1]:
@@ -189,7 +189,7 @@ def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
 
 def _merge(rows: EdgeList, pairs: Ints, weights: Floats, repeated: str | None) -> tuple[Array, Array]:
     """The first row of each pair of sites, in the file's order, and the pair's weight."""
-    keys = np.minimum(*pairs.T) * MAX_SITES + np.maximum(*pairs.T)
+    keys = np.minimum(*pairs.T) * MAX_GRAPH_SITES + np.maximum(*pairs.T)
     if np.diff(np.sort(keys)).all():
         return np.arange(len(keys)), weights
     _, firsts, pair, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)

@@ -1,6 +1,4 @@
 """The HDF5 run file: results and restart state in one. docs/file-format.md describes it."""
 
 from mpt.runfile.read import RunFile, open_run
-from mpt.runfile.records import Exchange, Header, Sample, Tally
-
-__all__ = ["Exchange", "Header", "RunFile", "Sample", "Tally", "open_run"]
+from mpt.runfile.records import Header, Sample

@@ -13,7 +13,7 @@ _UNCHECKED_BYTES = 2**26
 
 
 @dataclass(frozen=True)
-class Cells:
+class FilledBins:
     """The filled bins of one block."""
 
     place: Array  # rung * bins + bin
@@ -23,7 +23,7 @@ class Cells:
 @dataclass(frozen=True)
 class Histogram:
     shape: tuple[int, int, int]  # rungs, bins, columns
-    blocks: list[Cells]
+    blocks: list[FilledBins]
 
     def total(self, blocks: slice = slice(None)) -> Floats:
         """(rung, bin, column), summed over these blocks."""
@@ -54,5 +54,5 @@ def read_histogram(stored: Any, rungs: int, columns: int, work_bytes: int) -> Hi
         done += start
         if (needed := sum(map(len, sums.values())) * (rungs - done) / done + work_bytes) > _UNCHECKED_BYTES:
             require_memory(needed, f"the analysis of {rungs:,} rungs")
-    cells = [Cells(np.frombuffer(places[i], np.int32), np.frombuffer(sums[i]).reshape(-1, columns)) for i in sums]
+    cells = [FilledBins(np.frombuffer(places[i], np.int32), np.frombuffer(sums[i]).reshape(-1, columns)) for i in sums]
     return Histogram((rungs, bins, columns), cells)

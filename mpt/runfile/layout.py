@@ -9,7 +9,7 @@ FORMAT_1_KERNELS = dict.fromkeys(("ising-packed", "ising-general", "lennard-jone
 
 # The first sample's arrays are at the root. These groups hold the rest.
 SAMPLES = "samples"  # later samples, stacked along a first axis
-PILOT = "pilot"  # the pilot in progress
+PILOT_GROUP = "pilot"  # the pilot in progress
 MODEL = "model"
 
 

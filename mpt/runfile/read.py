@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -166,7 +166,8 @@ class RunFile:
     def pilot(self) -> Saved | None:
         """The state of the pilot in progress."""
         with reading(self.path):
-            return self._arrays(self.path, layout.PILOT) if layout.PILOT in self._files[self.path] else None
+            running = layout.PILOT_GROUP in self._files[self.path]
+            return self._arrays(self.path, layout.PILOT_GROUP) if running else None
 
     def saved(self, sample: int) -> Saved | None:
         """A sample's arrays, which can be read until another sample's are asked for."""
@@ -249,12 +250,9 @@ def _absent(path: Path) -> bool:
 
 @contextmanager
 def open_run(path: str | os.PathLike[str]) -> Iterator[RunFile]:
-    run = RunFile(Path(path))
-    try:
+    with closing(RunFile(Path(path))) as run:
         run.refresh()
         yield run
-    finally:
-        run.close()
 
 
 def identity_of(path: Path) -> str | None:

@@ -1,5 +1,3 @@
 """Tests of a model for the usual mistakes."""
 
-from mpt.driver.check.checks import Finding, check_model
-
-__all__ = ["Finding", "check_model"]
+from mpt.driver.check.checks import check_model

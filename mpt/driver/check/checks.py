@@ -14,7 +14,7 @@ from mpt.models.base import Arrays
 from mpt.models.model import BatchModel
 
 Verdict = Literal["ok", "FAILED", "undecided", "skipped"]
-Outcome = tuple[Verdict, str]
+Judgement = tuple[Verdict, str]
 Temperatures = list[float]  # cold, middling and hot
 
 _REPLICAS = 12  # at each of two temperatures
@@ -35,7 +35,7 @@ class Finding:
 def check_model(model: BatchModel, limits: tuple[float, float], seed: int = 1, seconds: float = 10.0) -> list[Finding]:
     """Test a model between two temperatures, in at most about `seconds` of sampling."""
     temperatures = [limits[0], math.sqrt(limits[0] * limits[1]), limits[1]]
-    checks: dict[str, Callable[[BatchModel, int, Temperatures, float], Outcome]] = {
+    checks: dict[str, Callable[[BatchModel, int, Temperatures, float], Judgement]] = {
         "finite": _finite,
         "reproducible": _reproducible,
         "running total": _running_total,
@@ -48,7 +48,7 @@ def check_model(model: BatchModel, limits: tuple[float, float], seed: int = 1, s
         return [Finding("finite", "FAILED", str(error))]
 
 
-def _finite(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Outcome:
+def _finite(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Judgement:
     bench = Bench(model, seed, [0, 1, 2], temperatures)
     bench.measure()
     bench.warm_up(_SWEEPS // 4, seconds / 40)
@@ -62,7 +62,7 @@ def _same(first: tuple[Arrays, Arrays], second: tuple[Arrays, Arrays]) -> bool:
     return all(a[name].tobytes() == b[name].tobytes() for a, b in zip(first, second, strict=True) for name in a)
 
 
-def _reproducible(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Outcome:
+def _reproducible(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Judgement:
     """One replica must go the same way among others, alone, and when restored into a stranger's place."""
     hot = temperatures[-1]
     among, alone = Bench(model, seed, [0, 1, 2], temperatures), Bench(model, seed, [2], [hot])
@@ -86,7 +86,7 @@ def _reproducible(model: BatchModel, seed: int, temperatures: Temperatures, seco
     return "ok", "the same bits alone, among other replicas and after a restart"
 
 
-def _running_total(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Outcome:
+def _running_total(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Judgement:
     bench = Bench(model, seed, [0, 1, 2], temperatures)
     if (changes := bench.batch.changes) is None:
         return "skipped", "this model counts its energy afresh"
@@ -110,7 +110,7 @@ def _running_total(model: BatchModel, seed: int, temperatures: Temperatures, sec
     return "ok", f"the sweep's changes match the energy to {worst:.1g}"
 
 
-def _boltzmann(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Outcome:
+def _boltzmann(model: BatchModel, seed: int, temperatures: Temperatures, seconds: float) -> Judgement:
     """Every pair of temperatures that settles must pass, and at least one must."""
     distinct = sorted({float(f"{temperature:.10g}") for temperature in temperatures}, reverse=True)
     outcomes = [_boltzmann_at(model, seed, temperature, 0.8 * seconds / len(distinct)) for temperature in distinct]
@@ -122,7 +122,7 @@ def _boltzmann(model: BatchModel, seed: int, temperatures: Temperatures, seconds
     return "undecided", f"{outcomes[0][1]}; if the sweep is right, try a smaller model or more --seconds"
 
 
-def _boltzmann_at(model: BatchModel, seed: int, hot: float, seconds: float) -> Outcome:
+def _boltzmann_at(model: BatchModel, seed: int, hot: float, seconds: float) -> Judgement:
     deadline = time.process_time() + seconds
     bench = Bench(model, seed, list(range(_REPLICAS)), [hot] * _REPLICAS)
     bench.warm_up(_SWEEPS // 4, seconds / 8)
@@ -135,7 +135,7 @@ def _boltzmann_at(model: BatchModel, seed: int, hot: float, seconds: float) -> O
     bench = Bench(model, seed, list(range(2 * _REPLICAS)), [cold] * _REPLICAS + [hot] * _REPLICAS)
     bench.warm_up(_SWEEPS // 4, seconds / 8)
     where = f"T = {cold:.4g} and {hot:.4g}"
-    outcome: Outcome = "undecided", f"the energy did not settle at {where}"
+    outcome: Judgement = "undecided", f"the energy did not settle at {where}"
     # Ever longer series, each of which warms up the next.
     for stride in (4**stage for stage in range(16)):
         start = time.process_time()
