@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-import mpt
+from mpt.config import load_input
 from mpt.errors import InputError
 from mpt.runfile import open_run
 from mpt.runfile.status import read_status
@@ -154,7 +154,7 @@ def test_a_campaign_grows_in_samples_and_sweeps_finished_or_not(campaign, tmp_pa
 def test_a_campaign_killed_before_its_merge_is_merged_by_the_next_job(campaign, tmp_path, monkeypatch):
     path = tmp_path / "run.h5"
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr("mpt.driver.sampling.Sampling._merge", lambda _: kill())
+        patch.setattr("mpt.driver.store.merge", lambda *_: kill())
         run(glass(5), path)
     assert not read_status(path).complete  # or a requeueing job would leave the samples in side files
     assert run(glass(5), path).complete
@@ -180,9 +180,9 @@ def test_a_release_that_uses_random_numbers_differently_says_so_once(tmp_path, m
         run(values, path, max_time=0)
     with open_run(path) as stored:
         assert stored.header.kernels.keys() == {kernel}
-        later, model = {kernel: stored.header.kernels[kernel] + 1}, type(stored.header.input.model.build())
+        later = {kernel: stored.header.kernels[kernel] + 1}
     assert "bit for bit" not in caplog.text
-    monkeypatch.setattr(mpt.Model if issubclass(model, mpt.Model) else model, "kernel_versions", lambda *_: later)
+    monkeypatch.setattr(type(load_input(values).resolved(1).model.build()), "kernel_versions", lambda *_: later)
     for _ in range(2):
         run(values, path, max_time=0)
     assert caplog.text.count("bit for bit") == 1 and kernel in caplog.text

@@ -2,6 +2,7 @@ import resource
 import signal
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,7 +20,7 @@ from tests.support import ising, write_input
 def test_a_signal_gives_a_checkpoint_and_the_handler_is_put_back(tmp_path, number):
     before, path = signal.getsignal(number), tmp_path / "run.h5"
     outcome = run(ising(run=ENDLESS), path, watch=at("sampling", 500, partial(signal.raise_signal, number)))
-    assert outcome == (path, False, number)
+    assert outcome == (path, False, number, None)
     assert read_status(path).sweeps_done >= 500
     assert signal.getsignal(number) == before
 
@@ -128,7 +129,7 @@ def test_checkpoints_are_steady_and_cost_under_two_percent(monkeypatch, cost):
         monotonic = time = classmethod(lambda clock: clock.now)
 
     class Simulation:
-        team, waited = mpt.parallel.team.Team(), 0.0
+        team, method = mpt.parallel.team.Team(), SimpleNamespace(waited=0.0)
         finished = property(lambda _: Clock.now > 3000 * max(cost, 1))
 
         def epoch(self):
