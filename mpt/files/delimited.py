@@ -40,6 +40,11 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def counts_rows(column: Sequence[str]) -> bool:
+    """Whether the column runs 0, 1, 2, ... or 1, 2, 3, ..., as the index of a data frame does."""
+    return len(column) > 2 and any(all(cell == str(k) for k, cell in enumerate(column, base)) for base in (0, 1))
+
+
 @dataclass(frozen=True)
 class Rows:
     """A file's rows without the empty ones. Cells are stripped, and a row ends at its last filled cell."""

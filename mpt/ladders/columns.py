@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mpt.errors import InputError
-from mpt.files.delimited import Rows, is_number
+from mpt.files.delimited import Rows, counts_rows, is_number
 from mpt.ladders.spec import LadderSpec
 
 _SAMPLE_ROWS = 500
@@ -34,7 +34,7 @@ _NAMES = {
 _BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
 _BOX = "#%/*=! \t"
 _ORNAMENT = re.compile(r"^(columns?:|fields )|(?<!\S)[(\[]?\d+[:)\]] ?", re.IGNORECASE)  # as in '# columns: 1:T 2:C'
-_TIME = re.compile(r"[(\[][fpn]?s[)\]]")
+_OTHER_UNIT = re.compile(r"[(\[][fpn]?s[)\]]|K(\^?-?2|²)(?!\w)")  # of a time, of T² or of C/T
 _INVERSE = re.compile(r"\b(beta|β)\b|\d ?/ ?\(?(k_?b? ?)?t\b", re.IGNORECASE)
 _PHRASE = r"(?:(?:mean|average|molar|specific|sample|samp|potential|total) )*(?:heat (?=capacity))?"
 _SPACED_NAME = re.compile(rf"{_PHRASE}[^\s(\[]+(?: ?(?:{_BRACKETS}))*", re.IGNORECASE)
@@ -68,8 +68,8 @@ def find_columns(rows: Rows, lines: list[str], spec: LadderSpec) -> Columns:
     temperatures, values = _pick(spec.temperature_column, [], []), _pick(spec.value_column, [], [])
     if temperatures and values:
         return _chosen(rows, spec, [], first, temperatures[0], values[0])
-    inverse = _INVERSE.search("".join(names[numeric[0] :][:1]))
-    if len(numeric) == 2 and spec.temperature_column is None and spec.value_column is None and not inverse:
+    other = _INVERSE.search("".join(names[numeric[0] :][:1])) or _OTHER_UNIT.search(" ".join(names))
+    if len(numeric) == 2 and spec.temperature_column is None and spec.value_column is None and not other:
         kinds = [next((kind for kind in _NAMES if _pick(None, [name], [kind])), None) for name in names]
         told = spec.quantity is not None and kinds[numeric[0] :][:1] == ["temperature"]
         if told or (not any(kinds[:-1]) and kinds[-1:] in ([], [None], ["heat-capacity"])):
@@ -105,7 +105,7 @@ def _pick(choice: int | str | None, names: list[str], kinds: list[str]) -> list[
     if choice is not None:
         same = [i for i, name in enumerate(names) if name.lower() == choice.lower()]
         return same or [i for i, name in enumerate(names) if plain(name) == plain(choice)]
-    words = ["" if _TIME.search(name) else plain(name) for name in names]
+    words = ["" if _OTHER_UNIT.search(name) else plain(name) for name in names]
     for pattern in (pattern for kind in kinds for pattern in _NAMES[kind]):
         if found := [i for i, word in enumerate(words) if re.fullmatch(pattern, word)]:
             return found
@@ -139,8 +139,7 @@ def _headers(rows: Rows, lines: list[str], first: int, numeric: tuple[int, ...])
         x, y, legends = ([name for kind, name in labels if kind[0] == axis] for axis in "xys")
         yield (x[:1] or ["T"]) + (legends or y[:1]), first
 
-    counts = [cells[0] for cells in rows.cells[first : first + 10]]
-    counted = len(numeric) > 2 and any(counts == [str(k + base) for k in range(len(counts))] for base in (0, 1))
+    counted = len(numeric) > 2 and counts_rows([cells[0] for cells in rows.cells[first : first + 10]])
     above = [(rows.lines[row], row) for row in range(max(first - _HEADER_LINES, 0), first)]
     for line, row in sorted(above + [(line, -1) for line, _ in comments[-_HEADER_LINES:]], reverse=True):
         text = _ORNAMENT.sub("", lines[line - 1][:_HEADER_WIDTH].strip().strip(_BOX))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mpt.errors import InputError
-from mpt.files.delimited import Cells, Rows, is_number, split_rows
+from mpt.files.delimited import Cells, Rows, counts_rows, is_number, split_rows
 from mpt.kernels.arrays import Array, Floats, Ints
 
 _HEAD_LINES = 1000
@@ -25,8 +25,8 @@ _ROLES = (
     r"|(edge)?id|index|unnamed0|key|label|time(stamp)?",  # never a site or a weight
 )
 _DIMACS = re.compile(r"^p[ \t]+(?:edges?|col|sp|tw|mc|max-?cut)[ \t]+(?=\d+[ \t]+\d+[ \t]*$)", re.MULTILINE)
-_DICT = re.compile(r"""\{(?:[^{\n]*?['"](?:weight|w|J|coupling)['"]+: ?(?:np\.\w+\()?([^,)}\n]+))?[^\n]*\}""")
-_NAME = re.compile(r'(?:[^][(){}"\n]|[([][^][(){}"\n]*[])])+')
+_DICT = re.compile(r"""\{(?:[^{\n]*?\b(?:weight|w|J|coupling)['"]*: ?(?:np\.\w+\()?([^,)}\n]+))?[^\n]*\}""")
+_NAME = re.compile(r'(?=.*\w)(?:[^][(){}"\n]|[([][^][(){}"\n]*[])])+(?<!:)')
 _TUPLE = re.compile(r"(?<!\S)\(-?\d+(?:, -?\d+)+\)")
 
 
@@ -178,10 +178,14 @@ def _is_names(rows: Rows, row: int, count: int) -> bool:
 def _names(rows: Rows, first: int) -> Cells:
     """The names of the columns, in the row above or in a comment; or none."""
     cells, above = rows.cells[first], rows.cells[first - 1] if first else ()
-    if _names_both_ends(above):
-        return ("",) * (len(cells) - len(above)) + above  # R gives its index no name, not even an empty one.
+    index = [row[0] for row in rows.cells[first : first + _HEAD_LINES // 2]]
+    if _names_both_ends(above) or (len(_twins(above)) == len(above) == 2 and counts_rows(index)):
+        if len(above) == 2 < len(cells) and counts_rows(index) and cells[:2] in (("0", "1"), ("1", "2")):
+            raise rows.error(first - 1, "the column without a name may be an index or the weights; name all three")
+        # R gives its index no name, not even an empty one.
+        return ("",) * (len(cells) - len(above)) * (len(set(index)) == len(index)) + above
     texts = [text for line, text in rows.comments if line < rows.lines[first]]
-    remarks = [tuple(re.findall(r"\w+", part)) for text in texts for part in (text, text.partition(":")[2])]
+    remarks = [tuple(re.findall(r"\w+|^#(?=[,;])", part)) for text in texts for part in (text, text.partition(":")[2])]
     known = [names for names in remarks if _names_both_ends(names) or (_twins(names) and 2 in _roles(names))]
     plain = [above] if above and not (above[0] and any(map(is_number, above))) else []
     return next((names for names in known + plain if len(names) == len(cells)), ())
@@ -189,7 +193,9 @@ def _names(rows: Rows, first: int) -> Cells:
 
 def _columns(data: Rows, names: Cells) -> list[int]:
     """Where the two sites and the weight stand: by name; of unknown names, a pair first, and else in their order."""
-    cells, roles = data.cells[0], _roles(names)
+    cells, roles, twins = data.cells[0], _roles(names), _twins(names)
+    if roles[:1] == [None] and (_names_both_ends(names) or (twins and 0 not in twins)) and counts_rows(data.column(0)):
+        roles[0] = 3  # an index, whatever it is called
     widths = np.fromiter(map(len, data.cells), np.int64)
     if _names_both_ends(names):
         source, target, weight = ([k for k, role in enumerate(roles) if role == wanted] for wanted in range(3))
@@ -197,7 +203,7 @@ def _columns(data: Rows, names: Cells) -> list[int]:
         columns, wrong = source + target + (weight or others), widths > len(names)
     else:
         roles = roles or [None if cell else 3 for cell in cells]
-        columns, twins = [k for k, role in enumerate(roles) if role != 3], _twins(names)
+        columns = [k for k, role in enumerate(roles) if role != 3]
         columns.sort(key=lambda k: (roles[k] == 2, k not in twins))
         wrong = widths != len(cells)
     if len(columns) not in (2, 3) or roles[columns[1]] == 2 or max(roles.count(0), roles.count(1)) > 1:
@@ -214,7 +220,9 @@ def _ends(data: Rows, columns: list[int]) -> Array:
     if sum(map(is_number, sample)) > 0.6 * len(sample) and (abs(numbers := data.numbers(cells)) < _EXACT).all():
         return numbers.reshape(-1, 2)
     for name in filter(lambda name: not _NAME.fullmatch(name) or len(name.encode()) > 255, dict.fromkeys(cells)):
-        reason = "needs 1 to 255 bytes on one line, with no quotation mark and no half of a bracket"
+        reason = (
+            "needs 1 to 255 bytes on one line, a letter or digit, and no quotation mark, half bracket or last colon"
+        )
         raise data.error(cells.index(name) // 2, f"{name[:40]!r} is no site: a name {reason}")
     return np.array(cells, object).reshape(-1, 2)
 

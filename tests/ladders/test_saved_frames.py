@@ -18,7 +18,7 @@ def heat_capacities(tmp_path, text, temperatures=(1.5, 2.5, 3.0)):
 @pytest.mark.parametrize(
     "text",
     [
-        ",T,C\n0,1.5,7\n1,2.5,8\n2,3,9\n",
+        ",T,C (K2CuF4)\n0,1.5,7\n1,2.5,8\n2,3,9\n",
         "T,C\n0,1.5,7\n1,2.5,8\n2,3,9\n",
         "     T  C\n0  1.5  7\n1  2.5  8\n2  3.0  9\n",
         '"","T","C"\n"1",1.5,7\n"2",2.5,8\n"3",3,9\n',
@@ -40,6 +40,7 @@ def test_fahrenheit(tmp_path):
     [
         ("T\tC\n1\t1.5\t7\n2\t2.5\t8\n3\t3\t9\n", "no header with a name for each"),
         ("beta C\n1 7\n2 8\n3 9\n", "cannot tell"),
+        ("T,C (J/mol/K^2)\n1,7\n2,8\n3,9\n", "cannot tell"),
         ("# 1/T Cv\n1 7\n2 8\n3 9\n", "cannot tell"),
         ("T P C\n1 0 1\n2 0 2\n3 0 3\n1 5 1.5\n2 5 2.5\n3 5 3.5\n", "--rows p=0"),
         ("# H=0\n1 1\n2 2\n3 3\n# H=1\n1 2\n2 3\n3 4\n", "one for each H"),

@@ -24,6 +24,7 @@ def read(tmp_path, text):
         "row,source,target,weight\n0,1,2,5\n1,2,3,7\n",
         "# columns: weight source target\n5 1 2\n7 2 3\n",
         "# w a b\n5 1 2\n7 2 3\n",
+        "1 2 {weight: 5}\n2 3 {weight: 7}\n",
         "# sizes L4 L5\n1 2 5\n2 3 7\n",
         '1 2 {"weight": 5}\n2 3 {"colour":"red","weight":7}\n',
     ],
@@ -31,6 +32,12 @@ def read(tmp_path, text):
 def test_the_weight_is_found(tmp_path, text):
     graph = read(tmp_path, text)
     assert (graph.sites, graph.edges.tolist(), graph.weights.tolist()) == (3, [[0, 1], [1, 2]], [5, 7])
+
+
+@pytest.mark.parametrize("header", ["bond,i,j", "No.,from,to", "#,from,to", "bond,a,b", "a,b"])
+def test_an_index_is_neither_site_nor_weight(tmp_path, header):
+    graph = read(tmp_path, f"{header}\n1,1,2\n2,2,3\n3,3,4\n")
+    assert (graph.edges.tolist(), graph.weights.tolist()) == ([[0, 1], [1, 2], [2, 3]], [1, 1, 1])
 
 
 def test_sites_named_as_a_pair_are_no_header(tmp_path):
@@ -42,6 +49,10 @@ def test_sites_named_as_a_pair_are_no_header(tmp_path):
     [
         ('1 2 {"cost": 5}\n2 3 {"cost": 7}\n', "none called 'weight'"),
         ("# Quadratic unconstrained binary optimization\n0 1 1\n", "0 or 1"),
+        ("1 -- 2\n2 -- 3\n", "is no site"),
+        ("1: 2\n2: 3\n", "is no site"),
+        ("i j\n1 2 5\n1 3 7\n", "number of columns"),
+        ("i j\n1 2 5\n2 3 7\n3 4 1\n", "an index or the weights"),
         ("# a binary quadratic program\n0 1 1\n", "0 or 1"),
     ],
 )
