@@ -13,7 +13,12 @@ __version__ = "0.1.0"
 
 limit_threads()
 
-_HOMES = {"Model": "mpt.models.user.model", "cei_ladder": "mpt.ladders", "load": "mpt.analysis", "run": "mpt.driver"}
+_HOMES = {
+    "Model": "mpt.models.user.model",
+    "cei_ladder": "mpt.ladders",
+    "load": "mpt.presentation.result",
+    "run": "mpt.driver",
+}
 __all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "load", "run"]
 
 

@@ -1,21 +1,20 @@
 """Runs side by side: their efficiency, and where the curves of different sizes cross."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.peaks import subdivided
-from mpt.analysis.result import Result, arithmetic, plain
+from mpt.analysis.result import Analysis, arithmetic
 from mpt.analysis.runs import differences, hamiltonian
-from mpt.analysis.tables import TextTable, number, with_error
 from mpt.kernels.arrays import Floats
 
-_SIGNIFICANT = 2  # standard errors by which two curves must differ on each side of their crossing
-_POINTS = 120
+_APART = 2  # standard errors by which two curves must differ on each side of their crossing
+_GRID_POINTS = 120
 
 
 @dataclass(frozen=True)
@@ -27,24 +26,19 @@ class Crossing:
 
 
 class Comparison:
-    def __init__(self, results: list[Result]) -> None:
+    def __init__(self, results: Sequence[Analysis]) -> None:
         self.results = results
         paths = [result.runs[0].path for result in results]
         distinct = len({path.name for path in paths}) == len(paths)
         self.labels = [path.name if distinct else str(path) for path in paths]
         works = [_work(result) for result in results]
         self.work = max(works)
+        pairs = list(zip(results, works, strict=True))
         # Errors fall with the square root of the work.
-        self.errors = [
-            result["heat_capacity"].error * (work / max(self.work, 1)) ** 0.5
-            for result, work in zip(results, works, strict=True)
-        ]
-        self.trip_rates = [
-            result.exchange.round_trips * 1e6 / work if work else np.nan
-            for result, work in zip(results, works, strict=True)
-        ]
-        self.scaling = _scaling_observables(results)
-        self.smooth = [smooth_curves(result) if self.scaling else None for result in results]
+        self.errors = [result["heat_capacity"].error * (work / max(self.work, 1)) ** 0.5 for result, work in pairs]
+        self.trip_rates = [result.exchange.round_trips * 1e6 / work if work else np.nan for result, work in pairs]
+        self.ratios = _ratios(results)
+        self.smooth = [smooth_curves(result) if self.ratios else None for result in results]
         with arithmetic():
             self.crossings = self._crossings()
 
@@ -54,7 +48,7 @@ class Comparison:
         by_size = {self.results[index].sites: curves for index in order if (curves := self.smooth[index])}
         found = [
             _crossing(name, by_size[small], by_size[large])
-            for name in self.scaling
+            for name in self.ratios
             for small, large in pairwise(sorted(by_size))
         ]
         return [crossing for crossing in found if crossing]
@@ -64,65 +58,24 @@ class Comparison:
         pairs = zip(self.labels, self.results, strict=True)
         return [f"{label}: {warning}" for label, result in pairs for warning in result.warnings]
 
-    def table(self) -> TextTable:
-        headers = ["run", "sites", "rungs", "sweeps", "least swap", "round trips", "per 1e6 sweeps", "N0"]
-        rows = []
-        for label, result, error, rate in zip(self.labels, self.results, self.errors, self.trip_rates, strict=True):
-            exchange = result.exchange
-            rows.append(
-                [
-                    label + " (unfinished)" * (not result.complete),
-                    *(f"{count:,}" for count in (result.sites, len(result.temperatures), result.sweeps)),
-                    number(np.fmin.reduce(exchange.acceptance, initial=np.nan), ".3f"),
-                    f"{exchange.round_trips:,}",
-                    number(rate),
-                    number(exchange.n0, ",.0f"),
-                    number(exchange.eigenvalues[1] if len(exchange.eigenvalues) else np.nan, ".6f"),
-                    number(error.max() if len(error) else np.nan, ".3g"),
-                ]
-            )
-        return TextTable([*headers, "2nd eigenvalue", "worst error of C/N"], rows)
 
-    def crossing_table(self) -> TextTable:
-        rows = [
-            [
-                crossing.observable,
-                " and ".join(f"{sites:,}" for sites in crossing.sites),
-                with_error(float(crossing.temperature.mean), float(crossing.temperature.error)),
-                number(crossing.value),
-            ]
-            for crossing in self.crossings
-        ]
-        return TextTable(["crossing of", "sites", "T", "value"], rows)
-
-    def to_dict(self) -> dict[str, Any]:
-        runs = [
-            {"file": str(result.runs[0].path)}
-            | result.to_dict()
-            | plain({"heat_capacity_error_at_equal_work": error, "round_trips_per_million_sweeps": rate})
-            for result, error, rate in zip(self.results, self.errors, self.trip_rates, strict=True)
-        ]
-        complete = all(result.complete for result in self.results)
-        return {"complete": complete, "work": self.work, "runs": runs, "crossings": plain(self.crossings)}
-
-
-def smooth_curves(result: Result) -> Result | None:
+def smooth_curves(result: Analysis) -> Analysis | None:
     """Reweighted to a fine grid where the histograms allow it. A campaign stays at its rungs."""
     if not result.reweighter:
         return result if result.sweeps else None
     ladder = result.reweighter.temperatures
-    grid = subdivided(ladder, max(1, _POINTS // len(ladder)))
+    grid = subdivided(ladder, max(1, _GRID_POINTS // len(ladder)))
     with arithmetic():
         return result.at(grid[result.reweighter.supports(grid)])
 
 
-def _work(result: Result) -> int:
+def _work(result: Analysis) -> int:
     """Measured sweeps, over all replicas and samples."""
     replicas = result.runs[0].header.input.run.replicas(len(result.temperatures))
     return result.sweeps * replicas * (len(result.samples.index) if result.samples else 1)
 
 
-def _scaling_observables(results: list[Result]) -> list[str]:
+def _ratios(results: Sequence[Analysis]) -> list[str]:
     """The dimensionless ratios, if these are several sizes of one model."""
     headers = [result.runs[0].header for result in results]
     if len({result.sites for result in results}) < 2:
@@ -139,7 +92,7 @@ def _scaling_observables(results: list[Result]) -> list[str]:
     return [name for name in names[0 if spec.orders_magnetically else 2 :] if name in shared]
 
 
-def _interpolated(result: Result, name: str, grid: Floats) -> Estimate:
+def _interpolated(result: Analysis, name: str, grid: Floats) -> Estimate:
     estimate = result[name]
     known = np.isfinite(estimate.mean)
     if known.sum() < 2:
@@ -148,7 +101,7 @@ def _interpolated(result: Result, name: str, grid: Floats) -> Estimate:
     return Estimate(mean, np.interp(grid, result.temperatures, estimate.error))
 
 
-def _crossing(name: str, small: Result, large: Result) -> Crossing | None:
+def _crossing(name: str, small: Analysis, large: Analysis) -> Crossing | None:
     """Where the larger system's curve goes from above the smaller's to below it."""
     grid = subdivided(np.union1d(small.temperatures, large.temperatures), 4)
     first, second = _interpolated(small, name, grid), _interpolated(large, name, grid)
@@ -156,14 +109,14 @@ def _crossing(name: str, small: Result, large: Result) -> Crossing | None:
     z = np.nan_to_num(difference / error, posinf=0, neginf=0)
     # Noise makes further crossings where the curves have merged. The true one best splits the signs.
     below = int(np.cumsum(z.clip(-10, 10)).argmax())
-    if not (z[: below + 1].max() > _SIGNIFICANT and z[below:].min() < -_SIGNIFICANT):
+    if not (z[: below + 1].max() > _APART and z[below:].min() < -_APART):
         return None
     above = below + int(np.argmax(z[below:] < 0))
     slope = (difference[above] - difference[below]) / (grid[above] - grid[below])
     temperature = grid[below] - difference[below] / slope
     # A slope between close points is noisy, so take it across the range where the curves agree.
-    left = np.flatnonzero(z[: below + 1] > _SIGNIFICANT)[-1]
-    right = below + int(np.argmax(z[below:] < -_SIGNIFICANT))
+    left = np.flatnonzero(z[: below + 1] > _APART)[-1]
+    right = below + int(np.argmax(z[below:] < -_APART))
     slope = (difference[right] - difference[left]) / (grid[right] - grid[left])
     estimate = Estimate(temperature, abs(np.interp(temperature, grid, error) / slope))
     return Crossing(name, [small.sites, large.sites], estimate, np.interp(temperature, grid, first.mean))

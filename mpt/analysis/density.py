@@ -4,26 +4,30 @@ Each bin stands for three energies, placed and weighted so that they have its me
 leaves no binning bias below the third order in (bin width) x (difference in β).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mpt.analysis.newton import newton_step
 from mpt.analysis.quantities import Moments
 from mpt.kernels.arrays import Floats, Ints
+from mpt.ladders.path import Path, potential
 from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 
 _OFFSETS = np.array([0, -(3**0.5), 3**0.5])  # Gauss-Hermite nodes, in standard deviations
 _SHARES = np.array([4, 1, 1]) / 6
 _ONE_LEVEL = 1e-8  # a variance below this many squared bin widths is rounding
-_NEGLIGIBLE = 50.0  # in the logarithm of a weight
+_LOG_CUTOFF = 50.0  # in the logarithm of a weight
 _WEIGHTS_AT_ONCE = 2**17
 _CONVERGED = 1e-4  # the last step, in ln Z; Newton's method leaves about its square
 _SETTLED = 1e-4  # the square of the last step, in standard errors
 _LONGEST_STEP = 2.0
 _MAX_STEPS = 100
+
+_Bands = Iterator[tuple[slice, slice, Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,12 @@ class Bins:
 class Density:
     """The density of states at the sampled energies, with each observable's average there."""
 
-    def __init__(self, bins: Bins, sums: Floats, betas: Floats, counts: Floats, log_z: Floats) -> None:
+    def __init__(self, bins: Bins, sums: Floats, path: Path, counts: Floats, log_z: Floats) -> None:
         """`sums` is (bin, column), with energies from the bin's edge. The other arrays are per rung.
 
         `log_z` is an earlier solution, or a guess for `solve`.
         """
-        self.betas, self.log_z, self._counts = betas, log_z, counts
+        self.path, self.log_z, self._counts = path, log_z, counts
         self.bin, self.energy, self.count, self.values = _nodes(bins, sums)
 
     def solve(self, groups: Ints) -> None:
@@ -55,9 +59,10 @@ class Density:
             if longest < _CONVERGED or step @ excess < _SETTLED:
                 break
 
-    def _mixture(self) -> Iterator[tuple[slice, slice, Floats, Floats]]:
+    def _mixture(self) -> _Bands:
         """How often each rung draws a state of each node's energy."""
-        return _bands(self.energy, self.betas, np.log(self._counts) - self.log_z)
+        offsets = np.log(self._counts) - self.log_z
+        return _bands(lambda nodes, rungs: potential(self.path, rungs, self.energy[nodes]), len(self.energy), offsets)
 
     @cached_property
     def log_states(self) -> Floats:
@@ -72,66 +77,65 @@ class Density:
 
     def shared(self) -> Floats:
         """About how many measurements could have come from either side of each pair of rungs."""
-        shared = np.zeros(len(self.betas))
+        shared = np.zeros(len(self.log_z))
         for rungs, weights, _ in self._shares():
             below = weights.cumsum(axis=1)
             shared[rungs] += (below * (below[:, -1:] - below)).sum(axis=0)
         return shared[:-1]
 
-    def _weights(self, betas: Floats) -> Iterator[tuple[Ints, slice, Floats, Floats]]:
-        order = np.argsort(betas)
-        for chosen, nodes, weights, top in _bands(betas[order], self.energy, self.log_states):
+    def _weights(self, places: Path) -> Iterator[tuple[Ints, slice, Floats, Floats]]:
+        order = np.argsort(places.tilts)
+        bands = _bands(lambda at, nodes: potential(places, order[at], self.energy[nodes]), len(order), self.log_states)
+        for chosen, nodes, weights, top in bands:
             total = weights.sum(axis=1)
             weights /= total[:, None]
             yield order[chosen], nodes, weights, top + np.log(total)
 
-    def moments(self, betas: Floats) -> Moments:
-        betas = np.append(self.betas[0], betas)
-        energy, variance, log_z = np.empty((3, len(betas)))
-        values, slopes = np.empty((2, len(betas), self.values.shape[1]))
-        for chosen, nodes, weights, log_sum in self._weights(betas):
+    def moments(self, places: Path) -> Moments:
+        energy, variance, log_z = np.empty((3, len(places.tilts)))
+        values, covariances = np.empty((2, len(energy), self.values.shape[1]))
+        for chosen, nodes, weights, log_sum in self._weights(places):
             log_z[chosen] = log_sum
             energy[chosen] = weights @ self.energy[nodes]
             values[chosen] = weights @ self.values[nodes]
             excess = self.energy[nodes] - energy[chosen, None]
             weights *= excess
             variance[chosen] = (weights * excess).sum(axis=1)
-            slopes[chosen] = weights.sum(axis=1)[:, None] * values[chosen] - weights @ self.values[nodes]
-        entropy = log_z + betas * energy
-        return Moments(energy[1:], variance[1:], values[1:], slopes[1:], log_z[1:] - log_z[0], entropy[1:] - entropy[0])
+            covariances[chosen] = weights @ self.values[nodes] - weights.sum(axis=1)[:, None] * values[chosen]
+        return Moments(energy, variance, values, covariances, log_z, log_z + potential(places, ..., energy))
 
-    def effective_count(self, betas: Floats) -> Floats:
+    def effective_count(self, places: Path) -> Floats:
         """The number of measurements that carry the weight at each temperature, by Kish's formula."""
-        counts = np.empty(len(betas))
-        for chosen, nodes, weights, _ in self._weights(betas):
+        counts = np.empty(len(places.tilts))
+        for chosen, nodes, weights, _ in self._weights(places):
             counts[chosen] = 1 / (weights**2 @ (1 / self.count[nodes]))
         return counts
 
 
-def _bands(xs: Floats, ys: Floats, offsets: Floats) -> Iterator[tuple[slice, slice, Floats, Floats]]:
-    """The matrix exp(offset - x y), each row divided by its largest entry, whose logarithm comes too.
+def _bands(u: Callable[[Any, Any], Floats], height: int, offsets: Floats) -> _Bands:
+    """The matrix exp(offset - u(row, column)), each row divided by its largest entry, whose logarithm comes too.
 
-    It comes a few rows at a time, in order, and only with the columns that matter to those rows. As `xs`
-    and `ys` are sorted, these lie between the ones that matter to the first row and to the last. So the
+    It comes a few rows at a time, in order, and only with the columns that matter to those rows. As energies
+    and tilts are sorted, these lie between the ones that matter to the first row and to the last. So the
     work grows with the length of a ladder and not with its square.
     """
-    waiting = [(slice(0, len(xs)), slice(0, len(ys)))]
+    waiting = [(slice(0, height), slice(0, len(offsets)))]
     while waiting:
         rows, columns = waiting.pop()
-        ends = offsets[columns] - np.outer([xs[rows.start], xs[rows.stop - 1]], ys[columns])
-        needed = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - _NEGLIGIBLE).any(axis=0))
+        ends = offsets[columns] - u(np.array([[rows.start], [rows.stop - 1]]), columns)
+        needed = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - _LOG_CUTOFF).any(axis=0))
         columns = slice(columns.start + needed[0], columns.start + needed[-1] + 1)
         half = (rows.stop - rows.start) // 2
         if 2 * half * (columns.stop - columns.start) > _WEIGHTS_AT_ONCE:
             waiting += [(slice(rows.start + half, rows.stop), columns), (slice(rows.start, rows.start + half), columns)]
             continue
         tall = 2 * half > columns.stop - columns.start  # numpy is quickest with the longer axis innermost
-        logs = np.multiply(xs[rows, None], -ys[columns], order="F" if tall else "C")
-        logs += offsets[columns]
+        logs = u(rows, (columns, None)).T if tall else u((rows, None), columns)
+        np.subtract(offsets[columns], logs, out=logs)
         top = logs.max(axis=1)
         logs -= top[:, None]
-        matters = logs > -_NEGLIGIBLE
-        weights = np.exp(np.maximum(logs, -_NEGLIGIBLE, out=logs), out=logs)
+        matters = logs > -_LOG_CUTOFF
+        weights = np.exp(np.maximum(logs, -_LOG_CUTOFF, out=logs), out=logs)
         weights *= matters
         yield rows, columns, weights, top
 

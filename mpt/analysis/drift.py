@@ -1,20 +1,20 @@
 """Drift between logarithmic time bins: the last half of a run, the quarter before it, and so on."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import stdtrit
 
 from mpt.analysis.jackknife import BLOCKS, correlation_factor, merged
-from mpt.analysis.quantities import named
 from mpt.kernels.arrays import Array, Floats
-from mpt.models.base import Shapes, width
+from mpt.models.base import Shapes, column_names
 from mpt.tempering.tally import COUNT, ENERGY, OBSERVABLES
 
 FALSE_ALARMS = 1e-3  # the chance that a run in equilibrium fails one kind of test, over all its rungs
 MIN_BLOCKS = 16
 _MIN_FREEDOM = 6  # a last half worth fewer blocks is too short anyway, and Student's t would excuse any drift
-NOISE = 1e-11  # relative differences this small are rounding
+_NOISE = 1e-11  # relative differences this small are rounding
 # Their long tails would pass for drift, and they show none that the first moments miss.
 _HIGHER_MOMENTS = ("_squared", "_fourth", "structure_factor")
 
@@ -24,30 +24,31 @@ class Drift:
     blocks: int  # the early ones to leave out: at most half
     early: Array  # (rung,); whether any bin differs from the last half
     late: Array  # (rung,); whether the drift reaches into the last half
+    shifts: Floats  # (bin, rung, column); each bin's mean less the last half's, from the latest bin back
 
 
-def threshold(tests: int, freedom: Floats | float) -> Floats:
+def student_limit(tests: int, freedom: Floats | float) -> Floats:
     """The size that the largest of this many Student's t values passes with the chance `FALSE_ALARMS`."""
     return -stdtrit(freedom, FALSE_ALARMS / (2 * tests))
 
 
 def watched_columns(shapes: Shapes) -> list[int]:
     """The columns of a tally's observables in which to look for drift."""
-    columns = named(np.arange(float(width(shapes))), shapes)
-    return [
-        OBSERVABLES + int(columns[name])
-        for name, shape in shapes.items()
-        if shape == () and not name.endswith(_HIGHER_MOMENTS) and name != "overlap"
-    ]
+    watched = {name for name, shape in shapes.items() if shape == () and not name.endswith(_HIGHER_MOMENTS)}
+    return [column for column, name in enumerate(column_names(shapes), OBSERVABLES) if name in watched - {"overlap"}]
 
 
-def find_drift(sums: Floats, centre: Floats, columns: list[int]) -> Drift:
-    """Test the energy and these columns of the sums (block, rung, column)."""
+def find_drift(sums: Floats, centre: Floats, bins: int = 0, samples: int = 1) -> Drift:
+    """Test sums (block, rung, column) of the count, the energy and any observables, as one of this many samples.
+
+    There are `bins` bins before the last half, or by default as many as fit.
+    """
     blocks, rungs, _ = sums.shape
     if blocks < MIN_BLOCKS:
-        return Drift(0, np.zeros(rungs, bool), np.zeros(rungs, bool))
-    counts, values = sums[..., COUNT, None], sums[..., [ENERGY, *columns]]
+        return Drift(0, np.zeros(rungs, bool), np.zeros(rungs, bool), np.empty((0, rungs, 0)))
+    counts, values = sums[..., COUNT, None], sums[..., ENERGY:]
     half = blocks // 2
+    stops = [half >> shift for shift in range(bins or half.bit_length())]
     late_count = counts[half:].sum(axis=0)
     late_mean = values[half:].sum(axis=0) / late_count
     residuals = values - counts * late_mean
@@ -60,10 +61,11 @@ def find_drift(sums: Floats, centre: Floats, columns: list[int]) -> Drift:
     late = late - time * (time * late).sum(axis=0) / (time**2).sum()
     factor = correlation_factor(late)
     variance = (late**2).sum(axis=0) * factor / late_count  # of a long sum, per measurement
-    limit = threshold(values[0].size * half.bit_length(), (len(late) / factor - 1).clip(min=_MIN_FREEDOM))
+    tests, freedom = values[0].size * len(stops) * samples, (len(late) / factor - 1).clip(min=_MIN_FREEDOM)
     largest = abs(residuals[half:]).max(axis=0)
 
-    def differs(start: int, stop: int) -> Array:
+    found, shifts = [], []
+    for stop, start in pairwise([*stops, 0]):
         count, part = counts[start:stop].sum(axis=0), residuals[start:stop]
         # A bin's own scatter keeps a few rare excitations from passing for drift.
         # Second differences leave a smooth relaxation out of that scatter.
@@ -71,11 +73,11 @@ def find_drift(sums: Floats, centre: Floats, columns: list[int]) -> Drift:
         steps = np.diff(pieces, min(2, len(pieces) - 1), axis=0)
         own = np.maximum(variance * count, (steps**2).sum(axis=0) / 3 * (len(pieces) > 1))
         error = np.sqrt(own + variance * count**2 / late_count)
-        floor = np.maximum(2 * largest, NOISE * scale * count)
-        return (abs(part.sum(axis=0)) > np.maximum(limit * error, floor)).any(axis=-1)
-
-    stops = [half >> shift for shift in range(half.bit_length())]
-    found = np.array([differs(stop // 2, stop) for stop in stops])
+        excess = part.sum(axis=0) * (abs(part.sum(axis=0)) > _NOISE * scale * count)
+        differs = abs(excess) > np.maximum(3 * error, 2 * largest)  # Student's limit is higher, and slow to compute
+        differs[differs] = abs(excess[differs]) > student_limit(tests, freedom[differs]) * error[differs]
+        found.append(differs.any(axis=-1))
+        shifts.append(excess / count)
     # What is too small to see in the bin after the last drifting one may still bias the average.
     discard = max((min(2 * stop, half) for stop, bad in zip(stops, found, strict=True) if bad.any()), default=0)
-    return Drift(discard, found.max(axis=0), found[0])
+    return Drift(discard, np.any(found, axis=0), found[0], np.array(shifts))

@@ -65,15 +65,12 @@ def skewness(series: Floats) -> Floats:
     return (squares * series).mean(axis=0) / np.maximum(squares.mean(axis=0), 1 / len(series)) ** 1.5
 
 
-def jackknife(rows: Floats, in_time: bool = True) -> tuple[Estimate, Floats]:
-    """The estimate from these rows, and the number of independent blocks that stand behind it.
-
-    Blocks `in_time` follow each other and may be correlated; others, such as samples, are independent.
-    """
+def jackknife(rows: Floats, in_time: bool = True) -> Estimate:
+    """Blocks `in_time` follow each other and may be correlated; others, such as samples, are independent."""
     count = len(rows) - 1
     mean = np.where(np.isfinite(rows[0]), rows[0], np.nan)
     if count < 2:
-        return Estimate(mean, np.full_like(mean, np.nan)), np.full_like(mean, count)
+        return Estimate(mean, np.full_like(mean, np.nan))
     shifts = rows[1:] - mean
     shifts -= shifts.mean(axis=0)
     shifts *= abs(shifts).max(axis=0) > ROUNDING / 10 * abs(mean)
@@ -82,4 +79,4 @@ def jackknife(rows: Floats, in_time: bool = True) -> tuple[Estimate, Floats]:
     if in_time:
         # An estimate that rests on a few rare excursions scatters more than they show.
         error = error * np.minimum(1 + (4 * skewness(shifts) ** 2 * factor / count) ** 2, 2)
-    return Estimate(mean, np.where(np.isfinite(error), error, np.nan)), count / factor
+    return Estimate(mean, np.where(np.isfinite(error), error, np.nan))

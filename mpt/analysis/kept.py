@@ -1,16 +1,17 @@
 """The part of a run that the averages use."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mpt.analysis import verdict
 from mpt.analysis.blocks import Stretch
 from mpt.analysis.drift import Drift, find_drift, watched_columns
 from mpt.errors import InputError
 from mpt.models.base import COPIES_COMPARED
 from mpt.runfile.records import Sample, Tally
 from mpt.runfile.run import Run
+from mpt.tempering.tally import COUNT, ENERGY
 
 _LARGE = 1e6  # times the energies that matter
 
@@ -23,18 +24,19 @@ class Kept:
     sample: Sample
     start: int = 0
 
+    @property
+    def measured_sweeps(self) -> int:
+        return self.sample.rounds * self.run.sweeps_per_round
+
     def stretch(self, kind: str = "measured") -> Stretch:
         return Stretch(self.sample.tallies[kind], self.run.ladder, self.start, self.sample.rounds)
 
-    def drift(self) -> Drift:
-        """In any of the tallies, over the whole run."""
-        whole = replace(self, start=0)
-        drifts = [
-            find_drift(whole.stretch(kind).sums(), self.sample.tallies[kind].centre, watched_columns(shapes))
-            for kind, shapes in self.run.tallies.items()
-        ]
-        early, late = (np.any([getattr(drift, name) for drift in drifts], axis=0) for name in ("early", "late"))
-        return Drift(max(drift.blocks for drift in drifts), early, late)
+    def drift(self, kinds: Iterable[str], bins: int = 0, samples: int = 1) -> Drift:
+        """In the energy or the observables of these tallies, over the whole run."""
+        whole, shapes = replace(self, start=0), self.run.tallies
+        observed = [whole.stretch(kind).sums()[..., watched_columns(shapes[kind])] for kind in kinds]
+        sums = np.concatenate([whole.stretch().sums()[..., [COUNT, ENERGY]], *observed], axis=-1)
+        return find_drift(sums, self.sample.measurements.centre, bins, samples)
 
     def without(self, rounds: int) -> "Kept":
         """Less at least this many early rounds, in whole blocks of the histograms, or whole if that leaves none."""
@@ -45,9 +47,12 @@ class Kept:
     def discarding(self, sweeps: int) -> "Kept":
         kept = self.without(-(-sweeps // self.run.sweeps_per_round))
         if sweeps and not kept.start:
-            measured = self.sample.rounds * self.run.sweeps_per_round
-            raise InputError(verdict.nothing_left(self.run.path, sweeps, measured))
+            raise self.nothing_left(sweeps)
         return kept
+
+    def nothing_left(self, discard: int) -> InputError:
+        lost = f"leaves none of the {self.measured_sweeps:,} measured"
+        return InputError(f"{self.run.path}: discarding {discard:,} sweeps, in whole blocks, {lost}")
 
 
 def constant_term(sample: Sample, hottest: float) -> float:

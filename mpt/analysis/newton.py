@@ -20,11 +20,11 @@ _FEW_RUNGS = 64  # these are solved faster without groups
 _MAX_PRODUCTS = 30
 
 
-def grouped(betas: Floats, energy: Floats, variance: Floats) -> Ints:
+def grouped(tilts: Floats, energy: Floats, variance: Floats) -> Ints:
     """A group's number for each rung, from its energy's mean and variance."""
-    if len(betas) <= _FEW_RUNGS:
-        return np.arange(len(betas))
-    distance = abs(np.diff(betas)) * np.sqrt(np.maximum(variance[1:], variance[:-1]) + np.diff(energy) ** 2)
+    if len(tilts) <= _FEW_RUNGS:
+        return np.arange(len(tilts))
+    distance = abs(np.diff(tilts)) * np.sqrt(np.maximum(variance[1:], variance[:-1]) + np.diff(energy) ** 2)
     return np.unique(np.append(0, distance.cumsum()) // _GROUP_WIDTH, return_inverse=True)[1]
 
 
@@ -35,7 +35,7 @@ def newton_step(shares: Shares, counts: Floats, groups: Ints) -> tuple[Floats, F
         expected[rungs] += root @ weights
     excess, diagonal = expected - counts, expected + _RIDGE * counts.max()
     lumped = np.bincount(groups, diagonal).astype(float)
-    factor = cholesky_banded(_band(shares, groups, lumped), lower=True), True
+    factor = cholesky_banded(_hessian_band(shares, groups, lumped), lower=True), True
     if len(lumped) == len(counts):
         return cho_solve_banded(factor, excess), excess
 
@@ -53,7 +53,7 @@ def newton_step(shares: Shares, counts: Floats, groups: Ints) -> tuple[Floats, F
     return cg(hessian, excess, rtol=1e-7, maxiter=_MAX_PRODUCTS, M=inverse)[0], excess
 
 
-def _band(shares: Shares, groups: Ints, diagonal: Floats) -> Floats:
+def _hessian_band(shares: Shares, groups: Ints, diagonal: Floats) -> Floats:
     """The groups' Hessian: row d holds the d-th diagonal below the main one."""
     band = np.zeros((max(groups[rungs.stop - 1] - groups[rungs.start] for rungs, _, _ in shares) + 1, len(diagonal)))
     band[0] = diagonal

@@ -1,10 +1,18 @@
 """The distribution of the overlap between two copies."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from mpt.analysis.jackknife import jackknife
-from mpt.analysis.result import OverlapDistribution
+from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.kernels.arrays import Array, Floats
+
+
+@dataclass(frozen=True)
+class OverlapDistribution:
+    temperatures: Floats
+    q: Floats
+    density: Estimate  # (rung, q); P(q), with unit integral
 
 
 def overlap_distribution(
@@ -16,4 +24,4 @@ def overlap_distribution(
     used = np.flatnonzero(np.diff(first))[::-1]
     q = 1 - (first[used] + first[used + 1] - 1) / sites
     density = rows[..., used] / rows.sum(axis=-1, keepdims=True) / (2 * np.diff(first)[used] / sites)
-    return OverlapDistribution(temperatures, q, jackknife(density, in_time)[0].trusted_where(trusted))
+    return OverlapDistribution(temperatures, q, jackknife(density, in_time).trusted_where(trusted))

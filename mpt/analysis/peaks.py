@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpt.analysis.jackknife import Estimate, jackknife
-from mpt.analysis.quantities import Means, thermal
+from mpt.analysis.quantities import RESPONSES, Means, thermal
 from mpt.analysis.reweighting import Reweighter
 from mpt.kernels.arrays import Floats
 from mpt.models.base import System
 
-_NAMES = ("heat_capacity", "susceptibility", "staggered_susceptibility")
 _STEPS = 4  # of the first search, between two rungs
 _ZOOMED = 41
-_SIGNIFICANT = 4  # standard errors by which a curve must fall on each side of its peak
+_PEAK_FALL = 4  # standard errors by which a curve must fall on each side of its peak
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
     grid = subdivided(reweighter.temperatures, _STEPS)
     supported, coarse = reweighter.supports(grid), curves(grid)
     peaks = {}
-    for name in _NAMES:
+    for name in RESPONSES:
         if name not in coarse or name in system.observables:
             continue
         best = int(np.where(supported, coarse[name][0], -np.inf).argmax())
@@ -46,10 +45,10 @@ def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
         heights = np.where(supported, coarse[name][0], np.inf)
         valleys = grid[[heights[:best].argmin(), best + heights[best:].argmin()]]
         left, middle, right, *lows = curves(np.r_[centre + step * np.array([-1, 0, 1]), valleys], errors=True)[name].T
-        falls = jackknife((middle - np.array(lows)).T)[0]
-        if not (falls.mean > _SIGNIFICANT * falls.error).all():
+        falls = jackknife((middle - np.array(lows)).T)
+        if not (falls.mean > _PEAK_FALL * falls.error).all():
             continue
         shift = (left - right) / (2 * (left + right - 2 * middle))
         position, height = centre + shift * step, middle + (right - left) * shift / 4
-        peaks[name] = Peak(jackknife(position)[0], jackknife(height)[0])
+        peaks[name] = Peak(jackknife(position), jackknife(height))
     return peaks

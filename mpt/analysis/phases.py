@@ -1,6 +1,5 @@
 """Two phases at one temperature: the sign of a first-order transition."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,16 +7,19 @@ from scipy.ndimage import gaussian_filter1d
 
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.peaks import subdivided
+from mpt.analysis.quantities import thermal
 from mpt.analysis.reweighting import Reweighter
 from mpt.kernels.arrays import Array, Floats
+from mpt.ladders.path import Path, potential
+from mpt.models.base import System
 
 MIN_PASSAGES = 32  # fewer fix the phases' shares of the time to no better than a third
-_CELLS = 256
+_SHAPE_BINS = 256
 _MINORITY = 0.02  # the least weight of a second peak; less may be a stray tail
+_DIP, _SURE_DIP = 1.5, 4.0  # of the lower peak over the valley; between these, it must be significant
+_DIP_ERRORS = 4
 _LEAST_COUNT = 50  # measurements in each phase
 _LEAST_ENTROPY = 8.0  # between the phases; a few levels, or a ragged tail, lie closer
-_DIP, _SURE_DIP = 1.5, 4.0  # of the lower peak over the valley; between these, it must be significant
-_SIGNIFICANT = 4
 _REACH = 10.0  # in the logarithm of the ratio of the phases' weights
 
 
@@ -31,70 +33,68 @@ class FirstOrder:
 class Phases:
     """The two peaks of the energy's distribution, on either side of `valley`."""
 
-    def __init__(self, states: Iterable[tuple[Floats, Floats]], beta: float, valley: float) -> None:
-        """`states` has the energies and the logarithms of their numbers of states, for each jackknife row."""
-        self._betas, self._cold, self._hot = np.array([_balanced(*row, beta, valley) for row in states]).T
-        self.beta, self.latent_heat = self._betas[0], self._hot[0] - self._cold[0]
+    def __init__(self, reweighter: Reweighter, near: Path, valley: float) -> None:
+        tilts, self._cold, self._hot = np.array([_equal_weights(*row, near, valley) for row in reweighter.states()]).T
+        self._rows, self.place = near.tilted(tilts), near.tilted(tilts[0])
+        self.latent_heat = self._hot[0] - self._cold[0]
 
     def passages(self, energies: Floats) -> int:
         """In series (replica, point). A passage goes from within a quarter of one peak to as near the other."""
-        place = (energies - self._cold[0]) / self.latent_heat
-        return sum(int(np.diff(series[abs(series - 0.5) > 0.25] > 0.5).sum()) for series in place)
+        progress = (energies - self._cold[0]) / self.latent_heat
+        return sum(int(np.diff(series[abs(series - 0.5) > 0.25] > 0.5).sum()) for series in progress)
 
     def felt_at(self, ladder: Floats) -> Array:
         """The rungs on either side of the transition, and all others where both phases have weight."""
-        felt = abs(1 / ladder - self.beta) * self.latent_heat < _REACH
-        above = int(np.searchsorted(ladder, 1 / self.beta))
+        felt = abs(self.place.at(ladder).tilts - self.place.tilts) * self.latent_heat < _REACH
+        above = int(np.searchsorted(ladder, self.place.values))
         felt[max(above - 1, 0) : above + 1] = True
         return felt
 
     def summary(self, sites: int, passages: int, trusted: bool) -> FirstOrder:
-        rows = 1 / self._betas, (self._hot - self._cold) / sites
-        temperature, latent_heat = (jackknife(values)[0].trusted_where(np.array(trusted)) for values in rows)
+        rows = self._rows.values, (self._hot - self._cold) / sites
+        temperature, latent_heat = (jackknife(values).trusted_where(np.array(trusted)) for values in rows)
         return FirstOrder(temperature, latent_heat, passages)
 
 
-def find_phases(reweighter: Reweighter) -> Phases | None:
+def find_phases(reweighter: Reweighter, system: System) -> Phases | None:
     """Where the heat capacity is largest, if the energy's distribution has two peaks there."""
     grid = subdivided(reweighter.temperatures, 4)
     grid = grid[reweighter.supports(grid)]
-    beta = 1 / grid[(reweighter.moments(grid, errors=False).variance[0] / grid**2).argmax()]
+    heat_capacity = thermal(reweighter.moments(grid, errors=False), grid, system)["heat_capacity"][0]
+    place = reweighter.path.at(grid[heat_capacity.argmax()])
     whole = next(reweighter.states())
-    if not (shape := _Shape(*whole, beta)).dip > 1:
+    if not (shape := _Shape(*whole, place)).dip > 1:
         return None
-    phases = Phases(reweighter.states(), beta, shape.valley)
-    if (
-        min(reweighter.whole.count[side].sum() for side in (whole[0] < shape.valley, whole[0] >= shape.valley))
-        < _LEAST_COUNT
-    ):
+    if np.bincount(whole[0] < shape.valley, reweighter.whole.count, 2).min() < _LEAST_COUNT:
         return None
-    if not phases.beta * phases.latent_heat > _LEAST_ENTROPY:
+    phases = Phases(reweighter, place, shape.valley)
+    if not potential(phases.place, ..., phases.latent_heat) > _LEAST_ENTROPY:
         return None
-    shape = _Shape(*whole, phases.beta)
+    shape = _Shape(*whole, phases.place)
     if _DIP < shape.dip <= _SURE_DIP:
-        depth = jackknife(np.array([shape.depth(*row) for row in reweighter.states()]))[0]
-        return phases if depth.mean > _SIGNIFICANT * depth.error else None
+        depth = jackknife(np.array([shape.depth(*row) for row in reweighter.states()]))
+        return phases if depth.mean > _DIP_ERRORS * depth.error else None
     return phases if shape.dip > _SURE_DIP else None
 
 
-def _weights(energy: Floats, log_states: Floats, beta: float) -> Floats:
-    logs = log_states - beta * (energy - energy[0])
+def _weights(energy: Floats, log_states: Floats, place: Path) -> Floats:
+    logs = log_states - potential(place, ..., energy - energy[0])
     return np.exp(logs - np.logaddexp.reduce(logs))
 
 
 class _Shape:
     """The smoothed distribution of the energy, and its deepest valley."""
 
-    def __init__(self, energy: Floats, log_states: Floats, beta: float) -> None:
-        self._beta, self.dip, self.valley = beta, 0.0, np.nan
-        weights = _weights(energy, log_states, beta)
+    def __init__(self, energy: Floats, log_states: Floats, place: Path) -> None:
+        self._place, self.dip, self.valley = place, 0.0, np.nan
+        weights = _weights(energy, log_states, place)
         mean = weights @ energy
         deviation = np.sqrt(weights @ (energy - mean) ** 2)
         steps = np.diff(energy[abs(energy - mean) < 5 * deviation])
         steps = steps[steps > 1e-6 * deviation]
         if len(steps) < 8:  # a few levels are not two phases
             return
-        self._edges = mean + deviation * np.linspace(-8, 8, _CELLS + 1)
+        self._edges = mean + deviation * np.linspace(-8, 8, _SHAPE_BINS + 1)
         # Smoothing must also close the gaps between a lattice's levels.
         self._smoothing = max(deviation / 6, np.quantile(steps, 0.9)) / (self._edges[1] - self._edges[0])
         density = self._density(energy, log_states)
@@ -105,7 +105,7 @@ class _Shape:
         self.dip, self.valley = float(dips[cell]), float(self._edges[cell : cell + 2].mean())
 
     def _density(self, energy: Floats, log_states: Floats) -> Floats:
-        counts = np.histogram(energy, self._edges, weights=_weights(energy, log_states, self._beta))[0]
+        counts = np.histogram(energy, self._edges, weights=_weights(energy, log_states, self._place))[0]
         return gaussian_filter1d(counts, self._smoothing, mode="constant")
 
     def depth(self, energy: Floats, log_states: Floats) -> float:
@@ -113,12 +113,12 @@ class _Shape:
         return float(np.sqrt(cold * hot) - valley)
 
 
-def _balanced(energy: Floats, log_states: Floats, beta: float, valley: float) -> tuple[float, float, float]:
-    """The β at which both sides of the valley weigh the same, by Newton's method, and their mean energies."""
+def _equal_weights(energy: Floats, log_states: Floats, place: Path, valley: float) -> tuple[float, float, float]:
+    """The tilt at which both sides of the valley weigh the same, by Newton's method, and their mean energies."""
     sides = np.array([energy < valley, energy >= valley])
     for _ in range(4):
-        weights = sides * _weights(energy, log_states, beta)
+        weights = sides * _weights(energy, log_states, place)
         totals = weights.sum(axis=1)
         cold, hot = weights @ energy / totals
-        beta += np.log(totals[1] / totals[0]) / (hot - cold)
-    return beta, cold, hot
+        place = place.tilted(place.tilts + np.log(totals[1] / totals[0]) / (hot - cold))
+    return float(place.tilts), cold, hot

@@ -13,24 +13,8 @@ from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 # By name; each is (row, temperature, ...), or the same without rows.
 Means = dict[str, Floats]
 
+RESPONSES = ("heat_capacity", "susceptibility", "staggered_susceptibility")  # each is a variance
 _SLOPE = "d/dβ "  # starts the names of derivatives, which only feed other formulas
-
-FORMULAS = {
-    "energy": "⟨E⟩/N",
-    "heat_capacity": "(⟨E²⟩ − ⟨E⟩²)/(N T²), plus any kinetic part",
-    "susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, with signed m in a field",
-    "binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²)",
-    "staggered_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, for the staggered m",
-    "staggered_binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²), for the staggered m",
-    "xi_over_length": "ξ/L = √(⟨m²⟩/⟨|m(k)|²⟩ − 1)/(2L sin(k/2))",
-    "binder_slope": "dU/dβ",
-    "log_magnetization_slope": "d ln⟨|m|⟩/dβ",
-    "spin_glass_susceptibility": "χ_SG = N[⟨q²⟩]; in a field q is Σ (s¹ − s³)(s² − s⁴)/2N, from four copies",
-    "overlap_binder": "(3 − [⟨q⁴⟩]/[⟨q²⟩]²)/2",
-    "overlap_xi_over_length": "ξ/L = √([⟨q²⟩]/[⟨|q(k)|²⟩] − 1)/(2L sin(k/2))",
-    "free_energy_difference": "(F/T − F₀/T₀)/N, from the coldest rung T₀",
-    "entropy_difference": "(S − S₀)/N, from the coldest rung, without any kinetic part",
-}
 
 
 @dataclass(frozen=True)
@@ -40,8 +24,8 @@ class Moments:
     energy: Floats
     variance: Floats
     values: Floats  # the observables' columns are the last axis
-    slopes: Floats | None = None  # their derivatives by β
-    log_z: Floats | None = None  # less that of the coldest rung
+    covariances: Floats | None = None  # theirs with the energy
+    log_z: Floats | None = None  # `thermal` takes it less that of the coldest rung
     entropy: Floats | None = None  # likewise
 
 
@@ -80,8 +64,8 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
         if _has(system.observables, first, f"{prefix}magnetization_squared"):
             variance = spread(means[f"{prefix}magnetization_squared"], means[first])
             means.setdefault(f"{prefix}susceptibility", sites * variance / temperatures)
-    if moments.slopes is not None:
-        slopes = named(moments.slopes, system.observables)
+    if moments.covariances is not None:
+        slopes = named(-moments.covariances, system.observables)
         means |= {_SLOPE + name: slopes[name] for name in order_parameter(system) if name in slopes}
     if moments.log_z is not None and moments.entropy is not None:
         means.setdefault("free_energy_difference", 0.0 - moments.log_z / sites)

@@ -1,13 +1,10 @@
-"""What `mpt.load` returns."""
-
-from __future__ import annotations
+"""What an analysis finds."""
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, is_dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from mpt.analysis.exchange import Diagnostics
 from mpt.analysis.jackknife import Estimate, jackknife
+from mpt.analysis.overlap import OverlapDistribution
 from mpt.analysis.peaks import Peak
 from mpt.analysis.phases import FirstOrder
 from mpt.analysis.quantities import Means
@@ -22,10 +20,8 @@ from mpt.analysis.reweighting import DensityOfStates, Reweighter
 from mpt.errors import InputError, suggestion
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.models.base import Arrays, System
+from mpt.runfile.records import Sample
 from mpt.runfile.run import Run
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MAX_TEMPERATURES = 10_000
 _BLAS = ThreadpoolController()
@@ -47,14 +43,7 @@ class Autocorrelation:
 
 
 @dataclass(frozen=True)
-class OverlapDistribution:
-    temperatures: Floats
-    q: Floats
-    density: Estimate  # (rung, q); P(q), with unit integral
-
-
-@dataclass(frozen=True)
-class Samples:
+class SampleResults:
     """A campaign's results, with one entry for each sample in the average."""
 
     index: Ints
@@ -74,16 +63,15 @@ class Curves:
     observables: dict[str, Estimate]
     rows: Means  # for the jackknife
     constants: Means = field(default_factory=dict)  # large terms that the rows leave out
-    discarded_sweeps: int = 0
-    samples: Samples | None = None
+    discarded_sweeps: int = 0  # of the measured sweeps, the early ones left out
+    samples: SampleResults | None = None
 
 
-@dataclass(frozen=True, repr=False)
-class Result:
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Analysis(Curves):
     """The analysis of one run, or of several pooled. Observables are per site and follow `temperatures`."""
 
     runs: list[Run]
-    curves: Curves
     exchange: Diagnostics
     warnings: list[str]
     sweeps: int = 0  # measured, per replica; summed over pooled runs of one system
@@ -98,23 +86,6 @@ class Result:
     reweighter: Reweighter | None = None
     curves_at: Callable[[Floats], Curves] | None = None
     states: Callable[[], DensityOfStates] | None = None
-
-    @property
-    def temperatures(self) -> Floats:
-        return self.curves.temperatures
-
-    @property
-    def observables(self) -> dict[str, Estimate]:
-        return self.curves.observables
-
-    @property
-    def discarded_sweeps(self) -> int:
-        """Of the measured sweeps, the early ones left out."""
-        return self.curves.discarded_sweeps
-
-    @property
-    def samples(self) -> Samples | None:
-        return self.curves.samples
 
     @property
     def system(self) -> System:
@@ -155,29 +126,29 @@ class Result:
             f"{len(self.temperatures)} temperatures, {len(self.warnings)} warnings>"
         )
 
-    def at(self, temperatures: ArrayLike) -> Result:
+    def at(self, temperatures: ArrayLike) -> Self:
         """With the observables reweighted to these temperatures."""
         temperatures = checked_temperatures(temperatures)
         if self.curves_at is None:
             raise InputError(f"{self.runs[0].path}: nothing has been measured, so there is nothing to reweight")
         with arithmetic():
-            return replace(self, curves=self.curves_at(temperatures), reweighted=True)
+            return replace(self, **vars(self.curves_at(temperatures)), reweighted=True)
 
     def derive(self, function: Callable[[Means], ArrayLike]) -> Estimate:
         """Any function of the means, with its jackknife error.
 
         It gets a dict like `observables`, with an array of means for each name.
         """
-        rows, constants = self.curves.rows, self.curves.constants
+        rows, constants = self.rows, self.constants
         with arithmetic():
             try:
-                means = [_Means(rows, constants, row) for row in range(len(rows["energy"]))]
+                means = [_Row(rows, constants, row) for row in range(len(rows["energy"]))]
                 values = [function(each) for each in means]
             except KeyError as error:
                 if not any(error.args == (name,) for name in self.observables.keys() - rows.keys()):
                     raise
                 return self.at(self.temperatures).derive(function)  # a slope or a difference
-            estimate = jackknife(np.array(values, float), in_time=self.samples is None)[0]
+            estimate = jackknife(np.array(values, float), in_time=self.samples is None)
         doubted = np.zeros(len(self.temperatures), bool)
         for name in means[0].used:
             errors, known = self[name].error, np.isfinite(self[name].mean)
@@ -194,40 +165,12 @@ class Result:
         with arithmetic():
             return self.states()
 
-    def figures(self) -> dict[str, Figure]:
-        """The report's figures, by name."""
-        from mpt.analysis.figures import figures
-
-        return figures(self)
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page."""
-        from mpt.analysis.report import result_page, write_page
-
-        write_page(path, result_page(self), self)
-
-    def to_dict(self, per_sample: bool = False) -> dict[str, Any]:
-        """What `mpt analyze --json` prints."""
-        values: dict[str, Any] = {
-            name: getattr(self, name)
-            for name in (
-                *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
-                *("observables", "autocorrelation", "peaks", "exchange", "lowest_energy", "lowest_sweep"),
-            )
-        }
-        optional = {"cut": self.cut, "first_order": self.first_order, "overlap_distribution": self.overlap_distribution}
-        values |= {name: value for name, value in optional.items() if value is not None}
-        if samples := self.samples:
-            bad = ~samples.equilibrated
-            values["samples"] = {
-                "count": len(samples.index),
-                "unequilibrated": samples.index[bad],
-                "unequilibrated_disorder_seeds": samples.disorder_seed[bad],
-            } | (vars(samples) if per_sample else {})
-        return plain(values | {"warnings": self.warnings, "timing": self.timing})
+    def with_lowest(self, best: Sample) -> Self:
+        energy, sweep, state = best.lowest_energy, best.lowest_sweep, best.lowest_state
+        return replace(self, lowest_energy=energy, lowest_sweep=sweep, lowest_state=state)
 
 
-class _Means(dict[str, Floats]):
+class _Row(dict[str, Floats]):
     """One jackknife row of the means, which notes the names that a function looks up."""
 
     def __init__(self, rows: Means, constants: Means, row: int) -> None:
@@ -246,17 +189,3 @@ def checked_temperatures(values: ArrayLike) -> Floats:
     for bad in temperatures[~(np.isfinite(temperatures) & (temperatures > 0))]:
         raise InputError(f"cannot reweight to T = {bad:g}: a temperature is positive and finite")
     return temperatures
-
-
-def plain(value: Any) -> Any:
-    """As dicts, lists and numbers, with None for what is not finite."""
-    if is_dataclass(value):
-        return {item.name: plain(getattr(value, item.name)) for item in fields(value)}
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [plain(item) for item in value]
-    if isinstance(value, np.ndarray | np.generic | float):
-        array = np.asarray(value)
-        return (np.ma.masked_invalid(array) if array.dtype.kind == "f" else array).tolist()
-    return value

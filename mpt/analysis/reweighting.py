@@ -1,7 +1,7 @@
 """Averages at any temperature from the histograms of all rungs, with jackknife rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from itertools import pairwise
 
 import numpy as np
@@ -14,18 +14,19 @@ from mpt.analysis.newton import grouped
 from mpt.analysis.quantities import Means, Moments, named
 from mpt.errors import InputError
 from mpt.kernels.arrays import Array, Floats, Ints
+from mpt.ladders.path import Path, potential, step_cost
 from mpt.models.base import Shapes
 from mpt.runfile.histogram import FilledBins
 from mpt.tempering.tally import COUNT, ENERGY
 
-_BLOCKS = 64
+_SOLVED_BLOCKS = 64
 _KEPT_BYTES = 2**26  # of the jackknife's densities; the others are built again when they are needed
 _MIN_SHARED = 5  # measurements; with fewer, ln Z across a pair is uncertain by 0.5 or more
 _MIN_EFFECTIVE = 0.01  # of one rung's measurements
 # Into a gap, a rung reaches only so far that the tail of its own histogram hardly matters.
 _GAP_EFFECTIVE = 0.2
 _GAP_REACH = 0.02
-_SAME = 1e-9  # ladders are rounded to ten digits
+_SAME_RUNG = 1e-9  # ladders are rounded to ten digits
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class DensityOfStates:
 
 
 @dataclass(frozen=True)
-class _Places:
+class _Addresses:
     """Where one stretch's bins, numbered as in `FilledBins`, belong among those of all the stretches."""
 
     rung: Ints
@@ -65,25 +66,27 @@ class Reweighter:
         self._zero = energy.min()
         self._bins = Bins(keys.imag - self._zero, keys.real)
 
-        self._blocks: list[list[tuple[_Places, FilledBins]]] = []
+        self._blocks: list[list[tuple[_Addresses, FilledBins]]] = []
         everything, start = [], 0
-        for stretch, cells, wanted in zip(stretches, totals, share_of(_BLOCKS, stretches), strict=True):
+        for stretch, cells, wanted in zip(stretches, totals, share_of(_SOLVED_BLOCKS, stretches), strict=True):
             entry = np.zeros(cells.place.max(initial=0) + 1, int)
             entry[cells.place] = np.arange(start, start := start + len(cells.place))
-            places = _Places(rung_of[entry], bin_of[entry], (centre - edge)[entry])
-            everything.append((places, cells))
-            blocks = [(places, block) for block in stretch.cells()]
+            addresses = _Addresses(rung_of[entry], bin_of[entry], (centre - edge)[entry])
+            everything.append((addresses, cells))
+            blocks = [(addresses, block) for block in stretch.cells()]
             wanted = min(wanted, len(blocks)) * errors
             cuts = np.arange(wanted + 1) * len(blocks) // max(wanted, 1)
             self._blocks += [blocks[first:last] for first, last in pairwise(cuts)]
         self._sums, self._counts = self._added(everything)
 
-        betas, energy = 1 / self.temperatures, energy - self._zero
+        self.path, energy = Path.through(self.temperatures), energy - self._zero
         mean = np.bincount(rung_of, count * energy) / self._counts
-        groups = grouped(betas, mean, np.bincount(rung_of, count * (energy - mean[rung_of]) ** 2) / self._counts)
-        self.whole = Density(self._bins, self._sums, betas, self._counts, _first_guess(betas, rung_of, energy, count))
+        variance = np.bincount(rung_of, count * (energy - mean[rung_of]) ** 2) / self._counts
+        groups, guess = grouped(self.path.tilts, mean, variance), _first_guess(self.path, rung_of, energy, count)
+        self.whole = Density(self._bins, self._sums, self.path, self._counts, guess)
         self.whole.solve(groups)
         self.gaps = self.whole.shared() < np.minimum(_MIN_SHARED, self._counts.min() / 20)  # (pair,)
+        self._last_linked = self.temperatures[np.argmax(np.append(self.gaps, True))]  # the hottest with no gap below
 
         room = _KEPT_BYTES // (self.whole.values.nbytes + 4 * self.whole.energy.nbytes)
         self._solved: list[Density | Floats] = []  # or only its ln Z
@@ -92,17 +95,17 @@ class Reweighter:
             density.solve(groups)
             self._solved.append(density if block < room else density.log_z)
 
-    def _added(self, parts: list[tuple[_Places, FilledBins]]) -> tuple[Floats, Floats]:
+    def _added(self, parts: list[tuple[_Addresses, FilledBins]]) -> tuple[Floats, Floats]:
         """The sums (bin, column), with energies from each bin's edge, and the count at each rung."""
         sums, counts = np.zeros((len(self._bins.edge), parts[0][1].sums.shape[1])), np.zeros(len(self.temperatures))
-        for places, cells in parts:
-            sums += _add_up(recentred(cells.sums, places.shift[cells.place]), places.bin[cells.place], len(sums))
-            counts += np.bincount(places.rung[cells.place], cells.sums[:, COUNT], len(counts))
+        for addresses, cells in parts:
+            sums += _add_up(recentred(cells.sums, addresses.shift[cells.place]), addresses.bin[cells.place], len(sums))
+            counts += np.bincount(addresses.rung[cells.place], cells.sums[:, COUNT], len(counts))
         return sums, counts
 
     def _without(self, block: int, log_z: Floats) -> Density:
         sums, counts = self._added(self._blocks[block])
-        return Density(self._bins, self._sums - sums, self.whole.betas, self._counts - counts, log_z)
+        return Density(self._bins, self._sums - sums, self.path, self._counts - counts, log_z)
 
     def densities(self) -> Iterator[Density]:
         """The jackknife's rows: from all the data, then without each block."""
@@ -112,13 +115,13 @@ class Reweighter:
 
     def supports(self, temperatures: Floats) -> Array:
         """Whether the histograms cover the energies that matter at each temperature."""
-        ladder = self.temperatures
-        nearest = np.searchsorted(2 / (1 / ladder[1:] + 1 / ladder[:-1]), temperatures)  # in β
+        ladder, tilts = self.temperatures, self.path.tilts
+        nearest = np.searchsorted(self.path.tilted((tilts[1:] + tilts[:-1]) / 2).values, temperatures)
         distance = abs(temperatures / ladder[nearest] - 1)
-        share = self.whole.effective_count(1 / temperatures) / self._counts[nearest]
+        share = self.whole.effective_count(self.path.at(temperatures)) / self._counts[nearest]
         in_gap = np.r_[False, self.gaps, False][np.searchsorted(ladder, temperatures)]
         covered = np.where(in_gap, (share > _GAP_EFFECTIVE) & (distance < _GAP_REACH), share > _MIN_EFFECTIVE)
-        return (distance < _SAME) | covered & (ladder[0] <= temperatures) & (temperatures <= ladder[-1])
+        return (distance < _SAME_RUNG) | covered & (ladder[0] <= temperatures) & (temperatures <= ladder[-1])
 
     def require(self, temperatures: Floats) -> None:
         ladder = self.temperatures
@@ -133,12 +136,14 @@ class Reweighter:
 
     def moments(self, temperatures: Floats, errors: bool = True) -> Moments:
         """With a first axis of jackknife rows: just one without `errors`."""
-        rows = [density.moments(1 / temperatures) for density in (self.densities() if errors else [self.whole])]
-        both = Moments(*(np.array([getattr(row, field.name) for row in rows]) for field in fields(Moments)))
-        assert both.log_z is not None and both.entropy is not None
-        log_z = both.log_z - self._zero * (1 / temperatures - 1 / self.temperatures[0])
-        unknown = np.where(temperatures > self._last_linked() * (1 + _SAME), np.nan, 0)
-        return replace(both, energy=both.energy + self._zero, log_z=log_z + unknown, entropy=both.entropy + unknown)
+        places = self.path.at(np.append(self.temperatures[0], temperatures))  # differences count from the first
+        rows = [density.moments(places) for density in (self.densities() if errors else [self.whole])]
+        *plain, log_z, entropy = (np.array([getattr(row, field.name) for row in rows]) for field in fields(Moments))
+        energy, variance, values, covariances = (part[:, 1:] for part in plain)
+        unknown = np.where(temperatures > self._last_linked * (1 + _SAME_RUNG), np.nan, 0)
+        log_z, entropy = (part[:, 1:] - part[:, :1] + unknown for part in (log_z, entropy))
+        log_z -= step_cost(places, 0, slice(1, None), self._zero)
+        return Moments(energy + self._zero, variance, values, covariances, log_z, entropy)
 
     def joint(self, temperatures: Floats, shapes: Shapes) -> Means:
         """From the histograms of several copies' summed energy, which reach less far than one copy's."""
@@ -149,18 +154,13 @@ class Reweighter:
         """For each jackknife row: the sampled energies, ascending, and the logarithm of each one's number of states."""
         return ((density.energy + self._zero, density.log_states) for density in self.densities())
 
-    def _last_linked(self) -> float:
-        """The hottest rung with no gap below it."""
-        return float(self.temperatures[np.argmax(np.append(self.gaps, True))])
-
     def density_of_states(self) -> DensityOfStates:
         """Up to the first gap, and scaled so that Σ g(E) exp(-(E - lowest E)/T) = 1 at the coldest rung."""
         whole, bins = self.whole, self._bins
         if len(np.unique(whole.bin)) == len(whole.bin):
             is_new = np.diff(whole.energy, prepend=-np.inf) > 1e-10 * (abs(self._zero) + whole.energy)
             energy, width = whole.energy[is_new], np.zeros(is_new.sum())
-            cell_of = np.empty(len(bins.edge), int)
-            cell_of[whole.bin] = np.cumsum(is_new) - 1
+            order = whole.bin
         else:
             # Bins of different widths nest, so each lies in one widest bin.
             order = np.lexsort((-bins.width, bins.edge))
@@ -168,18 +168,18 @@ class Reweighter:
             is_new = np.append(True, bins.edge[order][1:] + bins.width[order][1:] / 2 > reach[:-1])
             width = bins.width[order][is_new]
             energy = bins.edge[order][is_new] + width / 2
-            cell_of = np.empty(len(order), int)
-            cell_of[order] = np.cumsum(is_new) - 1
+        cell_of = np.empty(len(bins.edge), int)
+        cell_of[order] = np.cumsum(is_new) - 1
         rows = np.full((1 + len(self._solved), len(energy)), -np.inf)
         for row, density in zip(rows, self.densities(), strict=True):
-            scale = np.logaddexp.reduce(density.log_states - density.betas[0] * density.energy)
+            scale = np.logaddexp.reduce(density.log_states - potential(self.path, 0, density.energy))
             np.logaddexp.at(row, cell_of[density.bin], density.log_states - scale)
         rows -= np.log(np.where(width > 0, width, 1))
         kept = np.ones(len(energy), bool)
         if self.gaps.any():
-            last = whole.moments(np.array([1 / self._last_linked()]))
+            last = whole.moments(self.path.at(np.array([self._last_linked])))
             kept = energy - width <= last.energy + 2 * np.sqrt(last.variance)
-        return DensityOfStates(energy[kept] + self._zero, width[kept], jackknife(rows[:, kept])[0])
+        return DensityOfStates(energy[kept] + self._zero, width[kept], jackknife(rows[:, kept]))
 
 
 def _add_up(values: Floats, targets: Array, size: int) -> Floats:
@@ -188,11 +188,10 @@ def _add_up(values: Floats, targets: Array, size: int) -> Floats:
     return adder @ values
 
 
-def _first_guess(betas: Floats, rung: Array, energy: Floats, count: Floats) -> Floats:
+def _first_guess(path: Path, rung: Array, energy: Floats, count: Floats) -> Floats:
     """ln Z from reweighting each rung to its neighbours. The two directions err on opposite sides."""
-    steps = np.diff(betas)
     log_share = np.log(count / np.bincount(rung, count)[rung])
-    up, down = np.full((2, len(betas)), -np.inf)
-    np.logaddexp.at(up, rung, log_share - np.append(steps, 0)[rung] * energy)
-    np.logaddexp.at(down, rung, log_share + np.append(0, steps)[rung] * energy)
+    up, down = np.full((2, len(path.tilts)), -np.inf)
+    np.logaddexp.at(up, rung, log_share - step_cost(path, rung, np.minimum(rung + 1, len(up) - 1), energy))
+    np.logaddexp.at(down, rung, log_share - step_cost(path, rung, np.maximum(rung - 1, 0), energy))
     return np.append(0, np.cumsum((up[:-1] - down[1:]) / 2))

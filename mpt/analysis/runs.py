@@ -1,18 +1,18 @@
 """The run files to analyse, and whether they can be pooled."""
 
-import os
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from mpt.errors import InputError
+from mpt.files.outputs import PathName
 from mpt.runfile import open_run
 from mpt.runfile.records import Header
 from mpt.runfile.run import Run
 
 
-def read_runs(paths: Sequence[str | os.PathLike[str]]) -> list[Run]:
+def read_runs(paths: Sequence[PathName]) -> list[Run]:
     """In an order that does not depend on the files' names."""
     if not paths:
         raise InputError("no run file was given")

@@ -5,25 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mpt.analysis import verdict
+from mpt.analysis import quantities, verdict
 from mpt.analysis.blocks import joined_sums
-from mpt.analysis.exchange import ExchangeTotals
+from mpt.analysis.exchange import Diagnostics, ExchangeTotals
 from mpt.analysis.jackknife import Estimate, jackknife, leave_one_out
 from mpt.analysis.kept import Kept, constant_term, counted_from
-from mpt.analysis.overlap import overlap_distribution
+from mpt.analysis.overlap import OverlapDistribution, overlap_distribution
 from mpt.analysis.peaks import Peak, find_peaks
 from mpt.analysis.phases import MIN_PASSAGES, FirstOrder, find_phases
-from mpt.analysis.quantities import (
-    Means,
-    constant_parts,
-    moments_of,
-    named,
-    order_parameter,
-    spread,
-    thermal,
-    with_ratios,
-)
-from mpt.analysis.result import Autocorrelation, Curves, OverlapDistribution, Result
+from mpt.analysis.quantities import Means, constant_parts, moments_of, named, thermal, with_ratios
+from mpt.analysis.result import Analysis, Autocorrelation, Curves
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
 from mpt.analysis.runs import shared_kinds
 from mpt.analysis.trust import Trust
@@ -32,7 +23,7 @@ from mpt.runfile.run import Run
 from mpt.tempering.tally import COUNT
 
 _RARE = 100  # excitations; with fewer, their own scatter is a poor guide to the error
-_FROZEN = 1e-10  # per site; smaller effects of excitations that were never seen count as none
+_UNSEEN = 1e-10  # per site; smaller effects of excitations that were never seen count as none
 _LEANING = 3  # a rung's histogram shapes the temperatures whose energies are within this many of its deviations
 _FROM_COLDEST = ("free_energy_difference", "entropy_difference")
 
@@ -55,15 +46,14 @@ class _Averages:
             sums, centre = joined_sums(stretches, ladder)
             means |= named(moments_of(leave_one_out(sums), centre).values, shapes)
             self._joint.append((Reweighter(stretches), shapes))
-        self._rows = with_ratios(means, self.system)
         self.doubted = doubted
         self.first_order, self.unmixed = self._first_order()
         self.doubted = doubted | self.unmixed
-        self._direct = self._estimates(self._rows, ladder, self.doubted)
+        self._direct = self._curves(means, ladder, self.doubted)
 
     def _first_order(self) -> tuple[FirstOrder | None, Array]:
         """The transition, if any, and the rungs that too few passages between its phases leave in doubt."""
-        phases = find_phases(self.reweighter)
+        phases = find_phases(self.reweighter, self.system)
         if phases is None:
             return None, np.zeros(len(self.ladder), bool)
         passages = sum(
@@ -73,24 +63,23 @@ class _Averages:
         trusted = mixed and not self.doubted[felt].any()
         return phases.summary(self.system.sites, passages, trusted), felt & (not mixed)
 
-    def _estimates(self, rows: Means, temperatures: Floats, doubted: Array) -> dict[str, Estimate]:
+    def _curves(self, means: Means, temperatures: Floats, doubted: Array) -> Curves:
         constants = constant_parts(self._zero, temperatures, self.reweighter.temperatures[0], self.system)
-        colder = self._leans_on_doubt(self.ladder[:1]).any() | (temperatures >= self._doubted_from())
-        estimates = {}
+        doubted_from = self.ladder[self.doubted].min(initial=np.inf)
+        colder = self._leans_on_doubt(self.ladder[:1]).any() | (temperatures >= doubted_from)
+        rows, estimates = with_ratios(means, self.system), {}
         for name, values in rows.items():
-            estimate = jackknife(values)[0].trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
+            estimate = jackknife(values).trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
             estimates[name] = replace(estimate, mean=estimate.mean + constants[name]) if name in constants else estimate
-        return estimates
-
-    def _doubted_from(self) -> float:
-        return float(self.ladder[self.doubted].min(initial=np.inf))
+        return Curves(temperatures, estimates, rows, constants, self.discarded)
 
     def _leans_on_doubt(self, temperatures: Floats) -> Array:
         """Whether reweighting to each temperature uses a rung that has no error bars."""
         sampled = self.counts > 0
         leans = np.interp(temperatures, self.ladder[sampled], self.doubted[sampled]) > 0
-        for temperature, variance in zip(self.ladder[self.doubted], self._variance[self.doubted], strict=True):
-            leans |= (variance > 0) & ((1 / temperatures - 1 / temperature) ** 2 * variance < _LEANING**2)
+        tilts, doubted = (self.reweighter.path.at(values).tilts for values in (temperatures, self.ladder[self.doubted]))
+        for tilt, variance in zip(doubted, self._variance[self.doubted], strict=True):
+            leans |= (variance > 0) & ((tilts - tilt) ** 2 * variance < _LEANING**2)
         return leans
 
     def _has_rare_excitations(self) -> Array:
@@ -103,32 +92,24 @@ class _Averages:
     def direct(self) -> Curves:
         """Each rung's own averages, and from reweighting what they alone cannot give."""
         sampled, rare = self.counts > 0, self._has_rare_excitations()
-        observables = dict(self._direct)
-        for name, reweighted in self._reweighted(self.ladder[sampled]).observables.items():
+        observables = dict(self._direct.observables)
+        for name, reweighted in self.at(self.ladder[sampled]).observables.items():
             mean, error = np.full((2, len(self.ladder), *reweighted.mean.shape[1:]), np.nan)
             mean[sampled], error[sampled] = reweighted.mean, reweighted.error
             if own := observables.get(name):
                 # Hotter rungs know how many excitations a nearly frozen one should have seen.
                 missed = np.nan_to_num(abs(own.mean - mean), posinf=0)
-                floor = (missed.T * rare).T * (missed > _FROZEN)
+                floor = (missed.T * rare).T * (missed > _UNSEEN)
                 mean, error = own.mean, np.maximum(own.error, floor)
             observables[name] = Estimate(mean, error)
-        return self._curves(self.ladder, observables, self._rows)
+        return replace(self._direct, observables=observables)
 
     def at(self, temperatures: Floats) -> Curves:
         self.reweighter.require(temperatures)
-        return self._reweighted(temperatures)
-
-    def _reweighted(self, temperatures: Floats) -> Curves:
         means = thermal(self.reweighter.moments(temperatures), temperatures, self.system)
         for reweighter, shapes in self._joint:
             means |= reweighter.joint(temperatures, shapes)
-        rows, doubted = with_ratios(means, self.system), self._leans_on_doubt(temperatures)
-        return self._curves(temperatures, self._estimates(rows, temperatures, doubted), rows)
-
-    def _curves(self, temperatures: Floats, observables: dict[str, Estimate], rows: Means) -> Curves:
-        constants = constant_parts(self._zero, temperatures, self.reweighter.temperatures[0], self.system)
-        return Curves(temperatures, observables, rows, constants, self.discarded)
+        return self._curves(means, temperatures, self._leans_on_doubt(temperatures))
 
     def peaks(self, blocked: Array) -> dict[str, Peak]:
         """None is quoted across a pair that is `blocked`, or between phases that did not mix."""
@@ -149,22 +130,21 @@ class _Averages:
         return DensityOfStates(states.energy + self._zero, states.width, states.log_g.trusted_where(trusted))
 
     def autocorrelation(self, sweeps_per_measurement: float) -> dict[str, Autocorrelation]:
-        variances = {"energy": self._variance / self.system.sites**2}
-        for first, second in order_parameter(self.system)[:2], ("abs_overlap", "overlap_squared"):
-            if first in self._direct and second in self._direct:
-                variances[first] = spread(self._direct[second].mean, self._direct[first].mean)
+        direct, variances = self._direct.observables, {"energy": self._variance / self.system.sites**2}
+        for first, second in quantities.order_parameter(self.system)[:2], ("abs_overlap", "overlap_squared"):
+            if first in direct and second in direct:
+                variances[first] = quantities.spread(direct[second].mean, direct[first].mean)
         found = {}
         for name, variance in variances.items():
-            error = self._direct[name].error
+            error = direct[name].error
             effective = variance / np.where(error > 0, error, np.nan) ** 2
             found[name] = Autocorrelation(self.counts / effective / 2 * sweeps_per_measurement, effective)
         return found
 
 
-def analyse_system(runs: list[Run], discard: int | None) -> Result:
+def analyse_system(runs: list[Run], discard: int | None) -> Analysis:
     """At least one of the runs has measured a round."""
     measured = [(run, run.first) for run in runs if run.first and run.first.rounds]
-    best = min((run.first for run in runs if run.first), key=lambda sample: sample.lowest_energy)
     ladder = np.unique(np.concatenate([run.ladder for run, _ in measured]))
     zero = constant_term(measured[0][1], ladder[-1])
     trust = Trust([Kept(run, counted_from(sample, zero)) for run, sample in measured], ladder, discard)
@@ -172,33 +152,34 @@ def analyse_system(runs: list[Run], discard: int | None) -> Result:
     averages = _Averages(kept, ladder, trust.doubted, zero)
 
     alike = [part for part in kept if np.array_equal(part.run.ladder, kept[0].run.ladder)]
-    totals = ExchangeTotals(kept[0].run.ladder)
-    for part in alike:
-        totals.add(part.sample, part.run.sweeps_per_round)
-    exchange, curves = totals.diagnostics(), averages.direct()
+    exchange, curves = _exchange_of(alike), averages.direct()
     blocked = verdict.never_swap(exchange) if len(alike) == len(kept) else np.zeros(len(ladder) - 1, bool)
     rounds = sum(part.sample.rounds - part.start for part in kept)
-    sweeps = sum(part.sample.rounds * part.run.sweeps_per_round for part in kept)
-    return Result(
-        runs,
-        curves,
-        exchange,
-        [*trust.warnings(), *_warnings(kept, averages, curves)],
+    sweeps = sum(part.measured_sweeps for part in kept)
+    return Analysis(
+        **vars(curves),
+        runs=runs,
+        exchange=exchange,
+        warnings=[*trust.warnings(), *_warnings(kept, averages, curves)],
         sweeps=sweeps,
         autocorrelation=averages.autocorrelation((sweeps - averages.discarded) / rounds),
         peaks=averages.peaks(blocked),
         first_order=averages.first_order,
-        overlap_distribution=_overlap_distribution(alike, averages),
-        lowest_energy=best.lowest_energy,
-        lowest_sweep=best.lowest_sweep,
-        lowest_state=best.lowest_state,
+        overlap_distribution=_overlaps_of(alike, averages),
         reweighter=averages.reweighter,
         curves_at=averages.at,
         states=averages.density_of_states,
     )
 
 
-def _overlap_distribution(kept: list[Kept], averages: _Averages) -> OverlapDistribution | None:
+def _exchange_of(alike: list[Kept]) -> Diagnostics:
+    totals = ExchangeTotals(alike[0].run.ladder)
+    for part in alike:
+        totals.add(part.sample, part.run.sweeps_per_round)
+    return totals.diagnostics()
+
+
+def _overlaps_of(kept: list[Kept], averages: _Averages) -> OverlapDistribution | None:
     blocks = [
         part.stretch("overlap").histogram_blocks(part.sample.overlap_counts)
         for part in kept
@@ -213,11 +194,14 @@ def _overlap_distribution(kept: list[Kept], averages: _Averages) -> OverlapDistr
 
 def _warnings(kept: list[Kept], averages: _Averages, curves: Curves) -> Iterator[str]:
     if averages.first_order and averages.unmixed.any():
-        yield verdict.unmixed(averages.ladder[averages.unmixed], averages.first_order.passages, MIN_PASSAGES)
+        passages = averages.first_order.passages
+        yield (
+            "not equilibrated: the energy has two phases, as at a first-order transition, and replicas made "
+            f"{passages} passage{'s' * (passages != 1)} between them where error bars need {MIN_PASSAGES}. That "
+            f"affects {verdict.rungs_text(averages.ladder[averages.unmixed])}; run longer, or make the system smaller"
+        )
     yield from verdict.observable_warnings(curves.observables, averages.ladder, averages.system, averages.counts > 0)
     for part in kept:
-        totals = ExchangeTotals(part.run.ladder)
-        totals.add(part.sample, part.run.sweeps_per_round)
-        exchange = totals.diagnostics()
+        exchange = _exchange_of([part])
         for text in (*verdict.ladder_warnings(exchange), *verdict.travel_warnings(exchange, part.sample.exchange)):
             yield f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text

@@ -1,23 +1,24 @@
 """Which rungs get error bars, and the warning for each that does not."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from mpt.analysis import verdict
 from mpt.analysis.blocks import joined_sums
 from mpt.analysis.jackknife import MIN_INDEPENDENT
 from mpt.analysis.kept import Kept
 from mpt.analysis.runs import shared_kinds
 from mpt.analysis.series import FINE_BLOCKS, judge_series
 from mpt.analysis.starts import remembers_start
+from mpt.analysis.verdict import drifting, first_few, rungs_text
 from mpt.kernels.arrays import Floats
 
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
-_FAR = 3e4  # deviations; sums around an energy further from the mean than this lose the variance
+_OFF_CENTRE = 3e4  # deviations; sums around an energy further from the mean than this lose the variance
 
 
-class Length:
+class _Length:
     """Each rung's series, in every tally."""
 
     def __init__(self, kept: list[Kept], ladder: Floats) -> None:
@@ -37,31 +38,27 @@ class Trust:
 
     def __init__(self, whole: list[Kept], ladder: Floats, discard: int | None) -> None:
         self._ladder = ladder
-        drifts = [part.drift() for part in whole]
+        drifts = [part.drift(part.run.tallies) for part in whole]
         early, late = (np.zeros(len(ladder), bool) for _ in range(2))
         for part, drift in zip(whole, drifts, strict=True):
             early |= np.isin(ladder, part.run.ladder[drift.early])
             late |= np.isin(ladder, part.run.ladder[drift.late])
 
-        if discard is not None:
-            self.kept = [part.discarding(discard) for part in whole]
-            self._length = Length(self.kept, ladder)
-            self._short = self._length.short
-        else:
-            # A slow swing looks like a drift, and what is left without it looks calm. So a run is judged with it.
-            cuts = [
-                (part, d.blocks * part.sample.measurements.block_rounds) for part, d in zip(whole, drifts, strict=True)
-            ]
-            self.kept = [part.without(min(cut, part.sample.rounds // _EXCUSED)) for part, cut in cuts]
-            self._length = Length(self.kept, ladder)
-            self._short = self._length.short
-            if (self._short & early).any():
-                self.kept = [part.without(cut) for part, cut in cuts]
-                self._short = self._short | Length(self.kept, ladder).short
+        # A slow swing looks like a drift, and what is left without it looks calm. So a run is judged with it.
+        cuts = [(part, d.blocks * part.sample.measurements.block_rounds) for part, d in zip(whole, drifts, strict=True)]
+        self.kept = [
+            part.without(min(cut, part.sample.rounds // _EXCUSED)) if discard is None else part.discarding(discard)
+            for part, cut in cuts
+        ]
+        self._length = _Length(self.kept, ladder)
+        self._short = self._length.short
+        if discard is None and (self._short & early).any():
+            self.kept = [part.without(cut) for part, cut in cuts]
+            self._short = self._short | _Length(self.kept, ladder).short
 
         series = self._length.measured
         energy, variance = series.mean[:, 0], series.mean[:, 1]
-        far = abs(energy - self._length.centre) > _FAR * np.sqrt(abs(variance) + ladder[-1] ** 2)
+        far = abs(energy - self._length.centre) > _OFF_CENTRE * np.sqrt(abs(variance) + ladder[-1] ** 2)
         # A slow drift looks like a long correlation, which hides it from the last bin's test.
         self._drifting = late | (early & self._short) | far
         lowest = min(part.sample.lowest_energy for part in whole)
@@ -76,12 +73,24 @@ class Trust:
     def warnings(self) -> Iterator[str]:
         ladder, length = self._ladder, self._length
         if self._drifting.any():
-            yield verdict.drifting(ladder[self._drifting])
+            yield drifting(ladder[self._drifting])
         if self._stuck.any():
-            yield verdict.stuck(ladder[self._stuck])
+            yield (
+                f"not equilibrated: at {rungs_text(ladder[self._stuck])} the energy never changed, though the run has "
+                "seen a lower one; the replica there is stuck and has no error bars"
+            )
         if self._remembering.any():
-            yield verdict.remembers_start(ladder[self._remembering])
+            yield (
+                f"not equilibrated: at {rungs_text(ladder[self._remembering])} the averages depend on the start, since "
+                "replicas that began in other ways stayed in other states; raise run.warmup, or extend the ladder to "
+                "hotter temperatures"
+            )
         if self._short.any():
             names = list(dict.fromkeys(np.array(length.slowest)[self._short]))
-            longest = max(part.sample.rounds * part.run.sweeps_per_round for part in self.kept)
-            yield verdict.too_short(ladder[self._short], names, length.adequacy[self._short].min(), longest)
+            longest = max(part.measured_sweeps for part in self.kept)
+            # A short series understates its correlation time, so aim well past the least that would do.
+            factor = math.ceil(3 / max(length.adequacy[self._short].min(), 1 / 32))
+            yield (
+                f"too short for error bars at {rungs_text(ladder[self._short])}, judged by {first_few(names)}; "
+                f"run at least {factor} times longer (run.sweeps = {factor * longest:_})"
+            )

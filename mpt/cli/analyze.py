@@ -10,7 +10,7 @@ from mpt.cli.output import print_fields, print_json, print_table, report_path, w
 from mpt.errors import InputError
 
 if TYPE_CHECKING:
-    from mpt.analysis import Result
+    from mpt.presentation.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.analysis import load, tables
-    from mpt.analysis.result import plain
+    from mpt.presentation import tables
+    from mpt.presentation.result import load
 
     at = args.at and [temperature for text in args.at for temperature in _temperatures(text)]
     result = load(args.runs, at=at, discard=args.discard)
@@ -47,7 +47,7 @@ def main(args: argparse.Namespace) -> int:
     if args.report:
         result.report(args.report)
     if args.json:
-        states = {"density_of_states": plain(result.density_of_states())} if args.density_of_states else {}
+        states = {"density_of_states": result.density_of_states()} if args.density_of_states else {}
         _warn(result)
         print_json(result.to_dict(args.per_sample) | states)
     elif args.density_of_states:
@@ -64,7 +64,7 @@ def main(args: argparse.Namespace) -> int:
 
 def print_result(result: Result) -> None:
     """The table and the summary, then the warnings, where they are seen last."""
-    from mpt.analysis import tables
+    from mpt.presentation import tables
 
     table = tables.main_table(result)
     if table.rows and result.sweeps:

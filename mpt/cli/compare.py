@@ -13,26 +13,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.analysis import load
     from mpt.analysis.comparison import Comparison
+    from mpt.presentation import tables
+    from mpt.presentation.dicts import comparison_dict
+    from mpt.presentation.result import load
 
     comparison = Comparison([load(path) for path in args.runs])
     if args.report:
-        from mpt.analysis.report import comparison_page, write_page
+        from mpt.presentation.report import comparison_page, write_page
 
         write_page(args.report, comparison_page(comparison), *comparison.results)
     for warning in comparison.warnings:
         warn(warning)
     if args.json:
-        print_json(comparison.to_dict())
+        print_json(comparison_dict(comparison))
         return 0
-    table = comparison.table()
-    print_table(table.headers, table.rows)
+    print_table(*tables.comparison_table(comparison))
     print(f"\nErrors are scaled to {comparison.work:,} sweeps. Both that and the rate count all replicas.")
     if comparison.crossings:
-        table = comparison.crossing_table()
         print()
-        print_table(table.headers, table.rows)
-    elif comparison.scaling:
+        print_table(*tables.crossing_table(comparison))
+    elif comparison.ratios:
         note("the curves of these sizes do not cross within their errors")
     return 0

@@ -61,8 +61,8 @@ def main(args: argparse.Namespace) -> int:
         outcome = run_job(args.input, options)
     with world().together():  # where the other ranks sleep
         if world().root and outcome.complete:
-            from mpt.analysis import load
             from mpt.cli.analyze import print_result
+            from mpt.presentation.result import load
 
             print_result(load(outcome.path))
         elif world().root:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from mpt.config import Source
 
 if TYPE_CHECKING:
-    from mpt.analysis import Result
+    from mpt.presentation.result import Result
 
 
 def run(
@@ -29,12 +29,13 @@ def run(
     plus `.h5`, or `run.h5` for a dict; `False` keeps the run in memory. `max_time` is in seconds.
     Under a launcher, call it on every rank.
     """
-    from mpt.analysis.loading import analyse, load
+    from mpt.analysis.loading import analyse
     from mpt.driver.job import Options, run_job
+    from mpt.presentation.result import Result, load
 
     path = output if output is None or output is False else Path(output)
     outcome = run_job(source, Options(path, overrides, overwrite, max_time, model_edit_is_harmless))
     if outcome.signal in (signal.SIGINT, signal.SIGTERM):
         # The checkpoint is safe, and the signal was meant for the whole script.
         signal.raise_signal(outcome.signal)
-    return analyse([outcome.kept]) if outcome.kept else load(outcome.path)
+    return Result(**vars(analyse([outcome.kept]))) if outcome.kept else load(outcome.path)

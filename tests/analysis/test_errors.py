@@ -8,8 +8,8 @@ from scipy.signal import lfilter
 
 from mpt.analysis.drift import find_drift
 from mpt.analysis.exchange import transfer_eigenvalues
-from mpt.analysis.jackknife import BLOCKS, MIN_INDEPENDENT, jackknife, leave_one_out, merged
-from mpt.analysis.tables import with_error
+from mpt.analysis.jackknife import BLOCKS, MIN_INDEPENDENT, correlation_factor, jackknife, leave_one_out, merged
+from mpt.presentation.tables import with_error
 
 
 def ar1(rho, length, count, seed=0):
@@ -24,20 +24,21 @@ def mean_of(series):
     return jackknife(sums / counts)
 
 
-def drift_of(series):
-    return find_drift(np.stack([np.ones_like(series), series, series**2], -1), np.zeros(series.shape[1]), [])
+def drift_of(series, **options):
+    return find_drift(np.stack([np.ones_like(series), series], -1), np.zeros(series.shape[1]), **options)
 
 
 @pytest.mark.parametrize("rho", [0, 0.5, 0.9, 0.98])
 def test_ar1_gives_its_autocorrelation_time(rho):
-    estimate, _ = mean_of(ar1(rho, 10_000, 400))
+    estimate = mean_of(ar1(rho, 10_000, 400))
     assert np.mean(10_000 * estimate.error**2 / 2) == pytest.approx((1 + rho) / (1 - rho) / 2, rel=0.15)
     assert 0.88 < np.sqrt(np.mean((estimate.mean / estimate.error) ** 2)) < 1.12
 
 
 def test_a_series_of_a_few_correlation_times_is_too_short():
-    assert np.mean(mean_of(ar1(0.995, 1000, 200))[1] < MIN_INDEPENDENT) > 0.9
-    assert mean_of(ar1(0.5, 1000, 200))[1].min() > MIN_INDEPENDENT
+    slow, fast = (merged(ar1(rho, 1024, 200), BLOCKS) for rho in (0.995, 0.5))
+    slow, fast = (BLOCKS / correlation_factor(blocks - blocks.mean(axis=0)) for blocks in (slow, fast))
+    assert np.mean(slow < MIN_INDEPENDENT) > 0.9 and fast.min() > MIN_INDEPENDENT
 
 
 def test_neither_noise_nor_rare_excitations_pass_for_drift():
@@ -54,6 +55,13 @@ def test_a_transient_is_cut_and_a_trend_is_reported():
     transient = drift_of(ar1(0, 800, 1) + 30 * np.exp(-time / 10))
     assert 40 <= transient.blocks <= 200 and not transient.late.any()
     assert drift_of(ar1(0, 800, 1) + 5.0 * (time < 400)).late.all()
+
+
+def test_a_campaigns_sample_is_tested_alike_and_allows_for_the_others():
+    step = 6.0 * (np.arange(32)[:, None] < 16)
+    found = drift_of(ar1(0, 32, 4) + step, bins=3, samples=100)
+    assert found.late.all() and found.shifts == pytest.approx(np.full((3, 4, 1), 6), abs=1.5)
+    assert not any(drift_of(ar1(0.3, 32, 4, seed), bins=3, samples=300).late.any() for seed in range(300))
 
 
 def test_transfer_matrix_of_even_acceptance_is_a_lazy_walk():

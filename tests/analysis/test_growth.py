@@ -13,6 +13,7 @@ from mpt.analysis.exchange import transfer_eigenvalues
 from mpt.analysis.peaks import subdivided
 from mpt.analysis.result import arithmetic
 from mpt.analysis.reweighting import Reweighter
+from mpt.ladders.path import potential
 from mpt.runfile.histogram import read_histogram
 from mpt.runfile.records import Tally
 from mpt.tempering.budget import FIRST_SAMPLE
@@ -47,7 +48,7 @@ def traced():
 
 
 def cost(stretch):
-    """The entries of all exponentials and outer products, and the peak memory."""
+    """The entries of all exponentials and potentials, and the peak memory."""
     entries = 0
 
     def counted(function):
@@ -59,7 +60,8 @@ def cost(stretch):
 
         return call
 
-    with arithmetic(), patch.multiple(np, exp=counted(np.exp), outer=counted(np.outer)), traced() as peak:
+    asked = patch("mpt.analysis.density.potential", counted(potential))
+    with arithmetic(), patch.object(np, "exp", counted(np.exp)), asked, traced() as peak:
         reweighter, grid = Reweighter([stretch]), subdivided(stretch.temperatures, 4)
         assert reweighter.supports(grid).all()
         reweighter.moments(np.random.default_rng(1).permutation(grid))
@@ -81,10 +83,11 @@ def test_a_long_ladder_solves_the_equations_and_finds_the_exact_energy(shape):
         reweighter = Reweighter([stretch])
         moments = reweighter.moments(stretch.temperatures)
     assert not reweighter.gaps.any()
+    betas = 1 / stretch.temperatures
     for log_z, density in zip(moments.log_z, reweighter.densities(), strict=True):
-        weights = density.log_states - np.outer(density.betas, density.energy)
+        weights = density.log_states - np.outer(betas, density.energy)
         assert np.ptp(np.logaddexp.reduce(weights, axis=1) - density.log_z) < 1e-6
-        assert log_z == pytest.approx(deviation**2 * (density.betas**2 - 1.5**2) / 2, abs=deviation / 60)  # 4 errors
+        assert log_z == pytest.approx(deviation**2 * (betas**2 - 1.5**2) / 2, abs=deviation / 60)  # 4 errors
     assert moments.energy[0] == pytest.approx(stretch.tally.centre, abs=0.25 * deviation)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import mpt
-from mpt.analysis.campaign import link_identity_excess
 from mpt.analysis.density import Density
 from tests.support import ising
 
@@ -178,7 +177,8 @@ def test_campaign(run):
     for name in "energy", "overlap_binder":
         assert (abs(first.at([0.8, 1.2, 1.8])[name].mean - first[name].mean) < first[name].error).all()
     pooled = mpt.load(paths(first, second))
-    excess = link_identity_excess(pooled.samples.observables, pooled.temperatures, pooled.runs[0])
+    spec = pooled.runs[0].header.input.model
+    excess = spec.identity_excess(pooled.samples.observables, pooled.temperatures, pooled.system)
     assert len(excess) == 80 and (abs(excess.mean(axis=0)) < 4 * excess.std(axis=0) / 80**0.5).all()
     with pytest.raises(mpt.InputError, match="count twice"):
         mpt.load(paths(first, glass(run, samples=2)))

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import mpt
 from mpt.analysis.series import judge_series
-from mpt.analysis.tables import summary
+from mpt.presentation.tables import summary
 from tests.sampling import Enumeration, bonds_of
 from tests.support import ising
 

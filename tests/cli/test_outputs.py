@@ -81,7 +81,7 @@ def test_a_plot_replaces_nothing_that_was_read(capsys, arguments, read, link):
 def plain_pages(monkeypatch):
     """Two runs, whose reports need no figures."""
     for name in "result_page", "comparison_page":
-        monkeypatch.setattr(f"mpt.analysis.report.{name}", lambda _: "<!DOCTYPE html>\n" + "page " * 1000)
+        monkeypatch.setattr(f"mpt.presentation.report.{name}", lambda _: "<!DOCTYPE html>\n" + "page " * 1000)
     for seed in 1, 2:
         run("in.toml", Path(f"{seed}.h5"), overrides=[f"seed={seed}"])
 

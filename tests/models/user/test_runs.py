@@ -12,9 +12,9 @@ from scipy import stats
 
 import mpt
 from mpt.analysis.comparison import Comparison
-from mpt.analysis.tables import main_table
 from mpt.ladders.exact import square
 from mpt.models.lennard_jones.structure import energy_and_gradient, minimised
+from mpt.presentation.tables import main_table
 from mpt.runfile import open_run
 from tests.models.user.own import INPUTS, write_springs
 from tests.support import assert_agrees, assert_same_run, mpt_command, write_input
@@ -100,7 +100,7 @@ def test_own_observables_keep_their_columns_and_sizes_are_compared(tmp_path):
     small, large, stiffer = run(), run(count=4), run(count=4, stiffness=2)
     table = main_table(small)
     assert [row[0] for row in table.rows] == ["1", "2"] and {"T", "radius_squared"} <= set(table.headers[1:])
-    assert (Comparison([small, large]).scaling, Comparison([small, stiffer]).scaling) == (["binder"], [])
+    assert (Comparison([small, large]).ratios, Comparison([small, stiffer]).ratios) == (["binder"], [])
 
 
 SCRIPT = """

@@ -2,22 +2,38 @@
 
 import base64
 import io
-import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from mpt import __version__
-from mpt.analysis import tables
 from mpt.analysis.comparison import Comparison
-from mpt.analysis.figures import comparison_figures, figures
-from mpt.analysis.quantities import FORMULAS
-from mpt.analysis.result import Result
+from mpt.analysis.result import Analysis
 from mpt.files.outputs import REPORT_SUFFIXES, PathName, write_output
+from mpt.presentation import tables
+from mpt.presentation.figures import comparison_figures, figures
 
+_FORMULAS = {
+    "energy": "⟨E⟩/N",
+    "heat_capacity": "(⟨E²⟩ − ⟨E⟩²)/(N T²), plus any kinetic part",
+    "susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, with signed m in a field",
+    "binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²)",
+    "staggered_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, for the staggered m",
+    "staggered_binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²), for the staggered m",
+    "xi_over_length": "ξ/L = √(⟨m²⟩/⟨|m(k)|²⟩ − 1)/(2L sin(k/2))",
+    "binder_slope": "dU/dβ",
+    "log_magnetization_slope": "d ln⟨|m|⟩/dβ",
+    "spin_glass_susceptibility": "χ_SG = N[⟨q²⟩]; in a field q is Σ (s¹ − s³)(s² − s⁴)/2N, from four copies",
+    "overlap_binder": "(3 − [⟨q⁴⟩]/[⟨q²⟩]²)/2",
+    "overlap_xi_over_length": "ξ/L = √([⟨q²⟩]/[⟨|q(k)|²⟩] − 1)/(2L sin(k/2))",
+    "free_energy_difference": "(F/T − F₀/T₀)/N, from the coldest rung T₀",
+    "entropy_difference": "(S − S₀)/N, from the coldest rung, without any kinetic part",
+}
 _CAPTIONS = {
     "curves": ("Curves", "Per site. Bars and bands are one standard error."),
     "arrays": ("Array observables", "The mean at each temperature."),
@@ -33,27 +49,17 @@ _CAPTIONS = {
 }
 
 
-def result_page(result: Result) -> str:
-    return _page(
-        [result],
-        warnings=result.warnings,
-        facts=[fact for fact in tables.summary(result) if fact[0] != "Verdict"],
-        figures=figures(result),
-        tables=[tables.main_table(result)],
-    )
+def result_page(result: Analysis) -> str:
+    facts = [fact for fact in tables.summary(result) if fact[0] != "Verdict"]
+    return _page([result], figures(result), warnings=result.warnings, facts=facts, tables=[tables.main_table(result)])
 
 
 def comparison_page(comparison: Comparison) -> str:
-    return _page(
-        comparison.results,
-        warnings=comparison.warnings,
-        facts=[],
-        figures=comparison_figures(comparison),
-        tables=[comparison.table(), comparison.crossing_table()],
-    )
+    shown = [tables.comparison_table(comparison), tables.crossing_table(comparison)]
+    return _page(comparison.results, comparison_figures(comparison), warnings=comparison.warnings, tables=shown)
 
 
-def write_page(path: PathName, page: str, *results: Result) -> None:
+def write_page(path: PathName, page: str, *results: Analysis) -> None:
     """Write it, but not over a file that these results came from."""
     reads: list[PathName] = []
     for run in (run for result in results for run in result.runs):
@@ -61,30 +67,22 @@ def write_page(path: PathName, page: str, *results: Result) -> None:
     write_output(Path(path), page.encode(errors="replace"), REPORT_SUFFIXES, reads)
 
 
-def _page(results: list[Result], figures: dict[str, Figure], **values: Any) -> str:
+def _page(results: Sequence[Analysis], figures: dict[str, Figure], facts: Any = (), **values: Any) -> str:
     runs = [run for result in results for run in result.runs]
     recorded = {name for result in results for name in result.system.observables}
     derived = {name for result in results for name in result.observables} - recorded
     environment = Environment(
-        loader=PackageLoader("mpt.analysis"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("mpt.presentation"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     return environment.get_template("report.html").render(
         title=", ".join(run.path.name for run in runs),
         complete=all(run.complete for run in runs),
         figures=[(*_CAPTIONS[name], _embedded(figure)) for name, figure in figures.items()],
-        formulas={name: formula for name, formula in FORMULAS.items() if name in derived},
-        inputs=[(run.path.name, run.header.input.text, _resolved(run.header.input.to_dict())) for run in runs],
+        formulas={name: formula for name, formula in _FORMULAS.items() if name in derived},
+        inputs=[(run.path.name, run.header.input.text, tomli_w.dumps(run.header.input.to_dict())) for run in runs],
+        facts=facts,
         version=__version__,
         **values,
-    )
-
-
-def _resolved(values: dict[str, Any], prefix: str = "") -> str:
-    return "".join(
-        _resolved(value, f"{prefix}{key}.")
-        if isinstance(value, dict)
-        else f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}\n"
-        for key, value in values.items()
     )
 
 

@@ -4,12 +4,13 @@ import csv
 import io
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from mpt.analysis.comparison import Comparison
 from mpt.analysis.jackknife import Estimate
-from mpt.analysis.result import Result
+from mpt.analysis.result import Analysis
 from mpt.kernels.arrays import Floats
 
 _UNKNOWN = "-"
@@ -28,7 +29,7 @@ _SYMBOLS = {
     "overlap_binder": "Binder_q",
     "overlap_xi_over_length": "xi_q/L",
 }
-_UNIFORM = {"abs_magnetization", "susceptibility", "binder"}
+_FERROMAGNETIC = {"abs_magnetization", "susceptibility", "binder"}
 _FEEDS = {"structure_factor": "xi_over_length"} | {
     f"{prefix}magnetization_{power}": f"{prefix}binder"
     for prefix in ("", "staggered_")
@@ -36,8 +37,7 @@ _FEEDS = {"structure_factor": "xi_over_length"} | {
 }
 
 
-@dataclass(frozen=True)
-class TextTable:
+class TextTable(NamedTuple):
     headers: list[str]
     rows: list[list[str]]
 
@@ -57,21 +57,25 @@ def with_error(mean: float, error: float) -> str:
     return f"{mean:.{decimals}f}({error * 10**decimals:.0f})"
 
 
+def _single(estimate: Estimate) -> str:
+    return with_error(float(estimate.mean), float(estimate.error))
+
+
 def number(value: float, style: str = ".4g") -> str:
     return format(value, style) if math.isfinite(value) else _UNKNOWN
 
 
-def main_observables(result: Result) -> list[str]:
+def main_observables(result: Analysis) -> list[str]:
     """The numbers that people look at first: not the moments that only feed them."""
     system, names = result.system, result.observables
     glass = "overlap_binder" in names and result.runs[0].disorder_seed is not None
-    hidden = _UNIFORM if glass or "staggered_binder" in names else set()
+    hidden = _FERROMAGNETIC if glass or "staggered_binder" in names else set()
     own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
     known = [name for name in _SYMBOLS if name in names and name not in hidden and not system.observables.get(name)]
     return known + [name for name in own if _FEEDS.get(name) not in names]
 
 
-def main_table(result: Result) -> TextTable:
+def main_table(result: Analysis) -> TextTable:
     """A row for each temperature. `swap` is the acceptance with the next hotter rung."""
     # Not a dict: a model's own observable may be called T or swap too.
     columns = [("T", [f"{temperature:.6g}" for temperature in result.temperatures])]
@@ -89,7 +93,7 @@ def main_table(result: Result) -> TextTable:
     return TextTable(list(headers), [list(row) for row in zip(*cells, strict=True)])
 
 
-def summary(result: Result) -> Iterator[tuple[str, str]]:
+def summary(result: Analysis) -> Iterator[tuple[str, str]]:
     """The facts that do not depend on temperature, each with its label."""
     if not result.complete:
         yield "State", "unfinished"
@@ -106,12 +110,9 @@ def summary(result: Result) -> Iterator[tuple[str, str]]:
     elif len(exchange.acceptance):
         yield "Round trips", "0"
     for name, peak in result.peaks.items():
-        position, height = (with_error(float(part.mean), float(part.error)) for part in vars(peak).values())
-        yield f"Peak of {_SYMBOLS[name]}", f"{height} at T = {position}"
+        yield f"Peak of {_SYMBOLS[name]}", f"{_single(peak.height)} at T = {_single(peak.temperature)}"
     if found := result.first_order:
-        heat, position = (
-            with_error(float(part.mean), float(part.error)) for part in (found.latent_heat, found.temperature)
-        )
+        heat, position = _single(found.latent_heat), _single(found.temperature)
         yield "Two phases", f"latent heat {heat} per site at T = {position}; passages between them: {found.passages:,}"
     if result.lowest_sweep is not None:
         cut = "" if result.cut is None else f"; cut {result.cut:.12g}"
@@ -120,7 +121,34 @@ def summary(result: Result) -> Iterator[tuple[str, str]]:
     yield "Verdict", f"{problems} warning{'s' * (problems > 1)}" if problems else "no sign of trouble"
 
 
-def csv_text(result: Result, per_sample: bool = False) -> str:
+def comparison_table(comparison: Comparison) -> TextTable:
+    headers = ["run", "sites", "rungs", "sweeps", "least swap", "round trips", "per 1e6 sweeps", "N0"]
+    rows = []
+    for place, result in enumerate(comparison.results):
+        exchange, error = result.exchange, comparison.errors[place]
+        row = [
+            comparison.labels[place] + " (unfinished)" * (not result.complete),
+            *(f"{count:,}" for count in (result.sites, len(result.temperatures), result.sweeps)),
+            number(np.fmin.reduce(exchange.acceptance, initial=np.nan), ".3f"),
+            f"{exchange.round_trips:,}",
+            number(comparison.trip_rates[place]),
+            number(exchange.n0, ",.0f"),
+            number(exchange.eigenvalues[1] if len(exchange.eigenvalues) else np.nan, ".6f"),
+            number(error.max() if len(error) else np.nan, ".3g"),
+        ]
+        rows.append(row)
+    return TextTable([*headers, "2nd eigenvalue", "worst error of C/N"], rows)
+
+
+def crossing_table(comparison: Comparison) -> TextTable:
+    rows = [
+        [name, f"{small:,} and {large:,}", _single(temperature), number(value)]
+        for name, (small, large), temperature, value in (vars(found).values() for found in comparison.crossings)
+    ]
+    return TextTable(["crossing of", "sites", "T", "value"], rows)
+
+
+def csv_text(result: Analysis, per_sample: bool = False) -> str:
     """Every observable. `mpt ladder --table` reads this."""
     facts = {
         "sites": result.sites,
@@ -141,7 +169,7 @@ def csv_text(result: Result, per_sample: bool = False) -> str:
     return _csv(facts, columns)
 
 
-def density_of_states_csv(result: Result) -> str:
+def density_of_states_csv(result: Analysis) -> str:
     states = result.density_of_states()
     columns = {"energy": states.energy, "width": states.width} | _columns("log_g", states.log_g)
     return _csv({"sites": result.sites, "complete": str(result.complete).lower()}, columns)

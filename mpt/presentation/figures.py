@@ -1,6 +1,6 @@
 """The figures of the reports."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,30 +12,23 @@ from matplotlib.ticker import MaxNLocator
 
 from mpt.analysis.comparison import Comparison, smooth_curves
 from mpt.analysis.jackknife import Estimate
-from mpt.analysis.result import Result
-from mpt.analysis.tables import main_observables
+from mpt.analysis.result import Analysis
 from mpt.kernels.arrays import Floats
+from mpt.presentation.tables import main_observables
 from mpt.tempering.tally import COUNT, ENERGY
 
 _COLUMNS = 3
 _MAX_PANELS = 12
-_MAX_LINES = 48  # of a longer ladder, evenly spaced rungs are drawn
+_MAX_RUNGS_DRAWN = 48  # of a longer ladder, evenly spaced rungs are drawn
 _PATHS = 3
 _COLOURS = colormaps["plasma"]
 
 
-def figures(result: Result) -> dict[str, Figure]:
+def figures(result: Analysis) -> dict[str, Figure]:
     if not result.sweeps:
         return {}
-    makers: dict[str, Callable[[Result], Figure | None]] = {
-        "curves": _curves,
-        "arrays": _arrays,
-        "overlap_distribution": _overlap_distribution,
-        "histograms": _histograms,
-        "exchange": _exchange,
-        "paths": _paths,
-    }
-    return {name: figure for name, make in makers.items() if (figure := make(result))}
+    makers = _curves, _arrays, _overlap_distribution, _histograms, _exchange, _paths
+    return {make.__name__.lstrip("_"): figure for make in makers if (figure := make(result))}
 
 
 def _panels(count: int, columns: int = _COLUMNS, height: float = 3.0) -> tuple[Figure, list[Axes]]:
@@ -63,7 +56,7 @@ def _points(panel: Axes, xs: Floats, estimate: Estimate, colour: str, label: str
     panel.errorbar(xs, estimate.mean, estimate.error, fmt="o", color=colour, markersize=3, label=label)
 
 
-def _broken_at_gaps(result: Result, smooth: Result, name: str) -> tuple[Floats, Estimate]:
+def _broken_at_gaps(result: Analysis, smooth: Analysis, name: str) -> tuple[Floats, Estimate]:
     """So that no line crosses temperatures that were not sampled."""
     xs, estimate = smooth.temperatures, smooth[name]
     if not result.reweighter:
@@ -74,7 +67,7 @@ def _broken_at_gaps(result: Result, smooth: Result, name: str) -> tuple[Floats, 
     return xs, Estimate(mean, error)
 
 
-def _curves(result: Result) -> Figure:
+def _curves(result: Analysis) -> Figure:
     names = main_observables(result)
     names = (names + ["entropy_difference"] * bool(result.reweighter))[:_MAX_PANELS]
     figure, panels = _panels(len(names))
@@ -97,14 +90,14 @@ def _curves(result: Result) -> Figure:
 def _by_temperature(panel: Axes, temperatures: Floats, lines: Sequence[tuple[Floats, Floats]]) -> None:
     """One line a temperature, with colours evenly spaced along the ladder."""
     last = max(1, len(temperatures) - 1)
-    for rung in np.unique(np.linspace(0, len(temperatures) - 1, _MAX_LINES).round().astype(int)):
+    for rung in np.unique(np.linspace(0, len(temperatures) - 1, _MAX_RUNGS_DRAWN).round().astype(int)):
         panel.plot(*lines[rung], color=_COLOURS(rung / last), linewidth=1)
     bar = panel.figure.colorbar(ScalarMappable(Normalize(0, last), _COLOURS), ax=panel, label="T", pad=0.01)
     ticks = np.unique(np.linspace(0, len(temperatures) - 1, 5).round().astype(int))
     bar.set_ticks(list(ticks), labels=[f"{temperature:.3g}" for temperature in temperatures[ticks]])
 
 
-def _arrays(result: Result) -> Figure | None:
+def _arrays(result: Analysis) -> Figure | None:
     names = [name for name, shape in result.system.observables.items() if shape][:_MAX_PANELS]
     if not names:
         return None
@@ -116,7 +109,7 @@ def _arrays(result: Result) -> Figure | None:
     return figure
 
 
-def _overlap_distribution(result: Result) -> Figure | None:
+def _overlap_distribution(result: Analysis) -> Figure | None:
     if not (overlaps := result.overlap_distribution):
         return None
     figure, (panel,) = _panels(1)
@@ -125,7 +118,7 @@ def _overlap_distribution(result: Result) -> Figure | None:
     return figure
 
 
-def _histograms(result: Result) -> Figure | None:
+def _histograms(result: Analysis) -> Figure | None:
     run = result.runs[0]
     if not (run.first and run.first.rounds):
         return None
@@ -141,7 +134,7 @@ def _histograms(result: Result) -> Figure | None:
     return figure
 
 
-def _exchange(result: Result) -> Figure | None:
+def _exchange(result: Analysis) -> Figure | None:
     exchange = result.exchange
     rungs = np.arange(len(exchange.temperatures))
     if len(rungs) < 2:
@@ -168,7 +161,7 @@ def _exchange(result: Result) -> Figure | None:
     return figure
 
 
-def _paths(result: Result) -> Figure | None:
+def _paths(result: Analysis) -> Figure | None:
     run = result.runs[0]
     if not (run.first and run.first.rungs.size and len(run.ladder) > 1):
         return None
@@ -202,12 +195,12 @@ def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
             panel.set(title=title, xlabel=axis)
             panel.xaxis.set_major_locator(MaxNLocator(6, integer=axis != "T"))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
-    return ({"crossings": _crossings(comparison)} if comparison.scaling else {}) | {"comparison": figure}
+    return ({"crossings": _crossings(comparison)} if comparison.ratios else {}) | {"comparison": figure}
 
 
 def _crossings(comparison: Comparison) -> Figure:
-    figure, panels = _panels(len(comparison.scaling), 2, 4.0)
-    for panel, name in zip(panels, comparison.scaling, strict=True):
+    figure, panels = _panels(len(comparison.ratios), 2, 4.0)
+    for panel, name in zip(panels, comparison.ratios, strict=True):
         marks = [float(found.temperature.mean) for found in comparison.crossings if found.observable == name]
         # The ordered phase's huge ξ would flatten the crossing.
         reach = np.inf if not marks else 0.3 if comparison.results[0].samples else 0.08

@@ -1,0 +1,1 @@
+"""An analysis as tables, JSON, figures and pages. Nothing here estimates."""

@@ -1,0 +1,42 @@
+"""What `--json` prints, as dicts, lists and numbers, with None for what is not finite."""
+
+from typing import Any
+
+import msgspec
+
+from mpt.analysis.comparison import Comparison
+from mpt.analysis.result import Analysis
+
+_ALWAYS = (
+    *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
+    *("observables", "autocorrelation", "peaks", "exchange", "lowest_energy", "lowest_sweep"),
+)
+_IF_KNOWN = "cut", "first_order", "overlap_distribution"
+
+
+def analysis_dict(result: Analysis, per_sample: bool = False) -> dict[str, Any]:
+    values = {name: getattr(result, name) for name in _ALWAYS}
+    values |= {name: value for name in _IF_KNOWN if (value := getattr(result, name)) is not None}
+    if samples := result.samples:
+        bad = ~samples.equilibrated
+        values["samples"] = {
+            "count": len(samples.index),
+            "unequilibrated": samples.index[bad],
+            "unequilibrated_disorder_seeds": samples.disorder_seed[bad],
+        } | (vars(samples) if per_sample else {})
+    return _builtins(values) | {"warnings": list(result.warnings), "timing": _builtins(result.timing)}
+
+
+def comparison_dict(comparison: Comparison) -> dict[str, Any]:
+    runs = [
+        {"file": str(result.runs[0].path)}
+        | analysis_dict(result)
+        | _builtins({"heat_capacity_error_at_equal_work": error, "round_trips_per_million_sweeps": rate})
+        for result, error, rate in zip(comparison.results, comparison.errors, comparison.trip_rates, strict=True)
+    ]
+    complete = all(result.complete for result in comparison.results)
+    return {"complete": complete, "work": comparison.work, "runs": runs, "crossings": _builtins(comparison.crossings)}
+
+
+def _builtins(value: Any) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=lambda array: array.tolist()))

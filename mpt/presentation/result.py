@@ -1,0 +1,52 @@
+"""What `mpt.load` returns: an analysis that can show itself. matplotlib loads only for a figure."""
+
+import math
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from mpt.analysis.loading import analyse
+from mpt.analysis.result import Analysis, checked_temperatures
+from mpt.analysis.runs import read_runs
+from mpt.errors import InputError
+from mpt.files.outputs import PathName
+from mpt.presentation.dicts import analysis_dict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result(Analysis):
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's figures, by name."""
+        from mpt.presentation.figures import figures
+
+        return figures(self)
+
+    def report(self, path: PathName) -> None:
+        """Write one self-contained HTML page."""
+        from mpt.presentation.report import result_page, write_page
+
+        write_page(path, result_page(self), self)
+
+    def to_dict(self, per_sample: bool = False) -> dict[str, Any]:
+        """What `mpt analyze --json` prints."""
+        return analysis_dict(self, per_sample)
+
+
+def load(
+    paths: PathName | Iterable[PathName], *more: PathName, at: ArrayLike | None = None, discard: int | None = None
+) -> Result:
+    """Analyse a run file, or pool several.
+
+    `at` reweights to other temperatures. `discard` is the number of measured sweeps to leave out at the
+    start of each run; by default, those that still drift.
+    """
+    if discard is not None and not 0 <= discard < math.inf:
+        raise InputError(f"the sweeps to discard must be zero or more, not {discard}")
+    discard = None if discard is None else math.ceil(discard)
+    temperatures = None if at is None else checked_temperatures(at)
+    runs = read_runs([*([paths] if isinstance(paths, str | os.PathLike) else paths), *more])
+    return Result(**vars(analyse(runs, temperatures, discard)))
