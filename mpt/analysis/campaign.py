@@ -18,6 +18,7 @@ from mpt.analysis.reweighting import Reweighter
 from mpt.analysis.runs import shared_kinds
 from mpt.errors import InputError
 from mpt.kernels.arrays import Array, Floats
+from mpt.models.base import Shapes, width
 from mpt.runfile.records import Sample
 from mpt.runfile.run import Run
 
@@ -34,7 +35,7 @@ class _Pass:
         self.temperatures = self.ladder if at is None else at
         self.totals = ExchangeTotals(self.ladder)
         self.best: Sample | None = None
-        self.names: list[str] = []
+        self.shapes: Shapes = {}
         self.sweeps = self.discarded = 0
         self._expected = sum(run.header.input.samples for run in runs)
         self._kinds = shared_kinds(runs)
@@ -65,8 +66,8 @@ class _Pass:
         for name, part in constant_parts(zero, self.temperatures, run.ladder[0], self.system).items():
             if name in means:
                 means[name] = means[name] + part
-        self.names = list(means)
-        self._values.frombytes(np.array(list(means.values())).tobytes())
+        self.shapes = {name: values.shape[1:] for name, values in means.items()}
+        self._values.frombytes(np.hstack([values.reshape(len(values), -1) for values in means.values()]).tobytes())
         self.sweeps = max(self.sweeps, kept.measured_sweeps)
         self.discarded = max(self.discarded, start * run.sweeps_per_round)
 
@@ -117,11 +118,11 @@ class _Pass:
         return _differs_from_zero(*self._shifts).max(axis=-1)
 
     def _table(self) -> Floats:
-        """(sample, name, temperature)."""
-        return np.frombuffer(self._values).reshape(-1, len(self.names), len(self.temperatures))
+        """(sample, temperature, column)."""
+        return np.frombuffer(self._values).reshape(-1, len(self.temperatures), width(self.shapes))
 
     def _breaks_identity(self) -> Array:
-        means = dict(zip(self.names, self._table().swapaxes(0, 1), strict=True))
+        means = named(self._table(), self.shapes)
         excess = self.runs[0].header.input.model.identity_excess(means, self.temperatures, self.system)
         if excess is None:
             return np.zeros(len(self.temperatures), bool)
@@ -135,7 +136,7 @@ class _Pass:
         values = self._table()
         sizes = leave_one_out(merged(np.ones(len(values)), _MAX_ROWS))
         averages = leave_one_out(merged(values, _MAX_ROWS)) / sizes[:, None, None]
-        rows = with_ratios(dict(zip(self.names, averages.swapaxes(0, 1), strict=True)), self.system)
+        rows = with_ratios(named(averages, self.shapes), self.system)
         index, number, trips, good, lowest, sweep = np.frombuffer(self._facts).reshape(-1, 6).T
         samples = SampleResults(
             index=index.astype(int),
@@ -144,7 +145,7 @@ class _Pass:
             equilibrated=good > 0,
             lowest_energy=lowest,
             lowest_sweep=sweep.astype(int),
-            observables={name: values[:, place] for place, name in enumerate(self.names) if name in rows},
+            observables={name: each for name, each in named(values, self.shapes).items() if name in rows},
         )
         trusted = self._trusted()
         observables = {name: jackknife(part, in_time=False).trusted_where(trusted) for name, part in rows.items()}
@@ -218,7 +219,7 @@ def analyse_campaign(runs: list[Run], discard: int | None, at: Floats | None) ->
         if at is None and not np.array_equal(run.ladder, runs[0].ladder):
             raise InputError(f"{runs[0].path} and {run.path} have different ladders; pool them with --at")
     reading = _Pass(runs, at, discard or 0)
-    if not reading.names:
+    if not reading.shapes:
         return None
     drift = reading.drift().max(axis=1)
     if discard is None and drift.any():

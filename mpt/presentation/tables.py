@@ -161,27 +161,29 @@ def csv_text(result: Analysis, per_sample: bool = False) -> str:
         count = len(result.temperatures)
         columns = {name: np.repeat(values, count) for name, values in vars(samples).items() if name != "observables"}
         columns["temperature"] = np.tile(result.temperatures, len(samples.index))
-        columns |= {name: values.ravel() for name, values in samples.observables.items()}
+        for name, values in samples.observables.items():
+            columns |= _columns(name, {"": np.concatenate(values)})
     else:
         columns = {"temperature": result.temperatures}
         for name, estimate in result.observables.items():
-            columns |= _columns(name, estimate)
+            columns |= _columns(name, {"": estimate.mean, "_error": estimate.error})
     return _csv(facts, columns)
 
 
 def density_of_states_csv(result: Analysis) -> str:
     states = result.density_of_states()
-    columns = {"energy": states.energy, "width": states.width} | _columns("log_g", states.log_g)
+    log_g = {"log_g": states.log_g.mean, "log_g_error": states.log_g.error}
+    columns = {"energy": states.energy, "width": states.width} | log_g
     return _csv({"sites": result.sites, "complete": str(result.complete).lower()}, columns)
 
 
-def _columns(name: str, estimate: Estimate) -> dict[str, Floats]:
+def _columns(name: str, by_suffix: dict[str, Floats]) -> dict[str, Floats]:
     # A spreadsheet would run a cell that starts like a formula.
     name = "'" * name.startswith(("=", "+", "-", "@", "\t", "\r")) + name
     columns: dict[str, Floats] = {}
-    for index in np.ndindex(estimate.mean.shape[1:]):
+    for index in np.ndindex(by_suffix[""].shape[1:]):
         label = name + "".join(f"[{place}]" for place in index)
-        columns |= {label: estimate.mean[:, *index], f"{label}_error": estimate.error[:, *index]}
+        columns |= {label + suffix: values[:, *index] for suffix, values in by_suffix.items()}
     return columns
 
 
