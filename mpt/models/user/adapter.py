@@ -17,7 +17,7 @@ from mpt.kernels.stream import Stream
 from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, Shapes
 from mpt.models.user import loops
 from mpt.models.user.blame import Fault, Replay, typing_fault
-from mpt.models.user.code import CHECKED, INLINED, Code, Copies
+from mpt.models.user.code import Copies
 from mpt.models.user.state import StateRow, stream_words
 
 _REPLAY_SECONDS = 5
@@ -33,14 +33,12 @@ class Adapter(Batch):
     changes: Floats
     _alive: ClassVar[weakref.WeakSet["Adapter"]] = weakref.WeakSet()
 
-    def __init__(self, model: Any, shapes: Shapes, replicas: Replicas, check_bounds: bool) -> None:
-        self._model, self._replicas = model, replicas
+    def __init__(self, model: Any, shapes: Shapes, replicas: Replicas, copies: Copies) -> None:
+        self._model, self._replicas, self._copies, self._code = model, replicas, copies, copies.code
         self._shapes = {"energy": ()} | shapes
         self._methods = ["sweep", *self._shapes]
         self._start(replicas)
         self.changes = np.zeros(len(replicas.seeds))
-        self._code = Code(model, shapes)
-        self._copies = Copies(self._code, CHECKED if check_bounds else INLINED)
         sized = (0,) * (model.step_size is not None)
         rungs = loops.Rungs(replicas.rungs, replicas.betas, replicas.step_sizes, replicas.accepted)
         sweep = self._step("sweep", self._sweep_all, loops.sweep_all, rungs=rungs, changes=self.changes, sized=sized)

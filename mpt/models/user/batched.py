@@ -12,17 +12,16 @@ from mpt.models.base import Arrays, Replicas, System
 from mpt.models.model import BatchModel, ModelSpec
 from mpt.models.user.adapter import Adapter
 from mpt.models.user.blame import Fault, blame
-from mpt.models.user.code import Code, Copies
+from mpt.models.user.code import CHECKED, INLINED, Code, Copies, Options
 from mpt.models.user.model import Model, validated_shapes
 from mpt.models.user.state import StateRow, described
 
 
 class Batched(BatchModel):
-    _copies: Copies | None = None  # of the compiled methods that Python calls, for all samples
-
     def __init__(self, spec: ModelSpec, model: Model, kernel: tuple[str, int] | None = None) -> None:
         """`kernel` names and numbers code that is mpt's own, which needs no fingerprint and no checks."""
         self.spec, self.model, self._kernel = spec, model, kernel
+        self._made: dict[str, Copies] = {}
         with blame(InputError):
             shapes = validated_shapes(model)
             source = vars(model).get("_mpt_source", b"")
@@ -43,13 +42,20 @@ class Batched(BatchModel):
         if not disorder:
             return self.model
         vars(model := copy.copy(self.model)).update(disorder)
-        self._copies = vars(model)["_mpt_code"] = self._copies or Copies(Code(model, ()), {})
+        vars(model)["_mpt_code"] = self._copies(model, {})
         return model
+
+    def _copies(self, model: Any, options: Options) -> Copies:
+        """One for all samples, since numba never frees what it has compiled or registered."""
+        if repr(options) not in self._made:
+            self._made[repr(options)] = Copies(Code(model, ()), options)
+        return self._made[repr(options)]
 
     def batch(self, replicas: Replicas) -> Adapter:
         with blame(InputError):
-            checked = replicas.checked and not self._kernel
-            return Adapter(self._sample(replicas.disorder), self.system.observables, replicas, checked)
+            model, checked = self._sample(replicas.disorder), replicas.checked and not self._kernel
+            copies = self._copies(model, CHECKED if checked else INLINED)
+            return Adapter(model, self.system.observables, replicas, copies)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return {"own-model": 1} | dict([self._kernel] if self._kernel else [])  # the first is for the streams

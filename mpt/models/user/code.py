@@ -90,7 +90,7 @@ class Copies:
     """Fresh copies of a model's compiled functions, with other options."""
 
     def __init__(self, code: Code, options: Options) -> None:
-        self._code, self._options = code, options
+        self.code, self._options = code, options
         digest, self._attributes = code.compiled
         self.version = digest[:24] + "".join(f"_{name[:4]}" for name in options or ())
         self.originals: list[FunctionType] = []  # of the copies made so far
@@ -98,7 +98,7 @@ class Copies:
         self._classes: dict[tuple[str, ...], type] = {}
 
     def method(self, name: str) -> Any:
-        return self._copy(self._code.methods[name], [])
+        return self._copy(self.code.methods[name], [])
 
     def self_of(self, model: Any) -> Any:
         """A tuple of the model's attributes that compiled code takes for the model."""
@@ -129,8 +129,8 @@ class Copies:
 
     def _self_class(self, names: tuple[str, ...]) -> type:
         members: dict[str, Any] = {name: property(itemgetter(index)) for index, name in enumerate(names)}
-        methods = {name: self.method(name) for name in self._code.methods}
-        title = f"{type(self._code.model).__name__}_{self.version}"
+        methods = {name: self.method(name) for name in self.code.methods}
+        title = f"{type(self.code.model).__name__}_{self.version}"
         if self._options is None:
             return type(title, (tuple,), members | methods)
         cls = type(title, (tuple,), members | {"_fields": names})
@@ -168,7 +168,7 @@ class Copies:
         if self._options is not None:
             options = {name: value for name, value in compiled.targetoptions.items() if name != "nopython"}
             options.setdefault("error_model", "python")  # numba's default, and not that of mpt's loops
-            if compiled in self._code.methods.values() and self._options:
+            if compiled in self.code.methods.values() and self._options:
                 options["forceinline"] = True  # so that the stream lives in registers
             copy = numba.njit(new, locals=compiled.locals, **options | self._options)
         self._copies[compiled] = copy
