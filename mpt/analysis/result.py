@@ -85,6 +85,7 @@ class Analysis(Curves):
     lowest_state: Arrays = field(default_factory=dict)
     reweighter: Reweighter | None = None
     curves_at: Callable[[Floats], Curves] | None = None
+    covered: Callable[[], Curves] | None = None  # on a fine grid over all that the histograms reach
     states: Callable[[], DensityOfStates] | None = None
 
     @property

@@ -26,6 +26,8 @@ _MIN_EFFECTIVE = 0.01  # of one rung's measurements
 # Into a gap, a rung reaches only so far that the tail of its own histogram hardly matters.
 _GAP_EFFECTIVE = 0.2
 _GAP_REACH = 0.02
+_GRID_STEP, _PAST_THE_ENDS = 0.25, 1.5  # in the tilt, times the energy's standard deviation
+_MAX_GRID_STEPS = 32  # between two rungs; any that need more have a gap between them
 _SAME_RUNG = 1e-9  # ladders are rounded to ten digits
 
 
@@ -122,6 +124,19 @@ class Reweighter:
         in_gap = np.r_[False, self.gaps, False][np.searchsorted(ladder, temperatures)]
         covered = np.where(in_gap, (share > _GAP_EFFECTIVE) & (distance < _GAP_REACH), share > _MIN_EFFECTIVE)
         return (distance < _SAME_RUNG) | covered & (ladder[0] <= temperatures) & (temperatures <= ladder[-1])
+
+    def grid(self) -> tuple[Floats, Array]:
+        """Temperatures close enough to interpolate between, to a little past the ladder; and which have averages."""
+        tilts, deviation = self.path.tilts, np.sqrt(self.whole.moments(self.path).variance)
+        reach = np.minimum(_PAST_THE_ENDS / deviation[[0, -1]], tilts[[0, -1]] / 4)
+        knots, deviation = np.r_[tilts[0] + reach[0], tilts, tilts[-1] - reach[1]], np.pad(deviation, 1, "edge")
+        steps = abs(np.diff(knots)) * np.maximum(deviation[1:], deviation[:-1]) / _GRID_STEP
+        edges = np.append(0, np.ceil(steps.clip(1, _MAX_GRID_STEPS)).cumsum())
+        grid = self.path.tilted(np.interp(np.arange(edges[-1] + 1), edges, knots))
+        outside = (grid.values < self.temperatures[0]) | (grid.values > self.temperatures[-1])
+        nearest = np.where(grid.values < self.temperatures[0], self._counts[0], self._counts[-1])
+        reached = self.whole.effective_count(grid) > _MIN_EFFECTIVE * nearest
+        return grid.values, np.where(outside, reached, self.supports(grid.values))
 
     def require(self, temperatures: Floats) -> None:
         ladder = self.temperatures

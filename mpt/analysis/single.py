@@ -106,10 +106,18 @@ class _Averages:
 
     def at(self, temperatures: Floats) -> Curves:
         self.reweighter.require(temperatures)
+        return self._curves(self._means(temperatures), temperatures, self._leans_on_doubt(temperatures))
+
+    def covered(self) -> Curves:
+        grid, known = self.reweighter.grid()
+        means = {name: (rows.T + np.where(known, 0, np.nan)[:, None]).T for name, rows in self._means(grid).items()}
+        return self._curves(means, grid, self._leans_on_doubt(grid))
+
+    def _means(self, temperatures: Floats) -> Means:
         means = thermal(self.reweighter.moments(temperatures), temperatures, self.system)
         for reweighter, shapes in self._joint:
             means |= reweighter.joint(temperatures, shapes)
-        return self._curves(means, temperatures, self._leans_on_doubt(temperatures))
+        return means
 
     def peaks(self, blocked: Array) -> dict[str, Peak]:
         """None is quoted across a pair that is `blocked`, or between phases that did not mix."""
@@ -168,6 +176,7 @@ def analyse_system(runs: list[Run], discard: int | None) -> Analysis:
         overlap_distribution=_overlaps_of(alike, averages),
         reweighter=averages.reweighter,
         curves_at=averages.at,
+        covered=averages.covered,
         states=averages.density_of_states,
     )
 

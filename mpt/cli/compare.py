@@ -1,9 +1,9 @@
-"""`mpt compare`: set runs side by side."""
+"""`mpt compare`: set runs side by side, and fit a critical point to several sizes."""
 
 import argparse
 from pathlib import Path
 
-from mpt.cli.output import note, print_json, print_table, report_path, warn
+from mpt.cli.output import note, print_fields, print_json, print_table, report_path, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +33,11 @@ def main(args: argparse.Namespace) -> int:
     if comparison.crossings:
         print()
         print_table(*tables.crossing_table(comparison))
-    elif comparison.ratios:
+    elif comparison.ratios and len(comparison.sizes) == 2:
         note("the curves of these sizes do not cross within their errors")
+    if comparison.scaling:
+        print()
+        print_fields({f"{label}:": text for label, text in tables.scaling_summary(comparison.scaling)})
+    elif len({result.sites for result in comparison.results}) > 2 and not comparison.sizes:
+        note("no scaling fit: these models differ in more than their size")
     return 0

@@ -6,6 +6,7 @@ import msgspec
 
 from mpt.analysis.comparison import Comparison
 from mpt.analysis.result import Analysis
+from mpt.analysis.scaling import QUANTITIES, Scaling
 
 _ALWAYS = (
     *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
@@ -35,7 +36,20 @@ def comparison_dict(comparison: Comparison) -> dict[str, Any]:
         for result, error, rate in zip(comparison.results, comparison.errors, comparison.trip_rates, strict=True)
     ]
     complete = all(result.complete for result in comparison.results)
-    return {"complete": complete, "work": comparison.work, "runs": runs, "crossings": _builtins(comparison.crossings)}
+    found = {"crossings": comparison.crossings, "scaling": comparison.scaling and _scaling_dict(comparison.scaling)}
+    return {"complete": complete, "work": comparison.work, "runs": runs} | _builtins(found)
+
+
+def _scaling_dict(scaling: Scaling) -> dict[str, Any]:
+    unknown = {name: {"mean": None, "error": None} for name in QUANTITIES}
+    facts = {
+        "dimension": scaling.dimension,
+        "sites": [size.result.sites for size in scaling.sizes],
+        "ratios": scaling.order.ratios if scaling.order else [],
+        "problem": scaling.problem,
+        "notes": scaling.notes,
+    }
+    return unknown | scaling.named() | facts
 
 
 def _builtins(value: Any) -> Any:

@@ -10,9 +10,11 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mpt.analysis.comparison import Comparison, smooth_curves
+from mpt.analysis.comparison import Comparison
 from mpt.analysis.jackknife import Estimate
-from mpt.analysis.result import Analysis
+from mpt.analysis.peaks import subdivided
+from mpt.analysis.result import Analysis, arithmetic
+from mpt.analysis.scaling import Scaling
 from mpt.kernels.arrays import Floats
 from mpt.presentation.tables import main_observables
 from mpt.tempering.tally import COUNT, ENERGY
@@ -21,6 +23,7 @@ _COLUMNS = 3
 _MAX_PANELS = 12
 _MAX_RUNGS_DRAWN = 48  # of a longer ladder, evenly spaced rungs are drawn
 _PATHS = 3
+_GRID_POINTS = 120
 _COLOURS = colormaps["plasma"]
 
 
@@ -56,6 +59,16 @@ def _points(panel: Axes, xs: Floats, estimate: Estimate, colour: str, label: str
     panel.errorbar(xs, estimate.mean, estimate.error, fmt="o", color=colour, markersize=3, label=label)
 
 
+def _smooth(result: Analysis) -> Analysis:
+    """Reweighted to a fine grid where the histograms allow it. A campaign stays at its rungs."""
+    if not result.reweighter:
+        return result
+    ladder = result.reweighter.temperatures
+    grid = subdivided(ladder, max(1, _GRID_POINTS // len(ladder)))
+    with arithmetic():
+        return result.at(grid[result.reweighter.supports(grid)])
+
+
 def _broken_at_gaps(result: Analysis, smooth: Analysis, name: str) -> tuple[Floats, Estimate]:
     """So that no line crosses temperatures that were not sampled."""
     xs, estimate = smooth.temperatures, smooth[name]
@@ -71,7 +84,7 @@ def _curves(result: Analysis) -> Figure:
     names = main_observables(result)
     names = (names + ["entropy_difference"] * bool(result.reweighter))[:_MAX_PANELS]
     figure, panels = _panels(len(names))
-    smooth = smooth_curves(result) or result
+    smooth = _smooth(result)
     exact = {}
     if thermo := result.runs[0].header.input.model.exact():
         exact = {"energy": thermo.energy, "heat_capacity": thermo.heat_capacity}
@@ -195,7 +208,10 @@ def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
             panel.set(title=title, xlabel=axis)
             panel.xaxis.set_major_locator(MaxNLocator(6, integer=axis != "T"))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
-    return ({"crossings": _crossings(comparison)} if comparison.ratios else {}) | {"comparison": figure}
+    drawn = {"crossings": _crossings(comparison)} if comparison.ratios else {}
+    if (scaling := comparison.scaling) and scaling.estimates and np.isfinite(scaling.estimates["nu"].mean):
+        drawn["collapse"] = _collapse(scaling)
+    return drawn | {"comparison": figure}
 
 
 def _crossings(comparison: Comparison) -> Figure:
@@ -205,15 +221,40 @@ def _crossings(comparison: Comparison) -> Figure:
         # The ordered phase's huge ξ would flatten the crossing.
         reach = np.inf if not marks else 0.3 if comparison.results[0].samples else 0.08
         low, high = min(marks, default=1) * (1 - reach), max(marks, default=1) * (1 + reach)
-        for place, (result, smooth) in enumerate(zip(comparison.results, comparison.smooth, strict=True)):
-            length = result.system.constants.get("length")
-            label = f"L = {length:g}" if length else f"{result.sites} sites"
-            for curves, draw, text in (smooth or result, _band, label), (result, _points, None):
+        for place, size in enumerate(comparison.sizes):
+            for curves, draw, text in (size.curves, _band, size.label), (size.result, _points, None):
                 near = (low <= curves.temperatures) & (curves.temperatures <= high)
-                estimate = Estimate(curves[name].mean[near], curves[name].error[near])
+                estimate = Estimate(curves.observables[name].mean[near], curves.observables[name].error[near])
                 draw(panel, curves.temperatures[near], estimate, f"C{place}", text)
         for mark in marks:
             panel.axvline(mark, color="0.5", linestyle=":", linewidth=1)
         panel.set(xlabel="T", title=name)
+    panels[0].legend(frameon=False)
+    return figure
+
+
+def _collapse(scaling: Scaling) -> Figure:
+    assert scaling.order
+    t_c, nu, gamma, beta = (float(estimate.mean) for estimate in scaling.estimates.values())
+    (ratios, first, second), smallest = scaling.order, scaling.sizes[0]
+    m, length, of = "q" if "overlap" in second else "m", *(("L", "ν") if scaling.dimension else ("N", "dν"))
+    # The title, and the powers of the sites and of the length that make the sizes alike.
+    scaled = {name: (name, 0, 0.0) for name in ratios}
+    scaled[second] = rf"$N\langle {m}^2\rangle\,/\,{length}^{{γ/{of}}}$", 1, -gamma
+    if first in smallest.curves.observables:
+        scaled[first] = rf"$\langle|{m}|\rangle\,{length}^{{β/{of}}}$", 0, beta
+    # Only so far as the smallest size is near its critical point.
+    reach = (0.5 if smallest.result.samples else 0.2) * smallest.scale ** (1 / nu)
+    figure, panels = _panels(len(scaled), 2, 3.6)
+    for panel, (name, (title, by_sites, by_length)) in zip(panels, scaled.items(), strict=True):
+        for place, size in enumerate(scaling.sizes):
+            factor = size.result.sites**by_sites * size.scale**by_length
+            for curves, draw, text in (size.curves, _band, size.label), (size.result, _points, None):
+                xs, found = (curves.temperatures / t_c - 1) * size.scale ** (1 / nu), curves.observables[name]
+                near = abs(xs) <= reach
+                draw(
+                    panel, xs[near], Estimate(factor * found.mean[near], factor * found.error[near]), f"C{place}", text
+                )
+        panel.set(xlabel=rf"$(T/T_c - 1)\,{length}^{{1/{of}}}$", title=title)
     panels[0].legend(frameon=False)
     return figure

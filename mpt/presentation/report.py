@@ -45,6 +45,7 @@ _CAPTIONS = {
     "exchange": ("Exchange", "In a good ladder the fraction moving up falls evenly from one to zero."),
     "paths": ("Replica paths", "Each replica should wander from end to end, many times."),
     "crossings": ("Crossings", "Dotted lines mark where the curves of successive sizes cross."),
+    "collapse": ("Data collapse", "With the fitted values. Small sizes stray by their corrections to scaling."),
     "comparison": ("Ladders", "Errors are scaled to the largest run's sweeps, counted over all replicas."),
 }
 
@@ -56,7 +57,9 @@ def result_page(result: Analysis) -> str:
 
 def comparison_page(comparison: Comparison) -> str:
     shown = [tables.comparison_table(comparison), tables.crossing_table(comparison)]
-    return _page(comparison.results, comparison_figures(comparison), warnings=comparison.warnings, tables=shown)
+    facts = list(tables.scaling_summary(comparison.scaling)) if comparison.scaling else []
+    drawn = comparison_figures(comparison)
+    return _page(comparison.results, drawn, warnings=comparison.warnings, facts=facts, tables=shown)
 
 
 def write_page(path: PathName, page: str, *results: Analysis) -> None:
@@ -67,7 +70,7 @@ def write_page(path: PathName, page: str, *results: Analysis) -> None:
     write_output(Path(path), page.encode(errors="replace"), REPORT_SUFFIXES, reads)
 
 
-def _page(results: Sequence[Analysis], figures: dict[str, Figure], facts: Any = (), **values: Any) -> str:
+def _page(results: Sequence[Analysis], figures: dict[str, Figure], **values: Any) -> str:
     runs = [run for result in results for run in result.runs]
     recorded = {name for result in results for name in result.system.observables}
     derived = {name for result in results for name in result.observables} - recorded
@@ -80,7 +83,6 @@ def _page(results: Sequence[Analysis], figures: dict[str, Figure], facts: Any = 
         figures=[(*_CAPTIONS[name], _embedded(figure)) for name, figure in figures.items()],
         formulas={name: formula for name, formula in _FORMULAS.items() if name in derived},
         inputs=[(run.path.name, run.header.input.text, tomli_w.dumps(run.header.input.to_dict())) for run in runs],
-        facts=facts,
         version=__version__,
         **values,
     )

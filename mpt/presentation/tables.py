@@ -11,6 +11,7 @@ import numpy as np
 from mpt.analysis.comparison import Comparison
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.result import Analysis
+from mpt.analysis.scaling import Scaling
 from mpt.kernels.arrays import Floats
 
 _UNKNOWN = "-"
@@ -146,6 +147,18 @@ def crossing_table(comparison: Comparison) -> TextTable:
         for name, (small, large), temperature, value in (vars(found).values() for found in comparison.crossings)
     ]
     return TextTable(["crossing of", "sites", "T", "value"], rows)
+
+
+def scaling_summary(scaling: Scaling) -> Iterator[tuple[str, str]]:
+    """The critical point, and what stands against it, each with its label."""
+    if scaling.sizes:
+        yield "Scaling of", ", ".join(size.label for size in scaling.sizes)
+    for name, estimate in scaling.named().items():
+        yield name.replace("t_c", "T_c").replace("_over_", "/").replace("d_nu", "(d nu)"), _single(estimate)
+    if scaling.problem:
+        yield "No scaling fit", scaling.problem
+    if scaling.notes:
+        yield "Note", "; ".join(scaling.notes)
 
 
 def csv_text(result: Analysis, per_sample: bool = False) -> str:
