@@ -13,6 +13,7 @@ PARTS = (
     "commands",
     "growth",
     "reweighting",
+    "exponents",
     "calibration",
     "trust",
     "conductance",
