@@ -22,7 +22,7 @@ from mpt.models.base import Shapes, width
 from mpt.runfile.records import Sample
 from mpt.runfile.run import Run
 
-_MAX_ROWS = 1024  # the jackknife leaves out one sample at a time, or past this many a group
+_MAX_LEFT_OUT = 1024  # the jackknife leaves out one sample at a time, or past this many a group
 _TIME_BINS = 3  # before the last half: the second quarter, and the first two eighths
 
 
@@ -134,8 +134,8 @@ class _Pass:
 
     def curves(self) -> Curves:
         values = self._table()
-        sizes = leave_one_out(merged(np.ones(len(values)), _MAX_ROWS))
-        averages = leave_one_out(merged(values, _MAX_ROWS)) / sizes[:, None, None]
+        sizes = leave_one_out(merged(np.ones(len(values)), _MAX_LEFT_OUT))
+        averages = leave_one_out(merged(values, _MAX_LEFT_OUT)) / sizes[:, None, None]
         rows = with_ratios(named(averages, self.shapes), self.system)
         index, number, trips, good, lowest, sweep = np.frombuffer(self._facts).reshape(-1, 6).T
         samples = SampleResults(

@@ -26,7 +26,7 @@ _COST_OF_A_POINT = 5
 # The standard deviation of a prior on each correction at the smallest size. A far larger one would be no correction.
 _LARGE_CORRECTION = 0.5
 _NOMINAL_DIMENSION = 3  # only for the range of ω, where the true one is unknown
-_RIDGE = 0.02  # correlations from 64 blocks are too rough to invert as they are
+_SHRINKAGE = 0.02  # correlations from 64 blocks are too rough to invert as they are
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _covariance(size: Size, rows: Floats) -> Floats:
     error = size.jackknife(rows).error
     if not (error > 0).all():
         return np.zeros((len(error), len(error)))
-    return ((1 - _RIDGE) * np.corrcoef(rows[1:].T) + _RIDGE * np.eye(len(error))) * np.outer(error, error)
+    return ((1 - _SHRINKAGE) * np.corrcoef(rows[1:].T) + _SHRINKAGE * np.eye(len(error))) * np.outer(error, error)
 
 
 def _fits(lengths: Floats, x: Floats, values: Floats, covariance: Floats, chosen: list[int]) -> Iterator[_Fit]:

@@ -20,7 +20,7 @@ _CUBIC_REACH = 0.4  # a cubic follows a ratio while that changes by less than th
 _PASSES = 4  # of the search for T_c, which never settles if the curves' slopes are too alike
 _LEAST_QUALITY = 1e-3
 _GROWTH = 3  # standard errors by which 1/ν must exceed zero
-_RATIOS, _HELD, _FIRST, _SECOND = slice(-2), -3, -2, -1  # the columns of `_Near`; ξ/L is held if there is one
+_RATIOS, _MATCHED, _FIRST, _SECOND = slice(-2), -3, -2, -1  # the columns of `_Near`; ξ/L is held if there is one
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class _Near:
         tilts, table = Path.through(size.curves.temperatures[start:stop]).tilts, table[:, start:stop]
         if size.result.samples:
             # Each rung has noise of its own, which would roughen the slopes. So take a cubic through the near ones.
-            ratio, above = table[0, :, _HELD], above - start
+            ratio, above = table[0, :, _MATCHED], above - start
             change = abs(ratio / ratio[above - 1 : above + 1].mean() - 1)
             near = change < _CUBIC_REACH
             self.usable = near.sum() > 3 and near[above - 1 : above + 1].all()
@@ -69,13 +69,13 @@ class _Near:
 
     def where(self, value: float, near: float) -> float:
         """The tilt at which the held ratio has this value; NaN if it never does."""
-        roots = CubicSpline(self.curve.x, self.curve(self.curve.x)[0, :, _HELD]).solve(value, extrapolate=False)
+        roots = CubicSpline(self.curve.x, self.curve(self.curve.x)[0, :, _MATCHED]).solve(value, extrapolate=False)
         return min(roots, key=lambda root: abs(root - near), default=np.nan)
 
     def held(self, tilt: float) -> tuple[Floats, Floats]:
         """The values and the slopes (row, column), each row moved to where the held ratio is as in the first."""
         values, slopes, curvatures = (self.curve(tilt, derivative) for derivative in range(3))
-        shift = (values[0, _HELD] - values[:, _HELD, None]) / slopes[0, _HELD]
+        shift = (values[0, _MATCHED] - values[:, _MATCHED, None]) / slopes[0, _MATCHED]
         return values + shift * slopes[0], slopes + shift * curvatures[0]
 
 
@@ -167,8 +167,8 @@ def _to_critical(nears: list[_Near], tilt: float) -> Extrapolation:
 
 def _matched(nears: list[_Near], tilt: float) -> list[float]:
     """Where each size has the same ratio: as nearly that of the largest at `tilt` as all can reach."""
-    ends = np.sort([near.curve(near.curve.x[[1, -2]])[0, :, _HELD] for near in nears])
-    value = np.clip(nears[-1].curve(tilt)[0, _HELD], ends[:, 0].max(), ends[:, 1].min())
+    ends = np.sort([near.curve(near.curve.x[[1, -2]])[0, :, _MATCHED] for near in nears])
+    value = np.clip(nears[-1].curve(tilt)[0, _MATCHED], ends[:, 0].max(), ends[:, 1].min())
     return [near.where(value, tilt) for near in nears]
 
 
