@@ -6,6 +6,8 @@ from importlib import import_module
 from tabulate import tabulate
 
 PARTS = (
+    "critical",
+    "choice",
     "ising",
     "own_models",
     "accuracy",

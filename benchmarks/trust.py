@@ -1,4 +1,4 @@
-"""Error bars against exact answers, 20 seeds a case, with local moves only.
+"""Error bars against exact answers, 20 seeds a case, with local moves only and then with the default clusters.
 
 Under a clean verdict no value may be over 5 errors off, and at most 2% of all values that keep an error
 bar may be over 4 off. Of the easy cases' seeds, 95% must keep a clean verdict and every error bar.
@@ -6,6 +6,7 @@ bar may be over 4 off. Of the easy cases' seeds, 95% must keep a clean verdict a
 
 import math
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -119,11 +120,11 @@ def deviations(result, answers):
     return np.concatenate(found)
 
 
-def measure(name, case):
+def measure(name, case, clusters):
     found = []
     for seed in SEEDS:
         values, answers = case(seed)
-        result = mpt.run(values | {"seed": seed}, output=False)
+        result = mpt.run(values | {"seed": seed, "run": values["run"] | {"clusters": clusters}}, output=False)
         found.append((not result.warnings, deviations(result, answers)))
     return name, found
 
@@ -145,7 +146,8 @@ def row(name, found):
 
 def rows():
     table = []
-    for title, panel in ("all hard cases", HARD), ("all easy cases", EASY):
-        cases = [measure(*case) for case in panel]
-        table += [*(row(*case) for case in cases), row(title, [seed for _, found in cases for seed in found])]
+    for clusters, (title, panel) in product(("none", "auto"), (("hard", HARD), ("easy", EASY))):
+        cases = [measure(*case, clusters) for case in panel]
+        total = row(f"ALL {title} cases, clusters = {clusters}", [seed for _, found in cases for seed in found])
+        table += [*(row(*case) for case in cases), total]
     return table

@@ -12,6 +12,7 @@ from mpt.analysis.quantities import moments_of, thermal, with_ratios
 from mpt.analysis.result import Analysis, Curves, arithmetic
 from mpt.analysis.runs import is_campaign
 from mpt.analysis.single import analyse_system
+from mpt.analysis.target import target_warnings
 from mpt.kernels.arrays import Floats
 from mpt.models.base import width
 from mpt.runfile.run import Run
@@ -32,6 +33,9 @@ def analyse(runs: list[Run], temperatures: Floats | None = None, discard: int | 
         result = result.with_lowest(min(seen, key=lambda sample: sample.lowest_energy))
     result = replace(result, runs=started + [run for run in runs if not run.first])
     result.warnings[:0] = [missing_text(run.missing) for run in runs if run.missing]
+    target = runs[0].header.input.run.target_error
+    if target and result.complete and len(runs) == 1 and discard is None:
+        result.warnings.extend(target_warnings(result["heat_capacity"], result.temperatures, target))
     if not result.complete:
         result.warnings.insert(0, "the run is unfinished: these results are from what it has measured so far")
     return result if temperatures is None or result.reweighted else result.at(temperatures)

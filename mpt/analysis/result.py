@@ -111,6 +111,11 @@ class Analysis(Curves):
         return self.runs[0].first.snapshots if self.runs[0].first else {}
 
     @property
+    def moves(self) -> Arrays:
+        """How often each move but the local one was made in a round, at each rung of the first run."""
+        return self.runs[0].first.rates if self.runs[0].first else {}
+
+    @property
     def cut(self) -> float | None:
         """The cut value of the lowest state, for a graph without fields."""
         return self.system.cut(self.lowest_energy)

@@ -54,6 +54,10 @@ class Input(msgspec.Struct, frozen=True):
 
 def _checked(given: Input) -> Input:
     method_of(given.run).check(given.run, given.samples, len(given.ladder.temperatures or ()) or None)
+    if given.run.target_error and given.samples > 1:
+        raise InputError("run.target_error is for one sample; a campaign's errors come from model.samples")
+    if given.run.target_error and given.run.target_energy is not None:
+        raise InputError("give run.target_error or run.target_energy, not both")
     return given
 
 

@@ -22,14 +22,14 @@ class MemoryStore(Store):
     def finish(self, sample: int, simulation: Simulation) -> None:
         shares = simulation.team.gather(simulation.save())
         if simulation.team.root and not (self.samples and self.samples[-1].index == sample):
-            self.samples.append(to_sample(sample, _joined(shares), self.header.input.run))
+            self.samples.append(to_sample(sample, joined(shares), self.header.input.run))
 
     def close(self, complete: bool) -> None:
         everyones = (sample for theirs in self.world.gather(self.samples) for sample in theirs)
         self.samples = sorted(everyones, key=lambda sample: sample.index)
 
 
-def _joined(states: list[State]) -> Arrays:
+def joined(states: list[State]) -> Arrays:
     """Ranks hold their rows in order."""
     pieces: dict[str, list[np.ndarray]] = {}
     for state in states:

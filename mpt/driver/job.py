@@ -18,7 +18,7 @@ from mpt.config import Input, Source, load_input
 from mpt.driver.estimate import check_fits, estimate, least_rungs
 from mpt.driver.ladder import LadderSearch, draw_seed
 from mpt.driver.pace import Pace, Watcher
-from mpt.driver.resume import changed_kernels, check_continues, settings
+from mpt.driver.resume import asks_more, changed_kernels, check_continues, settings
 from mpt.driver.stopping import Stop, slurm_seconds_left
 from mpt.errors import InputError
 from mpt.files.outputs import check_not_read, check_writable, followed, remove_leftovers
@@ -30,7 +30,7 @@ from mpt.runfile import Header, RunFile, Sample, layout, open_run
 from mpt.runfile.hdf import DamagedError, ForeignError, reading
 from mpt.runfile.lock import claimed, lock_path
 from mpt.runfile.read import identity_of
-from mpt.runfile.run import Run
+from mpt.runfile.run import IN_MEMORY, Run
 from mpt.runfile.sides import SideFolder, missing_text
 from mpt.tempering.methods import method_of
 from mpt.tempering.plan import Plan
@@ -110,7 +110,7 @@ class Job:
     """An input, checked against the file that it may continue. Making one writes nothing."""
 
     def __init__(self, team: Team, given: Input, path: Path | None, options: Options, held: ExitStack) -> None:
-        self.team, self.path, self._watch = team, path or Path("memory"), options.watch
+        self.team, self.path, self._watch = team, path or IN_MEMORY, options.watch
         self._has_file, exists = bool(path), bool(path and path.exists())
         self._samples: list[Sample] = []
         self.stored: RunFile | None = None
@@ -119,11 +119,15 @@ class Job:
             if continues:
                 self.stored = held.enter_context(_open_existing(self.path))
                 seed = self.stored.header.input.seed or 0
+                if (given.run.clusters, self.stored.header.input.run.clusters) == ("auto", "none"):
+                    given = structs.replace(given, run=structs.replace(given.run, clusters="none"))  # as it began
             resolved = given.resolved(seed)
             self.model = resolved.model.build(self.stored.header.definition if self.stored else None)
             system = self.model.system
             if (local := method_of(resolved.run).local_move) not in self.model.local_moves:
                 raise InputError(f"run.protocol = {resolved.run.protocol!r} needs {local} moves, as Ising models have")
+            if resolved.run.clusters not in ("auto", "none") and not self.model.cluster_kernels:
+                raise InputError(f"run.clusters = {resolved.run.clusters!r} needs an Ising model")
             if self.stored:
                 check_continues(self.path, self.stored.header, resolved, system, options.model_edit_is_harmless)
                 system = structs.replace(system, connected=self.stored.header.system.connected)  # format 1 has none
@@ -137,6 +141,7 @@ class Job:
         self.draws_seed = given.seed is None and not continues
         identity = team.broadcast(secrets.token_hex(8))
         kernels = self.model.kernel_versions(local)
+        kernels |= dict(self.model.cluster_kernels if resolved.run.clusters != "none" else ())
         fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity, kernels)
         self.header = replace(
             self.stored.header if self.stored else fresh, input=resolved, system=system, kernels=kernels
@@ -156,7 +161,11 @@ class Job:
     def pending(self) -> list[int]:
         """The samples that have sweeps left."""
         samples, sweeps = self.header.input.samples, self.header.input.run.total_sweeps
-        return self.stored.unfinished(samples, sweeps) if self.stored else list(range(samples))
+        if not self.stored:
+            return list(range(samples))
+        return self.stored.unfinished(
+            samples, sweeps, not asks_more(self.stored.header.input.run, self.header.input.run)
+        )
 
     def run(self, pace: Pace) -> bool:
         """Whether the run is complete afterwards."""
@@ -167,7 +176,8 @@ class Job:
 
                     clear_merged(self.path)
             reached = all(place.reached_target for place in self.stored.places.values())
-            remark = "it has reached run.target_energy" if reached else "raise run.sweeps to extend it"
+            target = "target_error" if self.header.input.run.target_error else "target_energy"
+            remark = f"it has reached run.{target}" if reached else "raise run.sweeps to extend it"
             self.say(f"{self.path} is already complete; {remark}")
             return True
         if self.stored:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from msgspec.structs import replace
 
 from mpt.config import Input
 from mpt.driver.pace import Pace, Progress, Watcher
@@ -22,6 +23,7 @@ _MAX_SWEEPS_PER_ROUND = 10
 def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: int) -> Plan:
     assert given.seed is not None
     run = RunSpec(request.sweeps, request.warmup, min(given.run.sweeps_per_round, _MAX_SWEEPS_PER_ROUND))
+    run = replace(run, clusters=given.run.clusters if given.run.protocol == "sweeps" else "none")
     return Plan(model, model.system, run, request.temperatures, None, given.seed, phase)
 
 

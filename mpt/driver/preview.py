@@ -15,6 +15,7 @@ from mpt.kernels.arrays import Floats
 from mpt.ladders import Ladder
 from mpt.parallel.team import Team, world
 from mpt.tempering.methods import method_of
+from mpt.tempering.rates import trial_rounds
 
 _TIMED_SECONDS = 0.3
 _WRITE_RATE = 1e8  # bytes a second, which compression limits
@@ -77,7 +78,8 @@ def _seconds(job: Job, temperatures: Floats, needs: Needs, ranks: int) -> float:
     if not weighted:
         count = -(-share // run.copies)
         temperatures = temperatures[(2 * np.arange(count) + 1) * rungs // (2 * count)]
-    trial = replace(run, warmup=0, sweeps=10**12, target_energy=None, walkers=share if weighted else None)
+    warmup = trial_rounds(job.model, run) * run.sweeps_per_round
+    trial = replace(run, warmup=warmup, sweeps=10**12, target_energy=None, walkers=share if weighted else None)
     weights = np.zeros(rungs) if weighted else None
     plan = Plan(job.model, job.header.system, trial, temperatures, weights, 0)
 

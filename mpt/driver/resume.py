@@ -8,6 +8,7 @@ from mpt.config import Input
 from mpt.errors import InputError
 from mpt.models.base import System
 from mpt.runfile import Header
+from mpt.tempering.spec import RunSpec
 
 _START_AGAIN = "Choose another output, or start again with --overwrite"
 
@@ -33,11 +34,16 @@ def changed_kernels(stored: Header, now: Header) -> str | None:
     )
 
 
+def asks_more(before: RunSpec, now: RunSpec) -> bool:
+    """Whether a run that has reached its `target_error` must go on."""
+    return (now.target_error or 0) < (before.target_error or 0)
+
+
 def check_continues(path: Path, stored: Header, given: Input, system: System, edit_is_harmless: bool) -> None:
     old, new = settings(stored.input), settings(given)
     for key in old | new:
         before, now = old.get(key, "unset"), new.get(key, "unset")
-        if before == now:
+        if before == now or key == "run.target_error":
             continue
         # A user's model may have a parameter called `samples`, which is not a campaign's.
         if key == "run.sweeps" or (key == "model.samples" and given.model.disordered):

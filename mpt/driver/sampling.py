@@ -55,4 +55,9 @@ def _start(team: Team, plan: Plan, sample: int, store: Store) -> Simulation:
         if saved:
             with reading(store.path):
                 simulation.restore(saved)
+            simulation.finish_early(False)  # it is pending, so any target that it had reached has been tightened
+        if plan.run.target_error:
+            from mpt.driver.target import TargetError  # loads the analysis
+
+            simulation.add(TargetError(store.header, simulation))
     return simulation

@@ -7,6 +7,7 @@ from msgspec import structs
 from mpt.parallel.team import Team
 from mpt.tempering.budget import PILOT
 from mpt.tempering.plan import Plan
+from mpt.tempering.rates import trial_rounds
 from mpt.tempering.simulation import Simulation
 
 
@@ -17,12 +18,15 @@ def team_of(rank: int, ranks: int, samples: int, most: int) -> tuple[int | None,
 
 
 def compile_once(world: Team, plan: Plan) -> None:
-    """Let one rank on each machine fill the cache, with one small round, while the others wait."""
+    """Let one rank on each machine fill the cache, with a few small rounds, while the others wait."""
     if world.size == 1:
         return
     with world.node() as node:
         if node.root:
             copies = min(plan.run.copies, 2)
-            run = structs.replace(plan.run, warmup=0, sweeps_per_round=1, copies=copies, walkers=None, snapshots=0)
+            run = structs.replace(plan.run, sweeps=1, sweeps_per_round=1, copies=copies, walkers=None, snapshots=0)
+            run = structs.replace(run, warmup=trial_rounds(plan.model, plan.run))
             small = replace(plan, run=run, temperatures=plan.temperatures[:2])
-            Simulation(small, Team(), 0, plan.model.disorder(0), PILOT).epoch()
+            simulation = Simulation(small, Team(), 0, plan.model.disorder(0), PILOT)
+            while not simulation.finished:
+                simulation.epoch()

@@ -86,6 +86,14 @@ class Start(IntEnum):
     MIRRORED = 4
 
 
+class Clusters(NamedTuple):
+    """What a run asks of cluster moves."""
+
+    kind: str = "none"  # as `run.clusters`
+    sweeps_per_round: int = 1
+    tuned: bool = False  # whether there is a warm-up to choose their rates in
+
+
 @dataclass(frozen=True)
 class Replicas:
     """One rank's replicas of one sample. The round loop and the batch share these arrays."""
@@ -99,8 +107,17 @@ class Replicas:
     accepted: Ints  # per rung; a batch with step sizes adds its accepted moves
     compared: bool  # whether there are other copies to compare with
     local: str  # one of the model's `local_moves`
+    clusters: Clusters = Clusters()  # noqa: RUF009, since it is frozen
     checked: bool = False  # whether to check indices, at the cost of speed
     starts: Sequence[Start] = ()  # per replica, if they are controls
+
+
+class Rates(NamedTuple):
+    """How often a move is made at each rung. The warm-up sets that from the move's own counts, never from the clock."""
+
+    per_round: Floats  # (rung,)
+    counts: Ints  # (rung, ...)
+    chosen: Callable[[Ints, bool], Floats] | None = None  # from all ranks' counts, and whether the warm-up is over
 
 
 class Move(NamedTuple):
@@ -108,6 +125,7 @@ class Move(NamedTuple):
 
     step: Step
     streams: Callable[[int], list[Words]]  # views of the four words of each random stream of a replica
+    rates: Rates | None = None
 
 
 class Batch(ABC):

@@ -107,6 +107,7 @@ class BatchModel(ABC):
     spec: ModelSpec
     system: System
     local_moves: tuple[str, ...] = (SWEEP,)
+    cluster_kernels: tuple[tuple[str, int], ...] = ()  # if it has cluster moves: as in `kernel_versions`
     fast = False  # whether a move takes a nanosecond or so, and not a hundred
     step_size: float | None = None  # where tuning starts, for a model whose moves have a size
     max_step_size = math.inf

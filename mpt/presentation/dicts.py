@@ -10,7 +10,7 @@ from mpt.analysis.scaling import QUANTITIES, Scaling
 
 _ALWAYS = (
     *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
-    *("observables", "autocorrelation", "peaks", "exchange", "lowest_energy", "lowest_sweep"),
+    *("observables", "autocorrelation", "peaks", "exchange", "moves", "lowest_energy", "lowest_sweep"),
 )
 _IF_KNOWN = "cut", "first_order", "overlap_distribution"
 

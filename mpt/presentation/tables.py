@@ -104,6 +104,10 @@ def summary(result: Analysis) -> Iterator[tuple[str, str]]:
     yield "Sites", f"{result.sites:,}"
     if samples := result.samples:
         yield ("Samples", f"{len(samples.index):,}, of which {(~samples.equilibrated).sum():,} not equilibrated")
+    for name, rates in result.moves.items():
+        if rates.any():
+            where = f" at {np.count_nonzero(rates)} of {len(rates)} rungs" * (len(rates) > 1)
+            yield "Clusters", f"{name.replace('_', ' ')}, up to {rates.max():.2g} a round{where}"
     exchange = result.exchange
     if exchange.round_trips:
         each = f"{exchange.round_trip_sweeps:,.0f} sweeps each"

@@ -144,9 +144,13 @@ class RunFile:
         """Summed over the samples, with their warm-ups."""
         return sum(place.sweeps for place in self.places.values())
 
-    def unfinished(self, samples: int, total_sweeps: int) -> list[int]:
-        """Which of the first `samples` have yet to reach the target energy or this many sweeps."""
-        done = {index for index, place in self.places.items() if place.reached_target or place.sweeps >= total_sweeps}
+    def unfinished(self, samples: int, total_sweeps: int, targets_count: bool = True) -> list[int]:
+        """Which of the first `samples` have yet to reach their target or this many sweeps."""
+        done = {
+            index
+            for index, place in self.places.items()
+            if (targets_count and place.reached_target) or place.sweeps >= total_sweeps
+        }
         return [index for index in range(samples) if index not in done]
 
     @property
@@ -274,8 +278,10 @@ def _header(file: h5py.File) -> Header:
         return file[name][...] if name in file else None
 
     model = arrays(file[layout.MODEL]) if layout.MODEL in file else {}
+    given = attribute("input", dict)
+    given["run"].setdefault("clusters", "none")  # format 1 had none
     return Header(
-        input=replace(parse_input(attribute("input", dict)), text=text(file, "input_text")),
+        input=replace(parse_input(given), text=text(file, "input_text")),
         system=attribute("system", System),
         definition={name: values[...] for name, values in model.items()},
         temperatures=array("temperature"),

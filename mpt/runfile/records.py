@@ -13,6 +13,7 @@ from mpt.tempering.controls import CONTROL_SERIES, CONTROLS
 from mpt.tempering.journeys import COUNTS, JOURNEYS, TRACES
 from mpt.tempering.lowest import EXACT, LOWEST, LOWEST_STATE, SWEEP
 from mpt.tempering.plan import CLOCK, DISORDER
+from mpt.tempering.rates import RATES
 from mpt.tempering.saved import Group, Saved, Spread
 from mpt.tempering.snapshots import SNAPSHOT_ROUNDS, SNAPSHOTS
 from mpt.tempering.spec import RunSpec
@@ -120,6 +121,7 @@ class Sample:
     snapshots: Arrays  # each (rung, snapshot, ...); empty unless the input asks for them
     snapshot_rounds: Ints  # (rung, snapshot); the measured round of each, or -1 where there is none
     step_sizes: Floats | None  # (rung,)
+    rates: Arrays  # (rung,): how often each move but the local one is made in a round
     disorder: Arrays
 
     @property
@@ -159,6 +161,7 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
         snapshots={name: values[latest] for name, values in read(SNAPSHOTS).items()},
         snapshot_rounds=rounds[latest],
         step_sizes=found.get("step_size"),
+        rates=dict(read(RATES)),
         disorder=dict(read(DISORDER)),
     )
 

@@ -9,6 +9,8 @@ from mpt.models.base import Shapes
 from mpt.runfile.read import open_run
 from mpt.runfile.records import Header, Sample
 
+IN_MEMORY = Path("memory")  # the path of a run that has no file
+
 
 @dataclass(frozen=True)
 class Run:

@@ -60,7 +60,7 @@ def differ(series: Floats, usual: Floats, deviations: float) -> Array:
 
 
 class Controls(Part):
-    def __init__(self, team: Team, plan: Plan, main: Replicas) -> None:
+    def __init__(self, team: Team, plan: Plan, main: Replicas, main_batch: Batch) -> None:
         model, warmup = plan.model, plan.run.warmup_sweeps
         self._team, self._model, self._main, self._temperatures = team, model, main, plan.temperatures
         rungs, starts = zip(*placed(model, len(main.betas)), strict=True)
@@ -73,10 +73,22 @@ class Controls(Part):
         self._detours = {Start.HEATED: min(quarter, _HEATING_SWEEPS), Start.COOLED: quarter}
         self._starts, self._clock = np.array(starts)[self._own], np.zeros(1, np.int64)
         seeds = [seed_for(plan.seed, Purpose.CONTROL, plan.system.sites, control) for control in self._own]
-        replicas = model.replicas(seeds, main.disorder, np.tile(plan.temperatures, 3), self._rungs[self._own])
-        betas = np.concatenate([main.betas / factor for factor in (1, *_FACTORS.values())])
-        self._replicas = replace(replicas, betas=betas, starts=starts[self._own.start : self._own.stop])
+        factors = (1, *_FACTORS.values()) if _FACTORS.keys() & starts else (1,)
+        replicas = model.replicas(
+            seeds, main.disorder, np.tile(plan.temperatures, len(factors)), self._rungs[self._own]
+        )
+        betas, own = (
+            np.concatenate([main.betas / factor for factor in factors]),
+            starts[self._own.start : self._own.stop],
+        )
+        self._replicas = replace(replicas, betas=betas, starts=own, clusters=main.clusters)
         self._batch = model.batch(self._replicas) if self._own else None
+        # They move as the run does, whatever its warm-up tunes.
+        self._followed = [(self._replicas.step_sizes, main.step_sizes)]
+        for move, led in zip(
+            self._batch.moves.values() if self._batch else (), main_batch.moves.values(), strict=False
+        ):
+            self._followed += [(move.rates.per_round, led.rates.per_round)] if move.rates and led.rates else []
         self._sweep = self._batch and self._batch.schedule(self._clock, plan.run.sweeps_per_round)
         self._series = np.zeros((len(self._own), POINTS, replicas.values.shape[1] + model.landmark_count))
         self._ended = np.array(0)  # the sweep at which they stopped
@@ -92,7 +104,8 @@ class Controls(Part):
             return
         points = check - np.arange(POINTS) * (check // 2) // POINTS
         stops = {*points.tolist(), *self._detours.values(), until}
-        self._replicas.step_sizes[:] = np.tile(self._main.step_sizes, 1 + len(_FACTORS))
+        for own, main in self._followed:
+            own[:] = np.resize(main, own.shape)
         for stop in sorted(stop for stop in stops if sweeps < stop <= until):
             self._replicas.rungs[:] = self._rungs[self._own]
             for place, start in enumerate(_FACTORS, 1):

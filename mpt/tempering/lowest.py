@@ -31,7 +31,7 @@ class Lowest(Part):
     def event(self, sweeps: int) -> None:
         target = self._plan.run.target_energy or 0.0
         reached = self.entries[EXACT] <= target + min(1e-12 * abs(target), self._plan.resolution)
-        self.reached_target[...] = self._team.largest(np.array([float(reached)]))[0]
+        self.reached_target |= self._team.largest(np.array([float(reached)]))[0] > 0
 
     def check_resolution(self) -> None:
         if (step := math.ulp(self.entries[EXACT])) > self._plan.resolution:

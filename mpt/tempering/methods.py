@@ -127,6 +127,8 @@ class SaboProtocol(Method):
             raise InputError(
                 "run.protocol = 'sabo2008' needs parallel tempering, run.exchange = 'random-pair' and one copy"
             )
+        if run.clusters not in ("auto", "none"):
+            raise InputError("run.protocol = 'sabo2008' makes single moves only; leave out run.clusters")
         if rungs == 1:
             raise InputError("run.protocol = 'sabo2008' needs at least two temperatures")
 

@@ -4,6 +4,7 @@ No result depends on where epochs end, so their length follows the wall clock.
 """
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mpt.errors import InputError, RunError
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.kernels.step import Step
 from mpt.ladders.path import Path
-from mpt.models.base import Arrays
+from mpt.models.base import SWEEP, Arrays, Clusters
 from mpt.parallel.team import Team
 from mpt.tempering import loop
 from mpt.tempering.budget import Budget
@@ -21,6 +22,7 @@ from mpt.tempering.lowest import Lowest
 from mpt.tempering.measurements import Measurements
 from mpt.tempering.methods import Engine, method_of
 from mpt.tempering.plan import CLOCK, DISORDER, Plan
+from mpt.tempering.rates import MoveRates, can_tune
 from mpt.tempering.rule import SCHEMES
 from mpt.tempering.saved import Held, Part, Saved, State
 from mpt.tempering.snapshots import Snapshots
@@ -45,9 +47,11 @@ class Simulation:
         seeds = [seed_for(plan.seed, Purpose.REPLICA, *key, *divmod(index, rungs)) for index in own]
         words = self.measurements.compared_words
         replicas = plan.model.replicas(seeds, disorder, plan.temperatures, journeys.rung, words, method.local_move)
+        if method.local_move == SWEEP:
+            replicas = replace(replicas, clusters=Clusters(run.clusters, run.sweeps_per_round, can_tune(run)))
         with plan.model.blame():
             batch = plan.model.batch(replicas)
-            self._controls = Controls(team, plan, replicas) if budget.controls and has_controls(run) else None
+            self._controls = Controls(team, plan, replicas, batch) if budget.controls and has_controls(run) else None
         seeds = [seed_for(plan.seed, Purpose.EXCHANGE, *key, copy) for copy in range(run.copies)]
         keys = np.concatenate([seed.generate_state(1, np.uint64) for seed in seeds]).view(np.uint64)
         scheme, path = SCHEMES.index(run.exchange), Path.through(plan.temperatures)
@@ -70,7 +74,7 @@ class Simulation:
             Held(DISORDER, disorder),
         )
         states = States(batch, own, plan.replicas, (CONFIGURATIONS, STREAMS))
-        self._parts = [loose, states, self.method, self.measurements, self._lowest, tuning]
+        self._parts = [loose, states, self.method, self.measurements, self._lowest, tuning, MoveRates(team, run, batch)]
         self._parts += [Snapshots(team, plan, batch, journeys.rung)] if run.snapshots else []
         self._parts += [self._controls] if self._controls else []
 
@@ -87,6 +91,12 @@ class Simulation:
     @property
     def finished(self) -> bool:
         return self.sweeps >= self.plan.run.total_sweeps or bool(self._lowest.reached_target)
+
+    def add(self, part: Part) -> None:
+        self._parts.append(part)
+
+    def finish_early(self, finished: bool = True) -> None:
+        self._lowest.reached_target[...] = finished
 
     def epoch(self) -> None:
         self.team.meet()  # the round loop would wait for the letters of a rank that has failed

@@ -16,10 +16,12 @@ class RunSpec(Spec, frozen=True):
     method: str = "parallel-tempering"
     exchange: Literal["lifted", "reversible", "random-pair"] = "lifted"
     protocol: Literal["sweeps", "sabo2008"] = "sweeps"
+    clusters: Literal["auto", "none", "wolff", "swendsen-wang"] = "auto"
     copies: Annotated[int, Meta(ge=1, le=64)] = 1
     walkers: Annotated[int, Meta(ge=1, le=65_536)] | None = None
     snapshots: Annotated[int, Meta(ge=0, le=10_000)] = 0
     target_energy: float | None = None
+    target_error: Annotated[float, Meta(gt=0, lt=1)] | None = None
 
     @property
     def warmup_rounds(self) -> int:

@@ -19,6 +19,8 @@ from tests.support import ising
         ising(coupling="gaussian", run={"copies": 2, "sweeps": 900, "exchange": "reversible"}),
         ising(run={"method": "simulated-tempering", "walkers": 3, "sweeps": 900, "snapshots": 2}),
         ising(size=16, coupling="gaussian", field=0.5, ladder=[0.2, 2], run={"copies": 4, "sweeps": 300}),
+        ising(size=48, ladder=[2.2, 2.27], run={"sweeps": 300, "warmup": 300, "sweeps_per_round": 3}),
+        ising(coupling="gaussian", run={"clusters": "swendsen-wang", "sweeps": 300}),
         ising(field=0.1, run={"protocol": "sabo2008", "exchange": "random-pair", "sweeps": 900}),
     ],
 )

@@ -11,12 +11,16 @@ from mpt.kernels.seeds import ReplicaPart, part_of
 from mpt.kernels.step import Handle, Step, call
 from mpt.lattices.lattice import WAVE_SCALE
 from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, Start
+from mpt.models.ising import cluster_choice
 from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.observables import Observed
 
 # A round's moves, in order. Each is made for a kernel's spins, or is None where it does not apply.
 MOVES: dict[str, Callable[[Kernel, Replicas], Move | None]] = {
-    LOCAL: lambda kernel, replicas: Move(kernel.metropolis(replicas), kernel.stream_states)
+    LOCAL: lambda kernel, replicas: Move(kernel.metropolis(replicas), kernel.stream_states),
+    "wolff": cluster_choice.wolff,
+    "swendsen_wang": cluster_choice.swendsen_wang,
+    "stiff_bonds": cluster_choice.stiff_bonds,
 }
 
 

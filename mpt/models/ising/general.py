@@ -62,25 +62,25 @@ class GeneralKernel(Kernel):
         sites, groups = len(network.order), -(-count // LANES)
         self.words, self.position = -(-sites // 64), network.position
         bits, streams = aligned_zeros((groups, 64 * self.words), np.uint16), aligned_zeros((groups, 4, LANES), _U)
-        self._spins = _Spins(bits, couplings, streams, np.zeros((groups * LANES, 4), _U))
+        self.spins = _Spins(bits, couplings, streams, np.zeros((groups * LANES, 4), _U))
         self.totals = np.zeros(count, TOTALS)
         signs = np.zeros(sites, np.uint16) if stagger is None else stagger[network.order] * np.uint16(0xFFFF)
         table = np.zeros((0, 2)) if waves is None else waves[network.order].astype(float)
         self.count = Step(_count, all_spins=bits, couplings=couplings, stagger=signs, waves=table, totals=self.totals)
 
     def metropolis(self, replicas: Replicas) -> Step:
-        common = {"held": self._spins, "betas": replicas.betas, "rungs": replicas.rungs}
+        common = {"held": self.spins, "betas": replicas.betas, "rungs": replicas.rungs}
         if replicas.local == SWEEP:
-            return Step(_sweep, rough=_Rough.of(self._spins.couplings), **common)
-        work = tuple(aligned_zeros((len(self._spins.spare),), kind) for kind in (_U, float, float, _F, _F))
+            return Step(_sweep, rough=_Rough.of(self.spins.couplings), **common)
+        work = tuple(aligned_zeros((len(self.spins.spare),), kind) for kind in (_U, float, float, _F, _F))
         return Step(_move, values=replicas.values, work=work, **common)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
-        bits, halves = self._spins.bits, rows.reshape(-1).view(np.uint32)
+        bits, halves = self.spins.bits, rows.reshape(-1).view(np.uint32)
         return Step(_copy, all_spins=bits, rows=halves, first=2 * first, stride=2 * stride, outward=outward)
 
     def stream_states(self, replica: int) -> list[Words]:
-        return [self._spins.streams[replica // LANES, :, replica % LANES], self._spins.spare[replica]]
+        return [self.spins.streams[replica // LANES, :, replica % LANES], self.spins.spare[replica]]
 
 
 @inline

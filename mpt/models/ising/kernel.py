@@ -23,6 +23,8 @@ class Kernel(ABC):
     words: int  # in a row
     position: Array  # each site's bit in a row
     totals: Array  # `TOTALS` for each replica
+    orders = False  # whether the couplings are so little frustrated that clusters follow the correlations
+    has_any_weights = False  # whether they are a user's, and so may differ by any factor
     count: Step  # (everything): fill in `totals`; the Fourier components only if `everything`
 
     @abstractmethod

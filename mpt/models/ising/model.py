@@ -30,11 +30,13 @@ if TYPE_CHECKING:
 
 _MAX_OVERLAP_BINS = 129
 _MAX_LANDMARKS = 64
+_FEW_NEGATIVE_BONDS = 0.03
 
 
 class Ising(BatchModel):
     spec: IsingTable
     local_moves, fast = (SWEEP, SINGLE_SITE), True
+    cluster_kernels = (("ising-clusters", 1),)
 
     def __init__(self, spec: IsingTable, shape: tuple[int, ...], bonds: int, observed: Observed) -> None:
         self.spec, self.shape, self.bonds, self.observed = spec, shape, bonds, observed
@@ -83,7 +85,10 @@ class Ising(BatchModel):
             mirrored = not self.observed.signed or (self.observed.staggered and ordered[0] != ordered[1])
             return ordered ^ np.uint8(source.random_raw() & 1) if mirrored else ordered
 
-        return IsingBatch(self._kernel(len(replicas.seeds), replicas), replicas, self.observed, self.shape, start)
+        kernel, share = self._kernel(len(replicas.seeds), replicas), self.spec.negative_share
+        kernel.orders = ground is not None or (share is not None and share <= _FEW_NEGATIVE_BONDS)
+        kernel.has_any_weights = not self.spec.lattice
+        return IsingBatch(kernel, replicas, self.observed, self.shape, start)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return {"ising-general": 1}
@@ -134,7 +139,7 @@ class LatticeIsing(Ising):
         if not self._packed:
             return super().memory(replicas)
         wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain
-        return wave + 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
+        return wave + 36 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
 
     def _ground_state(self) -> Array | None:
         coupling, field = self.spec.coupling, self.spec.field

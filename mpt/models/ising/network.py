@@ -17,6 +17,7 @@ class Couplings(NamedTuple):
     changes: Floats  # (entry,): what the local field gains when this neighbour turns down, -2 J
     all_up: Floats  # (position,): the local field when no neighbour is down
     earlier_up: Floats  # (position,): the same without the later neighbours
+    fields: Floats  # (position,)
 
 
 class Network:
@@ -42,7 +43,9 @@ class Network:
         weights = np.broadcast_to(np.asarray(bonds, float), len(self._bonds) // 2)[self._bonds]
         fields = np.broadcast_to(fields, len(self.order))[self.order]
         all_up, earlier_up = fields + self._sum(weights), fields + self._sum(weights * self._earlier)
-        return Couplings(self._starts, self._later, self._neighbours, -2 * weights, all_up, earlier_up)
+        return Couplings(
+            self._starts, self._later, self._neighbours, -2 * weights, all_up, earlier_up, fields.astype(float)
+        )
 
     def _sum(self, entries: Array) -> Floats:
         return np.bincount(self._ends, entries, len(self.order)).astype(float)

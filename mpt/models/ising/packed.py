@@ -73,48 +73,48 @@ class PackedKernel(Kernel):
         if not holds(packing.lattice, field):
             raise ValueError("the bit-packed kernel cannot hold this lattice")
         self.words, self.position = packing.words, packing.position
-        self._packing, self._field = packing, field
+        self.packing, self.coupling, self.field = packing, coupling, field
         groups = -(-count // packing.group)
         if isinstance(coupling, np.ndarray):
-            self._strength, negative, stride = 1.0, packing.negative_bonds(coupling), LANES
+            self.strength, negative, stride = 1.0, packing.negative_bonds(coupling), LANES
         else:
-            self._strength, stride = abs(coupling), 0
+            self.strength, stride = abs(coupling), 0
             negative = packing.spread(np.full(packing.span, _ONES * (coupling < 0)))
         words = aligned_zeros((groups, (self.words + 2 * MARGIN) * packing.group), np.uint64)
-        self._spins = _Spins(words, packing.span, packing.group, packing.terms, negative, stride)
+        self.spins = _Spins(words, packing.span, packing.group, packing.terms, negative, stride)
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
         self.totals = np.zeros(count, TOTALS)
         lattice = packing.lattice
         stagger = packing.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
-        constants = (lattice.sites, lattice.bonds, self._strength, field)
+        constants = (lattice.sites, lattice.bonds, self.strength, field)
         order = {"has_waves": waves, "waves": packing.waves}
         self.count = Step(
-            _count, spins=self._spins, stagger=stagger.ravel(), constants=constants, totals=self.totals, **order
+            _count, spins=self.spins, stagger=stagger.ravel(), constants=constants, totals=self.totals, **order
         )
 
     def metropolis(self, replicas: Replicas) -> Step:
-        degree = self._packing.lattice.degree
-        counts = range(class_count(degree, self._field))
-        fields = [self._strength * (degree - 2 * opposing) + self._field for opposing in counts]
+        degree = self.packing.lattice.degree
+        counts = range(class_count(degree, self.field))
+        fields = [self.strength * (degree - 2 * opposing) + self.field for opposing in counts]
         thresholds = [
             [int(ACCEPTANCE_SCALE * math.exp(-2 * beta * abs(field)) * 2**64) for field in fields]
             for beta in replicas.betas.tolist()
         ]
         classes = _Classes(
-            _U(0) if self._field else _ONES,
+            _U(0) if self.field else _ONES,
             tuple(_ONES if field >= 0 else _U(0) for field in fields),
             np.array(thresholds, np.uint64),
             aligned_zeros((len(fields) * _PLANE_WORDS,), np.uint64),
         )
-        return Step(_sweep, spins=self._spins, classes=classes, streams=self._streams, rungs=replicas.rungs)
+        return Step(_sweep, spins=self.spins, classes=classes, streams=self._streams, rungs=replicas.rungs)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
         flat = rows.reshape(-1)
-        return Step(_copy, spins=self._spins, length=self.words, rows=flat, first=first, stride=stride, outward=outward)
+        return Step(_copy, spins=self.spins, length=self.words, rows=flat, first=first, stride=stride, outward=outward)
 
     def stream_states(self, replica: int) -> list[Words]:
-        group, member = divmod(replica, self._packing.group)
-        return list(self._streams[group, :, member :: self._packing.group].T)
+        group, member = divmod(replica, self.packing.group)
+        return list(self._streams[group, :, member :: self.packing.group].T)
 
 
 @inline
@@ -225,6 +225,30 @@ def _settle(classes: _Classes, members: Words, random: Vector, under: Vector, ti
         member = (load(members, index * LANES, LANES) & site) != 0
         rest = select(member, load(classes.planes, index * _PLANE_WORDS + _PLANES * LANES, LANES), rest)
     return select(random < rest, under | site, under), tied ^ site
+
+
+class Coins(NamedTuple):
+    """For random bits that are set with a given probability: one class that holds every site."""
+
+    classes: _Classes
+    members: Words
+
+
+def coins_for(probabilities: list[float]) -> Coins:
+    """One probability for each rung."""
+    thresholds = np.array([[min(int(probability * 2**64), 2**64 - 1)] for probability in probabilities], _U)
+    return Coins(_Classes(_ONES, (_ONES,), thresholds, aligned_zeros((_PLANE_WORDS,), _U)), np.full(LANES, _ONES))
+
+
+@inline
+def prepare_coins(coins: Coins, rungs: Ints, replica: int) -> None:
+    _spread_thresholds(coins.classes, rungs, replica, 1)
+
+
+@inline
+def toss(coins: Coins, state: Any) -> Any:
+    """A vector of bits, and the streams' next state."""
+    return _accept(coins.classes, coins.members, splat(_ONES, LANES), state)
 
 
 @inline

@@ -20,6 +20,7 @@ from mpt.kernels.arrays import Array, Ints, Words
 from mpt.kernels.cache import inline, jit
 from mpt.lattices.lattice import Lattice
 from mpt.models.ising.kernel import aligned_zeros
+from mpt.models.ising.tiles import Tiles, cut_into_tiles
 
 LANES = 8
 MARGIN = 2 * LANES  # words before and after a replica's spins, which shifted loads may touch
@@ -69,6 +70,7 @@ class Packing:
         self.words = words[self.span]  # per replica
         self.group = LANES // self.span  # replicas in a vector
         self.position: Array = positions[self.span]  # each site's bit
+        self._tiles: dict[float, Tiles] = {}
         del order
         self._site_at = np.full(64 * self.words, -1, np.int32)
         self._site_at[self.position] = np.arange(lattice.sites, dtype=np.int32)
@@ -101,6 +103,13 @@ class Packing:
         spans = np.repeat(np.arange(len(counts)), counts)
         order = np.lexsort((offsets > 0, spans))
         return spans, offsets[order], masks[order, 0], masks[order, 1]
+
+    def tiles(self, couplings: float | Array) -> Tiles:
+        if isinstance(couplings, np.ndarray):
+            return cut_into_tiles(self.lattice, couplings, self.position)
+        if couplings not in self._tiles:
+            self._tiles[couplings] = cut_into_tiles(self.lattice, couplings, self.position)
+        return self._tiles[couplings]
 
     @cached_property
     def waves(self) -> Waves:

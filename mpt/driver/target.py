@@ -1,0 +1,55 @@
+"""`run.target_error`: stopping once the answer is good enough, at a sweep that the input and seed decide."""
+
+import numpy as np
+
+from mpt.analysis.jackknife import BLOCKS, jackknife, leave_one_out, merged
+from mpt.analysis.loading import analyse
+from mpt.analysis.quantities import moments_of
+from mpt.analysis.target import misses_target
+from mpt.driver.in_memory import joined
+from mpt.runfile import Header
+from mpt.runfile.records import to_sample
+from mpt.runfile.run import IN_MEMORY, Run
+from mpt.tempering.saved import Part
+from mpt.tempering.simulation import Simulation
+from mpt.tempering.tally import COUNT, OBSERVABLES
+
+_FIRST_CHECK = 256  # rounds. Later checks come four to a doubling, whatever was found before
+_SLACK = 1.2
+
+
+class TargetError(Part):
+    def __init__(self, header: Header, simulation: Simulation) -> None:
+        self._header, self._run, self._simulation = header, header.input.run, simulation
+
+    def next_event(self, sweeps: int) -> int:
+        rounds = max(self._run.measured_rounds(sweeps), _FIRST_CHECK - 1)
+        step = 1 << rounds.bit_length() - 3
+        return self._run.warmup_sweeps + (rounds // step + 1) * step * self._run.sweeps_per_round
+
+    def event(self, sweeps: int) -> None:
+        team = self._simulation.team
+        if self._is_near(self._run.measured_rounds(sweeps)):
+            with team.together(), team.stream(self._simulation.save()) as shares:
+                reached = team.root and self._is_reached(joined(list(shares)))
+            if team.broadcast(reached):
+                self._simulation.finish_early()
+
+    def _is_near(self, rounds: int) -> bool:
+        """A look at the energy's sums alone, which spares most full analyses."""
+        simulation, ladder = self._simulation, self._simulation.plan.temperatures
+        tally = simulation.measurements.tallies["measured"]
+        blocks = merged(tally.arrays.sums[:, : -(-rounds >> tally.shifts[0]), :OBSERVABLES].swapaxes(0, 1), BLOCKS)
+        sums = np.concatenate(simulation.team.gather(blocks[len(blocks) // 16 :]), axis=1)
+        with np.errstate(all="ignore"):
+            heat = moments_of(leave_one_out(sums), 0 * ladder).variance / ladder**2
+            estimate = jackknife(heat + simulation.plan.system.kinetic_heat_capacity)
+        assert self._run.target_error
+        return (
+            bool(sums[..., COUNT].any(axis=0).all())
+            and not misses_target(estimate, _SLACK * self._run.target_error).any()
+        )
+
+    def _is_reached(self, arrays: dict[str, np.ndarray]) -> bool:
+        sample = to_sample(0, arrays, self._run)
+        return not analyse([Run(IN_MEMORY, self._header, True, {}, sample, [], [sample])]).warnings

@@ -1,0 +1,51 @@
+"""What all cluster moves share: the bond probability, the rule for a flip, and what they count.
+
+A satisfied bond of strength |J| is open with probability 1 - exp(-2β|J|), and open bonds join spins into clusters
+(Fortuin and Kasteleyn). Wolff's move flips the cluster of a random site. Swendsen and Wang's tries them all.
+"""
+
+import math
+
+import numpy as np
+
+from mpt.kernels.arrays import Ints, Words
+from mpt.kernels.cache import inline
+from mpt.kernels.random import draw, to_uniform
+
+# A rung's counts: Wolff clusters, their cost in local updates, and the spins flipped, in all and by log2 of the extent.
+CLUSTERS, COST, FLIPPED, BY_EXTENT = range(4)
+COUNTS = BY_EXTENT + 32
+
+
+def bond_probability(strength: float) -> float:
+    """`strength` is β|J|."""
+    return -math.expm1(-2 * strength)
+
+
+@inline
+def flips(cost: float, every_site: bool, streams: Words, replica: int) -> bool:
+    """`cost` is β times the change in the energy that the bonds leave out, such as the fields'.
+
+    One cluster flips by the Metropolis rule. Where all get a turn it is the heat bath's, or none would change.
+    """
+    if every_site:
+        return to_uniform(draw(streams, replica)) < (1 / (1 + math.exp(cost)) if cost else 0.5)
+    return cost <= 0 or to_uniform(draw(streams, replica)) < math.exp(-cost)
+
+
+@inline
+def moves_in_round(rate: float, now: int) -> int:
+    """It never depends on the clusters themselves, which would bias the measurement that follows."""
+    return int((now + 1) * rate) - int(now * rate)
+
+
+@inline
+def count_cluster(counts: Ints, flipped: int, sites: int, extent: int, cost: int) -> None:
+    counts[CLUSTERS] += 1
+    counts[COST] += cost
+    counts[FLIPPED] += flipped
+    if 4 * flipped < sites:  # a cluster that spans the system is the order itself, and no slow motion
+        scale = 0
+        while extent >> scale > 1:
+            scale += 1
+        counts[BY_EXTENT + scale] += flipped

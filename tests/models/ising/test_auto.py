@@ -1,0 +1,60 @@
+"""With default settings: clusters where they pay, none where they don't, and the right answer."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import mpt
+from tests.sampling import bonds_of
+from tests.support import ising
+
+CRITICAL = 2.269185
+
+
+def run(sweeps=2000, **values):
+    return mpt.run(ising(run={"sweeps": sweeps, "warmup": 10_000}, **values), output=False)
+
+
+def assert_agrees(estimate, exact):
+    assert (abs(estimate.mean - exact) <= 4 * estimate.error).all()
+
+
+@pytest.mark.parametrize("coupling", [1.0, -1.0])
+def test_only_rungs_near_the_critical_point_get_clusters(coupling):
+    rates = run(size=128, coupling=coupling, ladder=[0.5, 2.1, CRITICAL, 2.6, 10.0]).moves["wolff"]
+    assert (rates > 0).tolist() == [False, False, True, False, False]
+
+
+def test_a_ferromagnet_given_as_a_graph_gets_them_too():
+    rows = np.arange(64**2).reshape(64, 64)
+    ends = np.tile(rows.ravel(), 2), np.r_[np.roll(rows, 1, 0).ravel(), np.roll(rows, 1, 1).ravel()]
+    matrix = sparse.coo_array((np.ones(2 * 64**2), ends))
+    rates = run(graph=matrix + matrix.T, sign=-1, ladder=[1.5, CRITICAL, 4.0]).moves["wolff"]
+    assert (rates > 0).tolist() == [False, True, False]
+
+
+def test_small_lattices_and_glasses_get_none():
+    assert run(size=20).moves == run(size=64, coupling="bimodal").moves == run(coupling="gaussian").moves == {}
+    bonds = bonds_of("square", (6, 6))[0]
+    matrix = sparse.coo_array((np.random.default_rng(1).normal(size=72), np.sort(bonds).T), shape=(36, 36))
+    assert run(graph=matrix, sign=1, ladder=[0.2, 0.6, 1.5]).moves == {}
+
+
+def test_a_large_critical_lattice():
+    result = run(100_000, seed=9, size=512, ladder=[CRITICAL])
+    assert result.warnings == []
+    assert_agrees(result["heat_capacity"], 3.22288)
+    assert_agrees(result["binder"], 0.6107)
+
+
+def test_reweighting_to_the_critical_point():
+    result = run(100_000, seed=9, size=256, ladder={"t_min": 2.25, "t_max": 2.30})
+    assert_agrees(result.at(CRITICAL)["heat_capacity"], 2.87977)
+
+
+def test_a_stiff_bond(tmp_path):
+    (tmp_path / "graph.txt").write_text("1 2 -100\n1 1 1\n2 3 -1\n3 4 1\n4 5 -1\n5 6 1\n")
+    result = run(200_000, graph=str(tmp_path / "graph.txt"), sign=1, ladder={"t_min": 0.5, "t_max": 5})
+    assert result.warnings == []
+    for name, exact in ("energy", -16.8311), ("magnetization", -0.0708):
+        assert abs(result[name].mean[-1] - exact) < 4 * result[name].error[-1] + 5e-5
