@@ -19,9 +19,9 @@ STIFF_BOND = "1 2 -100\n1 1 1\n2 3 -1\n3 4 1\n4 5 -1\n5 6 1\n"
 
 
 @pytest.fixture
-def run(tmp_path):
-    names = itertools.count()
-    return lambda values: mpt.run(values, output=tmp_path / f"{next(names)}.h5")
+def run():
+    """With local moves only, since clusters would cure most of these."""
+    return lambda values: mpt.run(values | {"run": values["run"] | {"clusters": "none"}}, output=False)
 
 
 def written(tmp_path, text):

@@ -6,8 +6,6 @@ A satisfied bond of strength |J| is open with probability 1 - exp(-2β|J|), and 
 
 import math
 
-import numpy as np
-
 from mpt.kernels.arrays import Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import draw, to_uniform
