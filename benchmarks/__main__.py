@@ -10,7 +10,6 @@ PARTS = (
     "choice",
     "ising",
     "own_models",
-    "accuracy",
     "scaling",
     "commands",
     "growth",

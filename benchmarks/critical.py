@@ -29,7 +29,8 @@ def time_to_error(values, sweeps, rungs=slice(None), names=("heat_capacity", "su
         seconds.append((time.process_time() - began, result.timing["seconds"]))
     # The analysis is in the CPU time and not on the run's clock, which other work may slow.
     spent = min(long - short for short, long in zip(*seconds[1:], strict=True))
-    return result, [spent * ((100 * result[name].error / result[name].mean)[rungs] ** 2).max() for name in names]
+    errors = (result[name].error[rungs] / result[name].mean[rungs] for name in names)
+    return result, [spent * (100 * error.max()) ** 2 for error in errors]
 
 
 def mcising_move(lattice, size, spins, algorithm):
