@@ -83,6 +83,8 @@ class PackedKernel(Kernel):
         words = aligned_zeros((groups, (self.words + 2 * MARGIN) * packing.group), np.uint64)
         self.spins = _Spins(words, packing.span, packing.group, packing.terms, negative, stride)
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
+        # Lanes without a replica draw too. From a state of zeros they would tie at every site of a cold rung.
+        self._streams[-1] = np.random.SeedSequence(0).generate_state(4 * LANES, np.uint64).reshape(4, LANES)
         self.totals = np.zeros(count, TOTALS)
         lattice = packing.lattice
         stagger = packing.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
