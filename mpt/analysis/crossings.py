@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+import scipy  # which loads its parts on first use
 
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.peaks import subdivided
@@ -26,7 +26,7 @@ def _interpolated(size: Size, name: str, grid: Floats) -> Estimate:
     known = np.isfinite(estimate.mean)
     if known.sum() < 2:
         return Estimate(grid * np.nan, grid * np.nan)
-    mean = PchipInterpolator(temperatures[known], estimate.mean[known], extrapolate=False)(grid)
+    mean = scipy.interpolate.PchipInterpolator(temperatures[known], estimate.mean[known], extrapolate=False)(grid)
     return Estimate(mean, np.interp(grid, temperatures, estimate.error))
 
 

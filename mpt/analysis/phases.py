@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.peaks import subdivided
@@ -106,7 +105,8 @@ class _Shape:
 
     def _density(self, energy: Floats, log_states: Floats) -> Floats:
         counts = np.histogram(energy, self._edges, weights=_weights(energy, log_states, self._place))[0]
-        return gaussian_filter1d(counts, self._smoothing, mode="constant")
+        kernel = np.exp(-0.5 * (np.arange(1 - _CELLS, _CELLS) / self._smoothing) ** 2)
+        return np.convolve(counts, kernel / kernel.sum(), "valid")
 
     def depth(self, energy: Floats, log_states: Floats) -> float:
         cold, hot, valley = self._density(energy, log_states)[self._cells]

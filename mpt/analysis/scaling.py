@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy  # which loads its parts on first use
 
 from mpt.analysis.crossings import find_crossing
 from mpt.analysis.extrapolation import MIN_SIZES, Extrapolation, extrapolate
@@ -65,11 +65,13 @@ class _Near:
                 return
             tilts, powers = tilts[near], np.vander(tilts[near] / tilts[above] - 1, 4)
             table = powers @ np.linalg.pinv(powers) @ table[:, near]
-        self.curve = CubicSpline(tilts[::-1], table[:, ::-1], axis=1)
+        self.curve = scipy.interpolate.CubicSpline(tilts[::-1], table[:, ::-1], axis=1)
 
     def where(self, value: float, near: float) -> float:
         """The tilt at which the held ratio has this value; NaN if it never does."""
-        roots = CubicSpline(self.curve.x, self.curve(self.curve.x)[0, :, _MATCHED]).solve(value, extrapolate=False)
+        roots = scipy.interpolate.CubicSpline(self.curve.x, self.curve(self.curve.x)[0, :, _MATCHED]).solve(
+            value, extrapolate=False
+        )
         return min(roots, key=lambda root: abs(root - near), default=np.nan)
 
     def held(self, tilt: float) -> tuple[Floats, Floats]:
