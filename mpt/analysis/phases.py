@@ -105,7 +105,7 @@ class _Shape:
 
     def _density(self, energy: Floats, log_states: Floats) -> Floats:
         counts = np.histogram(energy, self._edges, weights=_weights(energy, log_states, self._place))[0]
-        kernel = np.exp(-0.5 * (np.arange(1 - _CELLS, _CELLS) / self._smoothing) ** 2)
+        kernel = np.exp(-0.5 * (np.arange(1 - len(counts), len(counts)) / self._smoothing) ** 2)
         return np.convolve(counts, kernel / kernel.sum(), "valid")
 
     def depth(self, energy: Floats, log_states: Floats) -> float:
