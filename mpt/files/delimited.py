@@ -20,6 +20,7 @@ from mpt.kernels.arrays import Floats
 
 Cells = tuple[str, ...]  # Not lists: a million of those keep the garbage collector busy.
 
+MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}  # In lower case.
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # In order of preference; a space stands for any white space.
 _SAMPLE_LINES = 200
 _SAMPLE_WIDTH = 1000

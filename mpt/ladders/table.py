@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mpt.errors import InputError
-from mpt.files.delimited import Rows, is_number, split_rows
+from mpt.files.delimited import MISSING, Rows, is_number, split_rows
 from mpt.files.text import read_text
 from mpt.kernels.arrays import Floats
 from mpt.ladders.columns import Columns, find_columns, plain
@@ -22,11 +22,13 @@ MAX_LINES = 1_000_000
 _LARGEST = 1e40
 _MAX_TRANSITIONS = 20
 
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _TRANSITION = re.compile(r"transition|<-+>|lambda|melting|boiling|fusion", re.IGNORECASE)
 _CELSIUS = re.compile(r"[°º] ?c\b|℃|celsius|deg\.? ?c\b|[(\[]c[)\]]|[ _/]c$", re.IGNORECASE)
 _FAHRENHEIT = re.compile(r"[°º] ?f\b|℉|fahrenheit|[(\[](deg\.? ?)?f[)\]]", re.IGNORECASE)
 _MILLIKELVIN = re.compile(r"(?<![a-z])mk\b", re.IGNORECASE)
+_UNIT = r" in (?:deg\S* )?[\w°º℃℉]+| ?[(\[].{1,12}?[)\]]"
+# As in '# T in Celsius', and not 'annealing temperature in °C'.
+_UNIT_OF_T = re.compile(rf"(?:^|[#%,;:.]) *(?:t|temp\w*)(?: is| are)?(?: given)?({_UNIT})", re.IGNORECASE)
 _RECORD = re.compile(r"\W*(sites|kinetic_heat_capacity|complete)\s*=\s*([\w.+-]+)", re.IGNORECASE)
 
 
@@ -131,7 +133,7 @@ def _data_rows(rows: Rows, columns: Columns, warnings: list[str]) -> Rows:
             continue
         if width and len(cells) > width and all(map(str.isdigit, cells[1:])):
             raise rows.error(row, f"more cells than the header's {width}; commas cannot also be decimal marks")
-        (gaps if pair[0].lower() in _MISSING or pair[1].lower() in _MISSING else data).append(row)
+        (gaps if pair[0].lower() in MISSING or pair[1].lower() in MISSING else data).append(row)
     if not data:
         raise InputError(f"{rows.path}: columns {columns.temperature + 1} and {columns.value + 1} hold no numbers")
     if gaps:
@@ -148,9 +150,12 @@ def _column(data: Rows, index: int) -> Floats:
 
 
 def _kelvins(rows: Rows, columns: Columns, temperatures: Floats, warnings: list[str]) -> Floats:
-    """The unit stands in the column's name, or in a row of units under it."""
+    """The unit stands in the column's name, in a row of units under it, or else in a line above."""
     column = slice(columns.temperature, columns.temperature + 1)
     label = " ".join([*columns.names[column], *rows.cells[columns.first_row][column]])
+    above = [*(text for _, text in rows.comments), *map(" ".join, rows.cells[: columns.first_row])]
+    if not re.search(r"(?i)(?<![a-z])(m?k|kelvins?)\b", label):
+        label += "".join(_UNIT_OF_T.findall(";".join(above))[:1])
     for pattern, unit, converted in (
         (_CELSIUS, "°C", temperatures + 273.15),
         (_FAHRENHEIT, "°F", (temperatures + 459.67) / 1.8),

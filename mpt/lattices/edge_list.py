@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mpt.errors import InputError
-from mpt.files.delimited import Cells, Rows, counts_rows, is_number, split_rows
+from mpt.files.delimited import MISSING, Cells, Rows, counts_rows, is_number, split_rows
 from mpt.kernels.arrays import Array, Floats, Ints
 
 _HEAD_LINES = 1000
@@ -25,7 +25,9 @@ _ROLES = (
     r"|(edge)?id|index|unnamed0|key|label|time(stamp)?",  # never a site or a weight
 )
 _DIMACS = re.compile(r"^p[ \t]+(?:edges?|col|sp|tw|mc|max-?cut)[ \t]+(?=\d+[ \t]+\d+[ \t]*$)", re.MULTILINE)
-_DICT = re.compile(r"""\{(?:[^{\n]*?\b(?:weight|w|J|coupling)['"]*: ?(?:np\.\w+\()?([^,)}\n]+))?[^\n]*\}""")
+_KEY = r"[^{\n]*?\bweight|[^{\n]*?\b(?:w|J|coupling)"  # `weight` counts first, wherever it stands
+_DICT = re.compile(rf"""\{{(?:(?:{_KEY})['"]*: ?(?:np\.\w+\()?([^,)}}\n]+))?[^\n]*\}}""")
+_JOINED = re.compile(r"\w+[-–]+>?\w+")
 _NAME = re.compile(r'(?=.*\w)(?:[^][(){}"\n]|[([][^][(){}"\n]*[])])+(?<!:)')
 _TUPLE = re.compile(r"(?<!\S)\(-?\d+(?:, -?\d+)+\)")
 
@@ -98,8 +100,12 @@ def _parse(rows: Rows) -> tuple[EdgeList, list[int]]:
     ends = _ends(data, columns[:2])
     if ends.dtype == object:
         _refuse_doubtful_title(rows, first, ends, _names_both_ends(names))
+        if not _names_both_ends(names) and all(_JOINED.fullmatch(i) and is_number(j) for i, j in ends):
+            raise data.error(0, f"{ends[0, 0]!r} may be one site or two; part them, or begin with 'source target'")
     numeric = [rows.lines[row] for row in range(titles) if any(map(is_number, rows.cells[row]))]
     notes = [f"{rows.path}: line {line} was taken for a title, not an edge" for line in numeric[-1:]]
+    if names and columns[2:] and _roles(names)[columns[2]] != 2 and not is_number(name := names[columns[2]]):
+        notes.append(f"{rows.path}: the column {name!r} was taken for the weights; if it is not, delete it")
     if rows.separator == "," and rows.cells[0] in (("0", "1"), ("0", "1", "2")):  # as pandas names columns
         if ends.dtype == object or "." in data.cells[-1][-1]:
             raise rows.error(0, "this may be an edge or the numbers of the columns; begin the file with their names")
@@ -138,7 +144,7 @@ def _may_be_data(cells: Cells, width: int, count: int) -> bool:
 def _header(rows: Rows, row: int, width: int, count: int) -> StatedSize | None:
     """`N`, or `N M` where that cannot be an edge."""
     cells = tuple(filter(None, rows.cells[row]))
-    if row + 1 == len(rows.cells) or not is_number(cells[0]):
+    if row + 1 == len(rows.cells) or not is_number(cells[0]) or cells[-1].lower() in MISSING:
         return None
     numbers = rows.only([row]).values(list(filter(is_number, cells))).tolist()
     unlike_edges = len(cells) != width or len(numbers) < count or _names_both_ends(rows.cells[row + 1])

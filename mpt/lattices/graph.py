@@ -22,7 +22,10 @@ MAX_GRAPH_BYTES = 384 * 2**20
 MAX_WEIGHT = 1e30  # Sums of weights stay finite in single precision.
 
 _BYTES_PER_LINE = 500
-_BINARY = re.compile(r"qubo(?![a-z])|vartype\W*binary|binary (variable|optimi|quadratic prog)\w*|0/1 variables")
+_BINARY = re.compile(
+    r"qubo(?![a-z])|vartype\W*binary|binary (variable|optimi|quadratic prog)\w*|0/1 variables"
+    r"|\{(?<!weights in \{)(?<!ij in \{)0, ?1\\?\}"
+)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from mpt.ladders.spec import LadderSpec
 
 # C = T/100, so that equal entropy steps are equal steps in T.
 POINTS = [("100.5", "1.005"), ("250.0", "2.5"), ("400.0", "4.0"), ("1200.5", "12.005")]
+CELSIUS = [(f"{float(t) - 273.15:.2f}", c) for t, c in POINTS]
 EVEN = [200, 400, 600, 800]
 
 
@@ -54,7 +55,12 @@ FORMS = {
     "repeats in a column": "seed,T,C\n" + body("1,{},{}") + body("2,{},{}"),
     "counts that follow the curve": "T,C,n\n" + body("{},{},10", POINTS[::3]) + body("{},{},20", POINTS[1:3]),
     "repeats and zero": CLEAN.replace("400.0,4.0", "400,3.5\n0,0\n400,4.5"),
-    "celsius": "T (°C),C\n" + "".join(f"{float(t) - 273.15:.2f},{c}\n" for t, c in POINTS),
+    "celsius": "T (°C),C\n" + body("{},{}", CELSIUS),
+    "celsius in a comment": "# T in Celsius\n" + body("{} {}", CELSIUS),
+    "celsius in brackets": "# T (°C) against Cp of copper\n" + body("{} {}", CELSIUS),
+    "celsius in a title": "Run 3: temperatures are in °C\nT,C\n" + body("{},{}", CELSIUS),
+    "another temperature in °C": "# annealing temperature in °C: 800\n" + CLEAN,
+    "the column's unit counts first": "# T in Celsius, converted\nT (K),C\n" + body("{},{}"),
     "janaf": "Metal (M)\tM1(cr)\nT(K)\tCp\tS\t-[G-H(Tr)]/T\n0\t0.\t0.\t+inf\n" + body("{}\t{}\t1.\t2."),
     "ppms": (
         "[Header]\nINFO,7.7,MASS\n[Data]\nTime (s),Comment (),Puck Temp (K),Sample Temp (K),Samp HC (µJ/K),"
@@ -68,7 +74,7 @@ def test_ordinary_forms_give_one_ladder(ladder, form):
     result = ladder(FORMS[form])
     assert result.temperatures == pytest.approx(EVEN, rel=1e-8)
     assert result.predicted_acceptance is None
-    assert len(result.warnings) == (form == "celsius")
+    assert len(result.warnings) == form.startswith("celsius")
 
 
 @pytest.mark.parametrize(
