@@ -13,6 +13,7 @@ from mpt.models.base import Arrays
 from mpt.models.model import BatchModel, ModelSpec
 
 _CAMPAIGN_KEYS = ("samples", "disorder_seed")  # for a class without `disorder`, ordinary parameters
+_MARK = "draws-disorder"  # with a hyphen, so that it is no parameter's name
 
 
 class UserSpec(ModelSpec, frozen=True, kw_only=True):
@@ -27,19 +28,19 @@ class UserSpec(ModelSpec, frozen=True, kw_only=True):
     def from_table(cls, values: Mapping[str, Any]) -> Self:
         parameters = {key: value for key, value in values.items() if key.lower() != "kind"}
         spec = cls(kind=lower_keys(values, "model.")["kind"], parameters=parameters)
-        return spec._with_disorder() if parameters.get("draws_disorder") is True else spec
+        return spec._with_disorder() if parameters.get(_MARK) is True else spec
 
     def _with_disorder(self) -> Self:
         own = {key: value for key, value in self.parameters.items() if key.lower() in _CAMPAIGN_KEYS}
         campaign = convert(own | {"kind": ""}, ModelSpec, "model")
-        others = {key: value for key, value in self.parameters.items() if key not in (*own, "draws_disorder")}
+        others = {key: value for key, value in self.parameters.items() if key not in (*own, _MARK)}
         numbers = {key: getattr(campaign, key) for key in _CAMPAIGN_KEYS}
         return replace(self, parameters=others, draws_disorder=True, **numbers)
 
     def table(self) -> dict[str, Any]:
         kind = self.kind if isinstance(self.kind, str) else f"python:{type(self.kind).__name__}"
-        campaign = {key: getattr(self, key) for key in (*_CAMPAIGN_KEYS, "draws_disorder") if self.draws_disorder}
-        return {"kind": kind} | self.parameters | campaign
+        campaign = {key: getattr(self, key) for key in _CAMPAIGN_KEYS} | {_MARK: True}
+        return {"kind": kind} | self.parameters | (campaign if self.draws_disorder else {})
 
     def spelt_alike(self) -> dict[str, Any]:
         return {"kind": Path(self.table()["kind"]).name}

@@ -139,7 +139,7 @@ def test_sizes_are_compared(tmp_path, capsys):
     mpt.run(campaign(kind, samples=4, sites=6, disorder_seed=7), "6.h5")
     assert main(["compare", "4.h5", "6.h5"]) == 0
     shown = capsys.readouterr().out
-    assert "sites" in shown and "disorder_seed" not in shown and "draws_disorder" not in shown
+    assert "sites" in shown and "disorder_seed" not in shown and "draws-disorder" not in shown
 
 
 @pytest.mark.parametrize(
@@ -169,3 +169,9 @@ def test_without_disorder_the_campaigns_keys_are_ordinary_parameters(tmp_path):
 def test_an_attribute_may_be_called_disorder(tmp_path):
     kind = write_springs(tmp_path, {"self.stiffness": "self.disorder"})
     assert mpt.run(campaign(kind) | {"model": {"kind": kind}}, output=False).samples is None
+
+
+def test_a_parameter_may_be_called_draws_disorder(tmp_path):
+    kind = write_springs(tmp_path, {"count: int = 3": "draws_disorder=False", "= count,": "= 2 + draws_disorder,"})
+    result = mpt.run(campaign(kind) | {"model": {"kind": kind, "draws_disorder": True}})
+    assert (result.sites, result.samples) == (3, None)
