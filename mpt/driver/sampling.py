@@ -8,6 +8,7 @@ from functools import partial
 from mpt.driver.pace import Pace, Progress, Watcher
 from mpt.driver.store import Store
 from mpt.driver.teams import compile_once, team_of
+from mpt.parallel.alarm import open_alarm
 from mpt.parallel.team import Team
 from mpt.runfile.hdf import reading
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE
@@ -28,7 +29,8 @@ def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace:
         if watch and world.root:
             watch(Progress("sampling", done * each + simulation.sweeps, len(mine) * each))
 
-    with world.split(number) as team:
+    with open_alarm(world) as alarm, world.split(number) as team:
+        pace.stop.alarm = alarm
         try:
             while team and done < len(mine) and not pace.stopped:
                 simulation = _start(team, plan, mine[done], store)
@@ -38,8 +40,8 @@ def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace:
                 del simulation  # before the next takes its memory
             store.flush()
         finally:
-            if done < len(mine):
-                pace.stop.tell_other_teams()
+            if team and team.root and done < len(mine):
+                alarm.ring()
     complete = all(world.gather(done == len(mine)))
     store.close(complete)
     return complete

@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from mpt.errors import InputError
+from mpt.parallel.alarm import Alarm
 from mpt.parallel.environment import STOP_FILE_VARIABLE
 
-_LOOK_SECONDS = 0.5  # between looks for a file, which may be on a network file system
+_LOOK_SECONDS = 0.5  # between looks for the launcher's file, which may be on a network file system
 _SLURM_MARGIN = 60.0  # the most seconds left for the last checkpoint, and for the rest of the job script
 
 
@@ -46,7 +47,7 @@ class Stop:
     def __init__(self) -> None:
         self.deadline = float("inf")  # on the monotonic clock
         self.signal: int | None = None
-        self.flag: Path | None = None  # see `create_flag`
+        self.alarm: Alarm | None = None  # while there may be other teams
         self._looked = time.monotonic()
 
     def within(self, seconds: float | None, since: float) -> None:
@@ -61,27 +62,6 @@ class Stop:
         now = time.monotonic()
         if now > self._looked + _LOOK_SECONDS:
             self._looked = now
-            asked = STOP_FILE_VARIABLE in os.environ and Path(os.environ[STOP_FILE_VARIABLE]).exists()
-            if asked or self._told():
+            if STOP_FILE_VARIABLE in os.environ and Path(os.environ[STOP_FILE_VARIABLE]).exists():
                 self.deadline = now
-        return bool(self.signal) or now + reserve >= self.deadline
-
-    def _told(self) -> bool:
-        with suppress(OSError):
-            if self.flag:
-                return not self.flag.read_bytes()  # unlike a look at its size, opening it asks the file server
-        return False
-
-    def tell_other_teams(self) -> None:
-        if self.flag:
-            with suppress(OSError):
-                os.truncate(self.flag, 0)
-
-
-def create_flag(path: Path) -> None:
-    """Make the file through which teams that never meet stop each other.
-
-    They stop once it is empty. Emptying works on a full disk, and a failed or stale lookup never looks like it.
-    """
-    with path.open("xb") as file:
-        file.write(b"go\n")
+        return bool(self.signal or (self.alarm and self.alarm.heard())) or now + reserve >= self.deadline

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from mpt.driver.pace import Pace
-from mpt.driver.stopping import create_flag
 from mpt.errors import RunError
 from mpt.parallel.team import Team
 from mpt.runfile import Header, RunFile, layout, open_run
@@ -128,7 +127,6 @@ class CampaignStore(Store):
         self._homes: dict[int, Path] = {}  # the file that each sample went to last
         self._waiting: dict[int, State] = {}
         self._waiting_bytes = 0
-        flag = self.pace.stop.flag = self.world.broadcast(folder.new_flag())
         old = self.stored and self.stored.header
         current = old and old.temperatures is not None and old.kernels == self.header.kernels
         current = current and old and old.input.to_dict() == self.header.input.to_dict()
@@ -139,7 +137,6 @@ class CampaignStore(Store):
                     if not current:
                         save_header(self.path, self.header, self.timing, self.stored)
                     folder.tidy()
-                    create_flag(flag)
                 self.on_replaced()
         if self.stored and not current:
             self.stored.refresh()

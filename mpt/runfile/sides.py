@@ -2,7 +2,6 @@
 
 import errno
 import re
-import secrets
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +13,7 @@ from mpt.runfile.hdf import GoneError
 _SAMPLES = r"(\d+|from-\d+-at-\d+)\.h5"
 _NAMED = 6  # files in a message
 _LIST = "list.txt"
-_NOTES = r"list\.txt|[0-9a-f]{8}\.running"
-_ANY = f"{_SAMPLES}|{_NOTES}"
+_ANY = f"{_SAMPLES}|{re.escape(_LIST)}"
 
 
 class SideFolder:
@@ -35,10 +33,6 @@ class SideFolder:
 
     def of_finished(self, first: int, sweeps: int) -> Path:
         return self._file(f"from-{first}-at-{sweeps}.h5")
-
-    def new_flag(self) -> Path:
-        """A name that no other job has used, for the file that stops its teams."""
-        return self._file(f"{secrets.token_hex(4)}.running")
 
     def sample_files(self) -> list[Path]:
         try:
@@ -72,7 +66,7 @@ class SideFolder:
 
     def tidy(self) -> None:
         """Delete what earlier jobs left, but for their samples."""
-        _delete(self._own_files(_NOTES))
+        _delete(self._own_files(re.escape(_LIST)))
 
     def holds_files(self) -> bool:
         return bool(self._own_files(_ANY))

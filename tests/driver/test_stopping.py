@@ -1,4 +1,3 @@
-import resource
 import signal
 import time
 from functools import partial
@@ -9,7 +8,7 @@ import pytest
 import mpt
 from mpt.cli import main
 from mpt.driver import pace
-from mpt.driver.stopping import Stop, create_flag, parse_duration, slurm_seconds_left
+from mpt.driver.stopping import parse_duration, slurm_seconds_left
 from mpt.errors import InputError
 from mpt.runfile.status import read_status
 from tests.driver.jobs import ENDLESS, at, glass, run, started
@@ -63,21 +62,6 @@ def test_durations(text, seconds):
 def test_unclear_durations_are_refused(text):
     with pytest.raises(InputError, match="H:MM:SS"):
         parse_duration(text)
-
-
-def test_teams_stop_when_told_even_on_a_full_disk_and_not_for_a_file_they_cannot_find(tmp_path, monkeypatch):
-    monkeypatch.setattr("mpt.driver.stopping._LOOK_SECONDS", -1)
-    one, other, limits = Stop(), Stop(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    one.flag = other.flag = tmp_path / "flag"
-    assert not other.due(0)
-    create_flag(one.flag)
-    assert not other.due(0)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
-    try:
-        one.tell_other_teams()
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert other.due(0)
 
 
 @pytest.mark.mpi

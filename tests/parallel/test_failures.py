@@ -201,3 +201,34 @@ for rank in range(team.size):
 def test_a_failure_reaches_ranks_that_wait_deeper_or_in_a_part_of_the_team():
     status, _, errors = script_on_ranks(4, TEAMS)
     assert status == 0, errors
+
+
+ONE_TEAM_STOPS = """
+import os, signal
+import mpt
+from mpt.parallel.team import world
+from spring import Spring
+
+class Random(Spring):
+    def disorder(self, rng):
+        return {"unused": rng.normal(size=1)}
+
+def campaign(sweeps, output):
+    tables = {"model": {"kind": Random(), "samples": 2}, "ladder": {"temperatures": [1.0]}}
+    try:
+        return mpt.run(tables | {"seed": 1, "run": {"sweeps": sweeps, "warmup": 0}}, output, overwrite=True).complete
+    except mpt.RunError:
+        return "failed"
+
+for output in False, "run.h5":
+    for action in "1 / 0", f"os.kill(os.getpid(), {signal.SIGUSR1:d})":
+        os.environ["BREAK"] = f"1 sweep 500 os.environ['BREAK'] = '0 nowhere 0 pass'; {action}"
+        found = world().gather((campaign(10**12, output), campaign(1000, output)))
+        if world().root:
+            print(*set(found))
+"""
+
+
+def test_one_team_stops_the_others_with_or_without_a_file_and_the_next_run_is_whole():
+    status, output, errors = script_on_ranks(2, ONE_TEAM_STOPS, BREAK="0 nowhere 0 pass")
+    assert (status, output.splitlines()) == (0, ["('failed', True)", "(False, True)"] * 2), errors
