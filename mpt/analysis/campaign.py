@@ -43,7 +43,7 @@ class _Pass:
         self._shifts = np.zeros((3, _TIME_BINS, len(self.ladder), 1))  # the count, sum and squares of `Drift.shifts`
         self._overlap_counts: dict[int, Floats] = {}
         for number, run in enumerate(runs):
-            for sample in run.samples():
+            for sample in run.samples(histograms=at is not None):
                 if self.best is None or sample.lowest_energy < self.best.lowest_energy:
                     self.best = sample
                 if sample.rounds >= (1 if sample.finished else MIN_BLOCKS):

@@ -42,9 +42,10 @@ class Run:
         model = self.header.input.model
         return model.disorder_seed if model.disordered else None
 
-    def samples(self) -> Iterator[Sample]:
+    def samples(self, histograms: bool) -> Iterator[Sample]:
+        """Histograms are most of a file, and only reweighting needs them."""
         if self.kept is not None:
             yield from self.kept
             return
         with open_run(self.path) as file:
-            yield from file.samples()
+            yield from file.samples(histograms)
