@@ -1,32 +1,37 @@
 """A run with no file. It has no checkpoints, and so cannot be continued."""
 
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from mpt.driver.store import Store
 from mpt.models.base import Arrays
 from mpt.runfile.records import Sample, to_sample
+from mpt.runfile.run import Run
 from mpt.tempering.saved import State
-from mpt.tempering.simulation import Simulation
+
+if TYPE_CHECKING:
+    from mpt.tempering.simulation import Simulation
 
 
+@dataclass
 class MemoryStore(Store):
-    """After `close`, every rank has every sample."""
+    _samples: list[Sample] = field(default_factory=list)  # a team's root has them
 
-    def open(self) -> None:
-        self.samples: list[Sample] = []
+    def _write(self, *_: Any) -> None: ...
 
-    def checkpoint(self, sample: int, simulation: Simulation) -> None:
-        if simulation.finished or self.pace.stopped:
-            self.finish(sample, simulation)
-
-    def finish(self, sample: int, simulation: Simulation) -> None:
+    def leave(self, sample: int, simulation: "Simulation") -> None:
         shares = simulation.team.gather(simulation.save())
-        if simulation.team.root and not (self.samples and self.samples[-1].index == sample):
-            self.samples.append(to_sample(sample, joined(shares), self.header.input.run))
+        if simulation.team.root:
+            self._samples.append(to_sample(sample, joined(shares), self.header.input.run))
 
-    def close(self, complete: bool) -> None:
-        everyones = (sample for theirs in self.world.gather(self.samples) for sample in theirs)
-        self.samples = sorted(everyones, key=lambda sample: sample.index)
+    def kept(self, complete: bool) -> Run:
+        """Collective. Every rank gets every sample."""
+        everyones = (sample for theirs in self.world.gather(self._samples) for sample in theirs)
+        samples = sorted(everyones, key=lambda sample: sample.index)
+        timing = self.header.timing(self.timing(), sum(sample.sweeps for sample in samples))
+        return Run(self.path, self.header, complete, timing, next(iter(samples), None), [], samples)
 
 
 def joined(states: list[State]) -> Arrays:

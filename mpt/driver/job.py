@@ -4,39 +4,37 @@ import logging
 import secrets
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import structs
 
 from mpt import __version__
 from mpt.config import Input, Source, load_input
 from mpt.driver.estimate import check_fits, estimate, least_rungs
+from mpt.driver.in_memory import MemoryStore
 from mpt.driver.ladder import LadderSearch, draw_seed
 from mpt.driver.pace import Pace, Watcher
 from mpt.driver.resume import asks_more, changed_kernels, check_continues, settings
 from mpt.driver.stopping import Stop, slurm_seconds_left
+from mpt.driver.store import CampaignStore, Store, clear_merged
 from mpt.errors import InputError
 from mpt.files.outputs import check_not_read, check_writable, followed, remove_leftovers
-from mpt.kernels.arrays import Floats
 from mpt.parallel.library import find_library
 from mpt.parallel.signals import on_stop_signals
 from mpt.parallel.team import Team, world
-from mpt.runfile import Header, RunFile, Sample, layout, open_run
-from mpt.runfile.hdf import DamagedError, ForeignError, reading
+from mpt.runfile import Header, RunFile, open_run
+from mpt.runfile.hdf import DamagedError, ForeignError
 from mpt.runfile.lock import claimed, lock_path
 from mpt.runfile.read import identity_of
 from mpt.runfile.run import IN_MEMORY, Run
-from mpt.runfile.sides import SideFolder, missing_text
+from mpt.runfile.sides import missing_text
 from mpt.tempering.methods import method_of
 from mpt.tempering.plan import Plan
-
-if TYPE_CHECKING:
-    from mpt.tempering.simulation import Simulation
 
 _log = logging.getLogger(__name__)
 
@@ -70,27 +68,28 @@ def run_job(source: Source, options: Options) -> Outcome:
     began, team, stop = time.monotonic(), world(), Stop()
     with on_stop_signals(stop.note), ExitStack() as held, team.together():
         given, path = read_job(team, source, options)
-        with team.together():
-            if team.root and path:
-                held.enter_context(claimed(path))
-                remove_leftovers(path)
+        if team.root and path:
+            held.enter_context(claimed(path))
+            remove_leftovers(path)
         stop.within(options.max_time, began)
         stop.within(team.broadcast(slurm_seconds_left() if team.root else None), time.monotonic())
         job = Job(team, given, path, options, held)
-        complete = job.run(pace := Pace(stop, options.checkpoint_interval))
-        if team.root:
-            job.clear_overwritten()
-    return Outcome(job.path, complete, stop.signal, job.in_memory(pace, complete))
+        pace = Pace(stop, options.watch if team.root else None, options.checkpoint_interval)
+        kind = MemoryStore if not path else CampaignStore if job.header.input.samples > 1 else Store
+        store = kind(team, job.path, job.header, job.stored, pace, job.overwritten)
+        complete = job.run(pace, store)
+        store.clear_overwritten()
+        kept = store.kept(complete)
+    return Outcome(job.path, complete, stop.signal, kept)
 
 
 def read_job(team: Team, source: Source, options: Options) -> tuple[Input, Path | None]:
     """The input and the run file's path, which must be the same on every rank."""
-    with team.together():
-        given, path = load_input(source, options.overrides), options.path_for(source)
-        if path:
-            check_writable(path)
-        for output in (path, lock_path(path)) if team.root and path else ():
-            check_not_read(output, [*([] if isinstance(source, Mapping) else [source]), *given.files()])
+    given, path = load_input(source, options.overrides), options.path_for(source)
+    if path:
+        check_writable(path)
+    for output in (path, lock_path(path)) if team.root and path else ():
+        check_not_read(output, [*([] if isinstance(source, Mapping) else [source]), *given.files()])
     _check_shared(team, settings(given) | {"the output": str(path)})
     return given, path
 
@@ -110,28 +109,26 @@ class Job:
     """An input, checked against the file that it may continue. Making one writes nothing."""
 
     def __init__(self, team: Team, given: Input, path: Path | None, options: Options, held: ExitStack) -> None:
-        self.team, self.path, self._watch = team, path or IN_MEMORY, options.watch
+        self.team, self.path = team, path or IN_MEMORY
         self._has_file, exists = bool(path), bool(path and path.exists())
-        self._samples: list[Sample] = []
         self.stored: RunFile | None = None
         continues, seed = team.broadcast((exists and not options.overwrite, draw_seed()))
-        with team.together():
-            if continues:
-                self.stored = held.enter_context(_open_existing(self.path))
-                seed = self.stored.header.input.seed or 0
-                if (given.run.clusters, self.stored.header.input.run.clusters) == ("auto", "none"):
-                    given = structs.replace(given, run=structs.replace(given.run, clusters="none"))  # as it began
-            resolved = given.resolved(seed)
-            self.model = resolved.model.build(self.stored.header.definition if self.stored else None)
-            system = self.model.system
-            if (local := method_of(resolved.run).local_move) not in self.model.local_moves:
-                raise InputError(f"run.protocol = {resolved.run.protocol!r} needs {local} moves, as Ising models have")
-            if resolved.run.clusters not in ("auto", "none") and not self.model.cluster_kernels:
-                raise InputError(f"run.clusters = {resolved.run.clusters!r} needs an Ising model")
-            if self.stored:
-                check_continues(self.path, self.stored.header, resolved, system, options.model_edit_is_harmless)
-                system = structs.replace(system, connected=self.stored.header.system.connected)  # format 1 has none
-            self._overwritten = _replaceable(self.path, given) if team.root and not continues and exists else None
+        if continues:
+            self.stored = _open_existing(self.path, held)
+            seed = self.stored.header.input.seed or 0
+            if (given.run.clusters, self.stored.header.input.run.clusters) == ("auto", "none"):
+                given = structs.replace(given, run=structs.replace(given.run, clusters="none"))  # as it began
+        resolved = given.resolved(seed)
+        self.model = resolved.model.build(self.stored.header.definition if self.stored else None)
+        system = self.model.system
+        if (local := method_of(resolved.run).local_move) not in self.model.local_moves:
+            raise InputError(f"run.protocol = {resolved.run.protocol!r} needs {local} moves, as Ising models have")
+        if resolved.run.clusters not in ("auto", "none") and not self.model.cluster_kernels:
+            raise InputError(f"run.clusters = {resolved.run.clusters!r} needs an Ising model")
+        if self.stored:
+            check_continues(self.path, self.stored.header, resolved, system, options.model_edit_is_harmless)
+            system = structs.replace(system, connected=self.stored.header.system.connected)  # format 1 has none
+        self.overwritten = _replaceable(self.path, given) if team.root and not continues and exists else None
         if self.stored:
             self.stored.places = team.broadcast(self.stored.places)  # ranks may see different listings
         # A script may have drawn its couplings on each rank, without a seed.
@@ -143,15 +140,9 @@ class Job:
         kernels = self.model.kernel_versions(local)
         kernels |= dict(self.model.cluster_kernels if resolved.run.clusters != "none" else ())
         fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity, kernels)
-        self.header = replace(
-            self.stored.header if self.stored else fresh, input=resolved, system=system, kernels=kernels
-        )
+        begun = self.stored.header if self.stored else fresh
+        self.header = replace(begun, input=resolved, system=system, kernels=kernels, pilots=list(begun.pilots))
         self.search = LadderSearch(team, resolved, self.model, self.header.pilots)
-
-    def clear_overwritten(self) -> None:
-        """Delete the side files of the run that this one has replaced."""
-        if self._overwritten and identity_of(self.path) == self.header.identity:
-            SideFolder(self.path, self._overwritten).clear()
 
     def say(self, message: str, level: int = logging.INFO) -> None:
         if self.team.root:
@@ -167,14 +158,11 @@ class Job:
             samples, sweeps, not asks_more(self.stored.header.input.run, self.header.input.run)
         )
 
-    def run(self, pace: Pace) -> bool:
+    def run(self, pace: Pace, store: Store) -> bool:
         """Whether the run is complete afterwards."""
         if self.stored and not self.pending and self.stored.merged:
-            with self.team.together():
-                if self.team.root and self.stored.sides.holds_files():  # a job was killed just after its merge
-                    from mpt.driver.store import clear_merged
-
-                    clear_merged(self.path)
+            if self.team.root and self.stored.sides.holds_files():  # a job was killed just after its merge
+                clear_merged(self.path)
             reached = all(place.reached_target for place in self.stored.places.values())
             target = "target_error" if self.header.input.run.target_error else "target_energy"
             remark = f"it has reached run.{target}" if reached else "raise run.sweeps to extend it"
@@ -192,70 +180,37 @@ class Job:
         pace.begin(0, before)
         if self.header.temperatures is None:
             self._check_fits(least_rungs(self.header.input))  # before the ladder, which may take long
-            if not self._find_ladder(pace):
+            if not (ladder := self.search.run(pace, store)):
                 return False
-        assert self.header.temperatures is not None
-        self._check_fits(len(self.header.temperatures))
+            for warning in ladder.warnings:
+                self.say(warning, logging.WARNING)
+            store.header = replace(self.header, temperatures=ladder.temperatures, log_weights=ladder.log_weights)
+        return self._sample(pace, store)
+
+    def _sample(self, pace: Pace, store: Store) -> bool:
+        header, given, ladder, pending = store.header, store.header.input, store.header.temperatures, self.pending
+        assert ladder is not None
+        self._check_fits(len(ladder))
+        from mpt.driver.sampling import run_samples  # loads numba, after all that can be refused
+
         pace.begin(self.stored.sweeps_done if self.stored else 0, pace.seconds)
-        return self._sample(self.header.temperatures, pace)
-
-    def _sample(self, ladder: Floats, pace: Pace) -> bool:
-        # These load numba, after all that can be refused.
-        from mpt.driver.in_memory import MemoryStore
-        from mpt.driver.sampling import run_samples
-        from mpt.driver.store import CampaignStore, Store
-
-        header, given, pending = self.header, self.header.input, self.pending
         used = method_of(given.run).most_ranks(given.run, len(ladder)) * len(pending)
         if 0 < used < self.team.size:
             self.say(f"this run can use {used} of the {self.team.size} ranks; the others stay idle", logging.WARNING)
-        kind = MemoryStore if not self._has_file else CampaignStore if given.samples > 1 else Store
-        store = kind(self.team, self.path, header, self.stored, pace, self.clear_overwritten)
         plan = Plan(self.model, header.system, given.run, ladder, header.log_weights, given.seed or 0)
-        complete = run_samples(self.team, plan, pending, store, pace, self._watch)
-        self._samples = store.samples if isinstance(store, MemoryStore) else []
-        return complete
-
-    def in_memory(self, pace: Pace, complete: bool) -> Run | None:
-        if self._has_file:
-            return None
-        timing = self.header.timing(pace.timing(self.team.size), sum(sample.sweeps for sample in self._samples))
-        return Run(self.path, self.header, complete, timing, next(iter(self._samples), None), [], self._samples)
+        return run_samples(self.team, plan, pending, store, pace)
 
     def _check_fits(self, rungs: int) -> None:
         needs = estimate(self.header.input, self.model, self.header.system, rungs, self.team.size)
         kept = 0 if self._has_file else needs.file_bytes
         check_fits(self.team, needs._replace(rank_bytes=needs.rank_bytes + kept))
 
-    def _find_ladder(self, pace: Pace) -> bool:
-        def checkpoint(simulation: "Simulation") -> None:
-            from mpt.driver.store import save_run
 
-            if self._has_file:
-                save_run(self.path, self.header, lambda: pace.timing(self.team.size), simulation, layout.PILOT_GROUP)
-
-        def restore(simulation: "Simulation") -> None:
-            with reading(self.path):
-                if saved := self.stored and self.stored.pilot():
-                    simulation.restore(saved)
-
-        ladder = self.search.run(pace, self._watch, restore, checkpoint)
-        if ladder is None:
-            return False
-        for warning in ladder.warnings:
-            self.say(warning, logging.WARNING)
-        self.header = replace(self.header, temperatures=ladder.temperatures, log_weights=ladder.log_weights)
-        return True
-
-
-@contextmanager
-def _open_existing(path: Path) -> Iterator[RunFile]:
-    with ExitStack() as stack:
-        try:
-            run = stack.enter_context(open_run(path))
-        except (DamagedError, ForeignError) as error:
-            raise InputError(f"{error}. It was left as it is; choose another output, or use --overwrite") from None
-        yield run
+def _open_existing(path: Path, held: ExitStack) -> RunFile:
+    try:
+        return held.enter_context(open_run(path))
+    except (DamagedError, ForeignError) as error:
+        raise InputError(f"{error}. It was left as it is; choose another output, or use --overwrite") from None
 
 
 def _replaceable(path: Path, given: Input) -> str | None:

@@ -1,25 +1,19 @@
 """The ladder for an input. The root plans it, and all ranks run the pilots that the plan asks for."""
 
-from __future__ import annotations
-
 import dataclasses
 import logging
 import secrets
-from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from mpt.config import Input
 from mpt.driver.estimate import check_fits, estimate_pilot
 from mpt.driver.pace import Pace, Watcher
 from mpt.driver.stopping import Stop
+from mpt.driver.store import Store
 from mpt.ladders import Ladder, LadderSystem, PilotRequest, PilotResult, plan_ladder
 from mpt.models.model import BatchModel
 from mpt.parallel.team import Team, world
 from mpt.tempering.methods import method_of
-
-if TYPE_CHECKING:
-    from mpt.tempering.simulation import Simulation
 
 
 def draw_seed() -> int:
@@ -34,7 +28,7 @@ def build_ladder(given: Input, on_progress: Watcher | None = None) -> Ladder | N
         model = given.model.build()
         for note in model.notes if team.root else ():
             logging.getLogger(__name__).info("%s", note)
-        ladder = LadderSearch(team, given, model, []).run(Pace(Stop()), on_progress)
+        ladder = LadderSearch(team, given, model, []).run(Pace(Stop(), on_progress if team.root else None))
     return ladder if team.root else None
 
 
@@ -60,23 +54,16 @@ class LadderSearch:
         assert sent
         return step or sent
 
-    def run(
-        self,
-        pace: Pace,
-        watch: Watcher | None,
-        restore: Callable[[Simulation], None] | None = None,
-        checkpoint: Callable[[Simulation], None] = lambda _: None,
-    ) -> Ladder | None:
-        """The ladder, or None if stopped first. `restore` is for the pilot that follows `history`."""
+    def run(self, pace: Pace, store: Store | None = None) -> Ladder | None:
+        """The ladder, or None if stopped first."""
         while isinstance(step := self.next_step(), PilotRequest):
             model = self._model if step.full_size else self._small_model
             check_fits(self._team, estimate_pilot(model, len(step.temperatures), self._team.size))
             from mpt.driver.pilot import pilot_plan, run_pilot  # loads numba, after all that can be refused
 
             plan = pilot_plan(self._input, model, step, phase=len(self.history) + 1)
-            result = run_pilot(self._team, plan, pace, watch, restore, checkpoint)
+            result = run_pilot(self._team, plan, pace, store)
             if result is None:
                 return None
             self.history.append(result)
-            restore = None
         return step

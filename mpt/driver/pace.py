@@ -27,17 +27,15 @@ Watcher = Callable[[Progress], None]
 
 
 class Pace:
-    def __init__(self, stop: Stop, interval: float | None = None) -> None:
+    def __init__(self, stop: Stop, watch: Watcher | None = None, interval: float | None = None) -> None:
         """`interval` fixes the seconds between checkpoints. By default it follows from what they cost."""
-        self.stop, self.stopped, self._interval = stop, False, interval
-        self._due: float | None = None
-        self._cost = self._waiting_share = 0.0
-        self._started_at: float | None = None
+        self.stop, self.stopped, self._watch, self._interval = stop, False, watch, interval
+        self._due = self._cost = self._waiting_share = self._started_at = 0.0
         self._before = (0, 0.0)
 
     def begin(self, sweeps_before: int, seconds_before: float) -> None:
         """Time the rate afresh, from the next epoch on."""
-        self._before, self._started_at = (sweeps_before, seconds_before), None
+        self._before, self._started_at = (sweeps_before, seconds_before), 0.0
 
     @property
     def seconds(self) -> float:
@@ -56,14 +54,15 @@ class Pace:
             "checkpoint_seconds": self._cost,
         }
 
-    def drive(self, simulation: "Simulation", checkpoint: Callable[[], None], report: Callable[[], None]) -> None:
+    def drive(self, simulation: "Simulation", checkpoint: Callable[[], None], start: Progress) -> None:
         """Run epochs until the simulation is finished or `stopped` is set. The caller saves the end."""
         team, began = simulation.team, time.monotonic()
         self._started_at = self._started_at or time.time()
         self._due = self._due or began + min(_FIRST_CHECKPOINT, self._interval or _FIRST_CHECKPOINT)
         while not (simulation.finished or self.stopped):
             simulation.epoch()
-            report()
+            if self._watch:
+                self._watch(start._replace(done=start.done + simulation.sweeps))
             self.stopped, due = self._agree(team)
             if due or self.stopped or simulation.finished:
                 waited = team.total(np.array([simulation.method.waited]))[0]
@@ -72,7 +71,6 @@ class Pace:
                 self._timed(checkpoint)
 
     def _agree(self, team: Team) -> tuple[bool, bool]:
-        assert self._due
         stop, due = team.largest(np.array([self.stop.due(2 * self._cost), time.monotonic() >= self._due], float))
         return bool(stop), bool(due)
 

@@ -1,12 +1,13 @@
 """One pilot: a short tempering run on the first sample, boiled down to what the ladder needs."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from mpt.config import Input
-from mpt.driver.pace import Pace, Progress, Watcher
+from mpt.driver.pace import Pace, Progress
+from mpt.driver.store import Store
 from mpt.driver.teams import compile_once
 from mpt.ladders import PilotRequest, PilotResult
 from mpt.models.model import BatchModel
@@ -27,30 +28,19 @@ def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: in
     return Plan(model, model.system, run, request.temperatures, None, given.seed, phase)
 
 
-def run_pilot(
-    world: Team,
-    plan: Plan,
-    pace: Pace,
-    watch: Watcher | None,
-    restore: Callable[[Simulation], None] | None,
-    checkpoint: Callable[[Simulation], None],
-) -> PilotResult | None:
+def run_pilot(world: Team, plan: Plan, pace: Pace, store: Store | None) -> PilotResult | None:
     """The pilot's result on every rank, or None if it was stopped and saved."""
-
-    def report() -> None:
-        if watch and world.root:
-            watch(Progress(f"pilot {plan.phase}", simulation.sweeps, plan.run.total_sweeps))
-
     compile_once(world, plan)
     result = None
     with world.split(0 if world.rank < plan.replicas else None) as team:
         if team:
             simulation = Simulation(plan, team, 0, plan.model.disorder(0), PILOT)
-            if restore:
-                restore(simulation)
-            pace.drive(simulation, lambda: checkpoint(simulation), report)
+            if store:
+                store.restore_pilot(simulation)
+            checkpoint = partial(store.checkpoint_pilot, simulation) if store else lambda: None
+            pace.drive(simulation, checkpoint, Progress(f"pilot {plan.phase}", 0, plan.run.total_sweeps))
             if pace.stopped:
-                checkpoint(simulation)
+                checkpoint()
             else:
                 result = _summary(simulation)
     return world.broadcast(result)

@@ -5,7 +5,7 @@ Ranks take whole samples while there are enough. Past that, a sample's replicas 
 
 from functools import partial
 
-from mpt.driver.pace import Pace, Progress, Watcher
+from mpt.driver.pace import Pace, Progress
 from mpt.driver.store import Store
 from mpt.driver.teams import compile_once, team_of
 from mpt.parallel.alarm import open_alarm
@@ -17,25 +17,21 @@ from mpt.tempering.plan import DISORDER, Plan
 from mpt.tempering.simulation import Simulation
 
 
-def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace: Pace, watch: Watcher | None) -> bool:
+def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace: Pace) -> bool:
     """Whether every sample is finished afterwards."""
     compile_once(world, plan)
     store.open()
     most = method_of(plan.run).most_ranks(plan.run, len(plan.temperatures))
     number, teams = team_of(world.rank, world.size, max(len(pending), 1), most)
     mine, done, each = [] if number is None else pending[number::teams], 0, plan.run.total_sweeps
-
-    def report() -> None:
-        if watch and world.root:
-            watch(Progress("sampling", done * each + simulation.sweeps, len(mine) * each))
-
     with open_alarm(world) as alarm, world.split(number) as team:
         pace.stop.alarm = alarm
         try:
             while team and done < len(mine) and not pace.stopped:
                 simulation = _start(team, plan, mine[done], store)
-                pace.drive(simulation, partial(store.checkpoint, mine[done], simulation), report)
-                (store.finish if simulation.finished else store.checkpoint)(mine[done], simulation)
+                start = Progress("sampling", done * each, len(mine) * each)
+                pace.drive(simulation, partial(store.checkpoint, mine[done], simulation), start)
+                store.leave(mine[done], simulation)
                 done += simulation.finished
                 del simulation  # before the next takes its memory
             store.flush()
@@ -48,18 +44,17 @@ def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace:
 
 
 def _start(team: Team, plan: Plan, sample: int, store: Store) -> Simulation:
-    with team.together():
+    with reading(store.path):
+        saved = store.stored.saved(sample) if store.stored else None
+        disorder = {name: values[...] for name, values in DISORDER.read(saved or {}).items()}
+    budget = LATER_SAMPLE if sample else FIRST_SAMPLE
+    simulation = Simulation(plan, team, sample, disorder or plan.model.disorder(sample), budget)
+    if saved:
         with reading(store.path):
-            saved = store.stored.saved(sample) if store.stored else None
-            disorder = {name: values[...] for name, values in DISORDER.read(saved or {}).items()}
-        budget = LATER_SAMPLE if sample else FIRST_SAMPLE
-        simulation = Simulation(plan, team, sample, disorder or plan.model.disorder(sample), budget)
-        if saved:
-            with reading(store.path):
-                simulation.restore(saved)
-            simulation.finish_early(False)  # it is pending, so any target that it had reached has been tightened
-        if plan.run.target_error:
-            from mpt.driver.target import TargetError  # loads the analysis
+            simulation.restore(saved)
+        simulation.finish_early(False)  # it is pending, so any target that it had reached has been tightened
+    if plan.run.target_error:
+        from mpt.driver.target import TargetError  # loads the analysis
 
-            simulation.add(TargetError(store.header, simulation))
+        simulation.add(TargetError(store.header, simulation))
     return simulation

@@ -4,10 +4,10 @@ A single sample goes straight into the run file. In a campaign each team writes 
 so that a checkpoint never rewrites finished samples, and the root merges them at the end.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,39 +16,21 @@ from mpt.errors import RunError
 from mpt.parallel.team import Team
 from mpt.runfile import Header, RunFile, layout, open_run
 from mpt.runfile.hdf import reading
+from mpt.runfile.read import identity_of
+from mpt.runfile.run import Run
 from mpt.runfile.sides import SideFolder, missing_text
 from mpt.runfile.write import ArrayWriter, replacing, write_header, writing
 from mpt.tempering.saved import State, whole
-from mpt.tempering.simulation import Simulation
+
+if TYPE_CHECKING:  # a job that is refused never loads numba
+    from mpt.tempering.simulation import Simulation
 
 _WAITING_BYTES = 2**24  # of finished samples that a team holds before it writes them
 
-Timing = Callable[[], dict[str, float]]
 
-
-def _write_collectively(simulation: Simulation, write: Callable[[Iterable[State]], None]) -> None:
-    team, state = simulation.team, simulation.save()
-    with team.together(), team.stream(state) as shares:
-        if team.root:
-            write(shares)
-
-
-def save_run(path: Path, header: Header, timing: Timing, simulation: Simulation, group: str = "/") -> None:
-    """Replace the run file by one with this simulation in `group`."""
-
-    def write(shares: Iterable[State]) -> None:
-        with replacing(path, timing()) as file:
-            write_header(file, header)
-            writer = ArrayWriter(file.require_group(group))
-            for share in shares:
-                writer.put(share)
-
-    _write_collectively(simulation, write)
-
-
-def save_header(path: Path, header: Header, timing: Timing, old: RunFile | None) -> None:
+def save_header(path: Path, header: Header, timing: dict[str, float], old: RunFile | None) -> None:
     """Replace the run file by one with this header, and the latest state of each sample in `old`."""
-    with replacing(path, timing()) as file:
+    with replacing(path, timing) as file:
         write_header(file, header)
         if not old:
             return
@@ -65,7 +47,7 @@ def save_header(path: Path, header: Header, timing: Timing, old: RunFile | None)
                     row += len(samples)
 
 
-def merge(path: Path, header: Header, timing: Timing) -> None:
+def merge(path: Path, header: Header, timing: dict[str, float]) -> None:
     """Move a finished campaign's samples into the run file."""
     with open_run(path) as run:
         if run.missing and not run.complete:
@@ -95,29 +77,60 @@ def _check_complete(run: RunFile) -> None:
 
 @dataclass
 class Store:
-    """Where a job's samples go: here, the one sample of a run file. All but `flush` is collective."""
+    """Where a job's samples go: here, the one sample of a run file. Saving, `open` and `close` are collective."""
 
     world: Team
     path: Path
     header: Header
     stored: RunFile | None  # what the job continues
     pace: Pace
-    on_replaced: Callable[[], None]  # for the root, once the file at `path` is this run's
+    overwritten: str | None  # for the root: the identity of the run that it replaces
 
     def timing(self) -> dict[str, float]:
         return self.pace.timing(self.world.size)
 
+    def restore_pilot(self, simulation: "Simulation") -> None:
+        """Only the pilot that follows the stored ones can have been cut short."""
+        if self.stored and simulation.plan.phase == len(self.stored.header.pilots) + 1:
+            with reading(self.path):
+                if saved := self.stored.pilot():
+                    simulation.restore(saved)
+
+    def checkpoint_pilot(self, simulation: "Simulation") -> None:
+        self._write(self.path, simulation, layout.PILOT_GROUP)
+
     def open(self) -> None: ...
 
-    def checkpoint(self, sample: int, simulation: Simulation) -> None:
-        save_run(self.path, self.header, self.timing, simulation)
+    def checkpoint(self, sample: int, simulation: "Simulation") -> None:
+        self._write(self.path, simulation)
 
-    def finish(self, sample: int, simulation: Simulation) -> None:
+    def leave(self, sample: int, simulation: "Simulation") -> None:
+        """The sample is finished, or the job is stopping."""
         self.checkpoint(sample, simulation)
 
     def flush(self) -> None: ...
 
     def close(self, complete: bool) -> None: ...
+
+    def kept(self, complete: bool) -> Run | None:
+        """The run, if no file has it."""
+        return None
+
+    def clear_overwritten(self) -> None:
+        """Delete the side files of the run that this one has replaced."""
+        if self.overwritten and identity_of(self.path) == self.header.identity:
+            SideFolder(self.path, self.overwritten).clear()
+
+    def _write(self, path: Path, simulation: "Simulation", group: str = "/", sample: int = 0) -> None:
+        team = simulation.team
+        with team.together(), team.stream(simulation.save()) as shares:
+            if team.root:
+                with replacing(path, self.timing()) as file:
+                    if path == self.path:  # side files have no header
+                        write_header(file, self.header)
+                    writer = ArrayWriter(file.require_group(group), np.array([sample]) if sample else None)
+                    for share in shares:
+                        writer.put(share)
 
 
 class CampaignStore(Store):
@@ -126,7 +139,6 @@ class CampaignStore(Store):
         self._folder = folder = SideFolder(self.path, self.header.identity)
         self._homes: dict[int, Path] = {}  # the file that each sample went to last
         self._waiting: dict[int, State] = {}
-        self._waiting_bytes = 0
         old = self.stored and self.stored.header
         current = old and old.temperatures is not None and old.kernels == self.header.kernels
         current = current and old and old.input.to_dict() == self.header.input.to_dict()
@@ -135,47 +147,37 @@ class CampaignStore(Store):
                 with writing(folder.path):
                     folder.path.mkdir(exist_ok=True)
                     if not current:
-                        save_header(self.path, self.header, self.timing, self.stored)
+                        save_header(self.path, self.header, self.timing(), self.stored)
                     folder.tidy()
-                self.on_replaced()
+                self.clear_overwritten()
         if self.stored and not current:
             self.stored.refresh()
             self.stored.places = self.world.broadcast(self.stored.places)  # ranks may see different listings
 
     def close(self, complete: bool) -> None:
         written = self.world.gather(self._homes)
-        with self.world.together():
-            if self.world.root:
-                homes = {sample: place.path for sample, place in (self.stored.places if self.stored else {}).items()}
-                homes |= {sample: path for theirs in written for sample, path in theirs.items()}
-                self._folder.tidy()
-                with writing(self._folder.path):
-                    self._folder.write_list(set(homes.values()) - {self.path})
-                if complete:
-                    merge(self.path, self.header, self.timing().copy)
+        if self.world.root:
+            homes = {sample: place.path for sample, place in (self.stored.places if self.stored else {}).items()}
+            homes |= {sample: path for theirs in written for sample, path in theirs.items()}
+            self._folder.tidy()
+            with writing(self._folder.path):
+                self._folder.write_list(set(homes.values()) - {self.path})
+            if complete:
+                merge(self.path, self.header, self.timing())
 
-    def finish(self, sample: int, simulation: Simulation) -> None:
-        """Save a finished sample, now or with the next few."""
-        if sample == 0 or simulation.team.size > 1:
+    def leave(self, sample: int, simulation: "Simulation") -> None:
+        """A finished sample may wait for the next few."""
+        if sample == 0 or simulation.team.size > 1 or not simulation.finished:
             self.checkpoint(sample, simulation)
             return
         state = self._waiting[sample] = simulation.save()
-        self._waiting_bytes += sum(share.values.nbytes for share in state.values())
-        if self._waiting_bytes > _WAITING_BYTES:
+        if len(self._waiting) * sum(share.values.nbytes for share in state.values()) > _WAITING_BYTES:
             self.flush()
 
-    def checkpoint(self, sample: int, simulation: Simulation) -> None:
+    def checkpoint(self, sample: int, simulation: "Simulation") -> None:
         self.flush()
-        path = self._homes[sample] = self._folder.of_sample(sample)
-
-        def write(shares: Iterable[State]) -> None:
-            with replacing(path, self.timing()) as file:
-                group = file.create_group(layout.SAMPLES) if sample else file
-                writer = ArrayWriter(group, np.array([sample]) if sample else None)
-                for share in shares:
-                    writer.put(share, 0 if sample else None)
-
-        _write_collectively(simulation, write)
+        self._homes[sample] = self._folder.of_sample(sample)
+        self._write(self._homes[sample], simulation, layout.SAMPLES if sample else "/", sample)
 
     def flush(self) -> None:
         if not self._waiting:
@@ -190,4 +192,4 @@ class CampaignStore(Store):
             for sample in samples:
                 self._homes[sample] = path
                 self._folder.of_sample(sample).unlink(missing_ok=True)
-        self._waiting, self._waiting_bytes = {}, 0
+        self._waiting = {}

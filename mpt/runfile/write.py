@@ -121,13 +121,13 @@ class ArrayWriter:
         if samples is not None:
             _coordinates(group, "sample", samples)
 
-    def put(self, state: State, row: int | None = None) -> None:
-        """Write one rank's share of one sample."""
+    def put(self, state: State) -> None:
+        """Write one rank's share of the group's one sample."""
         for name, share in state.items():
             dataset = self._dataset(name, share)
             if share.values.size:
                 place = [slice(share.start, share.start + len(share.values))] if share.shape else []
-                dataset[(*([] if row is None else [row]), *place)] = share.values
+                dataset[(*[0] * len(self._stacked), *place)] = share.values
 
     def put_stack(self, name: str, values: Array, row: int) -> None:
         """Write whole arrays for the samples from `row` on."""

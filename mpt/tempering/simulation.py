@@ -105,12 +105,8 @@ class Simulation:
         last_round = start // run.sweeps_per_round + self._most_rounds
         until = min(start + self._epoch_sweeps, last_round * run.sweeps_per_round, *events.values())
         until = min(until, run.warmup_sweeps if start < run.warmup_sweeps else run.total_sweeps)
-        failure = self._run_until(until)
-        seconds, failed = self.team.largest(np.array([time.perf_counter() - began, failure is not None]))
-        if failed:
-            with self.team.together():
-                if failure:
-                    raise failure
+        self._run_until(until)
+        seconds = self.team.largest(np.array([time.perf_counter() - began]))[0]
         self._epoch_sweeps = max(1, min(8 * self._epoch_sweeps, int((until - start) * EPOCH_SECONDS / seconds)))
         if until > run.warmup_sweeps:
             self.measurements.add(self._logs.records[: self._clock[loop.LOGGED]], run.measured_rounds(until))
@@ -121,7 +117,7 @@ class Simulation:
             if sweep == until:
                 part.event(until)
 
-    def _run_until(self, until: int) -> Exception | None:
+    def _run_until(self, until: int) -> None:
         try:
             with self.plan.model.blame():
                 if self._controls:
@@ -129,12 +125,11 @@ class Simulation:
                 self._advance(until)
             if self.plan.run.measured_rounds(until):
                 self._lowest.check_resolution()
-        except (InputError, RunError) as error:
+        except (InputError, RunError):
             # Neighbours wait for this rank's letters. Go through the motions, and tell all ranks after.
             self._walk.values[:] = 0
             self._loop(*[Step(loop.idle)] * 3)(until)
-            return error
-        return None
+            raise
 
     def save(self) -> State:
         """This rank's share of the results and of all that `restore` needs. The arrays are not copies."""

@@ -125,6 +125,6 @@ def test_checkpoints_are_steady_and_cost_under_two_percent(monkeypatch, cost):
 
     saves = []
     monkeypatch.setattr(pace, "time", Clock)
-    pace.Pace(pace.Stop()).drive(Simulation(), checkpoint, lambda: None)
+    pace.Pace(pace.Stop()).drive(Simulation(), checkpoint, pace.Progress("sampling", 0, 1))
     assert len(saves) >= 29
     assert len(saves) * cost < 0.02 * Clock.now
