@@ -17,7 +17,7 @@ _HOMES = {
     "Model": "mpt.models.user.model",
     "cei_ladder": "mpt.ladders",
     "load": "mpt.presentation.result",
-    "run": "mpt.driver",
+    "run": "mpt.driver.api",
 }
 __all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "load", "run"]
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import NativeValue, intrinsic, models, overload_method, register_model, typeof_impl, unbox
 
 from mpt.kernels.arrays import Floats, Words
 from mpt.kernels.cache import inline, jit
 from mpt.kernels.random import to_uniform, xoshiro
+from mpt.kernels.vector import rarely
 
 _U = np.uint64
 _LAYERS = 1024
@@ -97,18 +98,6 @@ def _high_product(_: Any, a: Any, b: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), build
 
 
-@intrinsic
-def _nearly_always(_: Any, condition: Any) -> Any:
-    """`condition`, with the hint that keeps the rare branch's register spills out of the author's loop."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bit = ir.IntType(1)
-        expect = cgutils.get_or_insert_function(builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1")
-        return builder.call(expect, [args[0], bit(1)])
-
-    return types.boolean(types.boolean), build
-
-
 @inline
 def _bits(stream: Any) -> Any:
     words = _words(stream)
@@ -124,7 +113,7 @@ def _below(stream: Any, count: int) -> Any:
     span = _U(count)
     while True:
         bits = _bits(stream)
-        if _nearly_always(bits * span >= span) or bits * span >= (_U(0) - span) % span:
+        if not rarely(bits * span < span) or bits * span >= (_U(0) - span) % span:
             return np.int64(_high_product(bits, span))
 
 
@@ -168,7 +157,7 @@ def _exponential(stream: Any) -> float:
         bits = _bits(stream)
         layer = np.int64(bits & _U(_LAYERS - 1))
         x = to_uniform(bits) * _EXPONENTIAL_EDGES[layer]
-        if _nearly_always(x < _EXPONENTIAL_EDGES[layer + 1]):
+        if not rarely(x >= _EXPONENTIAL_EDGES[layer + 1]):
             return start + x
         if layer == 0:
             start += _EXPONENTIAL_BASE  # the tail is the whole distribution again
@@ -182,7 +171,7 @@ def _normal(stream: Any) -> float:
         bits = _bits(stream)
         layer = np.int64(bits & _U(_LAYERS - 1))
         x = (np.int64(bits) >> 10) * 2.0**-53 * _NORMAL_EDGES[layer]
-        if _nearly_always(abs(x) < _NORMAL_EDGES[layer + 1]):
+        if not rarely(abs(x) >= _NORMAL_EDGES[layer + 1]):
             return x
         while layer == 0:
             beyond = math.log1p(-to_uniform(_bits(stream))) / -_NORMAL_BASE

@@ -292,7 +292,7 @@ def scratch(_: Any, dtype: Any, length: Any) -> Any:
 
 @intrinsic
 def rarely(_: Any, condition: Any) -> Any:
-    """`condition`, with a hint that keeps the cost of its branch off the usual path."""
+    """`condition`, with a hint that keeps the cost of its branch, such as register spills, off the usual path."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flag = cgutils.bool_t

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.random import SeedSequence
 
 from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.seeds import ReplicaPart, part_of
 
 if TYPE_CHECKING:
-    from numpy.random import SeedSequence
-
     from mpt.kernels.step import Step
 
 Arrays = dict[str, Array]

@@ -38,7 +38,7 @@ def test_a_second_interrupt_does_not_wait(tmp_path, monkeypatch):
 
 def test_an_interrupt_reaches_a_script_after_the_checkpoint(tmp_path, monkeypatch):
     interrupt = at("sampling", 1, partial(signal.raise_signal, signal.SIGINT))
-    monkeypatch.setattr("mpt.driver.job.Options", partial(mpt.driver.job.Options, watch=interrupt))
+    monkeypatch.setattr("mpt.driver.api.Options", partial(mpt.driver.job.Options, watch=interrupt))
     with pytest.raises(KeyboardInterrupt):
         mpt.run(ising(run=ENDLESS), tmp_path / "run.h5")
     assert read_status(tmp_path / "run.h5").sweeps_done == 1

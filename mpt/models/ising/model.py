@@ -60,7 +60,7 @@ class Ising(BatchModel):
             overlaps=dict.fromkeys(self._compared.overlap_names(), ()),
             overlap_bins=min(self.sites + 1, _MAX_OVERLAP_BINS),
             connected=dict.fromkeys(self._compared.connected_names(), ()),
-            constants={"bonds": self.bonds} | constants,
+            constants=constants,
             fingerprint=fingerprint,
         )
 
@@ -125,8 +125,7 @@ class LatticeIsing(Ising):
         observed = Observed(spec.field != 0, staggered, waves=staggered or (ferromagnet and not spec.field))
         super().__init__(spec, self.lattice.shape, self.lattice.bonds, observed)
         self.weakest_coupling = 1.0 if spec.disordered else abs(uniform or spec.field)
-        constants = {"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()}
-        self.system = self._system(constants | ({"gaussian_variance": 1.0} if spec.coupling == "gaussian" else {}))
+        self.system = self._system({"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()})
 
     @cached_property
     def _packed(self) -> bool:
