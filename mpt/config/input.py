@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from mpt.errors import InputError, suggestion
+from mpt.files.outputs import PathName
 from mpt.files.spec import Spec, convert, convert_value, lower_keys
 from mpt.files.text import read_text
 from mpt.ladders.spec import NAMED_SOURCES, LadderSpec
@@ -20,7 +21,7 @@ from mpt.tempering.spec import RunSpec
 
 MAX_INPUT_BYTES = 2**20
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
+Source = PathName | Mapping[str, Any]
 _TABLES = ("model", "ladder", "run")
 
 
@@ -150,7 +151,7 @@ def _bare(text: str) -> float | str:
 
 
 def _located(parsed: Input, folder: Path) -> Input:
-    def locate(path: str | os.PathLike[str]) -> str:
+    def locate(path: PathName) -> str:
         return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111, since pathlib raises on ~name
 
     model, ladder = parsed.model.located(locate), parsed.ladder

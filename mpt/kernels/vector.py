@@ -169,8 +169,8 @@ def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """Each lane's value in another type, as `astype` gives it. Reals and integers meet as signed."""
+def astype(_: Any, vector: Any, dtype: Any) -> Any:
+    """Each lane's value in another type, as numpy gives it. Reals and integers meet as signed."""
     source, target = vector.dtype, dtype.instance_type
     kind = VectorType(target, vector.lanes)
     widens = target.bitwidth > source.bitwidth

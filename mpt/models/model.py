@@ -20,14 +20,13 @@ from mpt.ladders import Thermo
 from mpt.models.base import SWEEP, Arrays, Batch, Replicas, Start, System, width
 
 Seed = Annotated[int, Meta(ge=0)]
-Samples = Annotated[int, Meta(ge=1, le=10**6)]
 
 
 class ModelSpec(Spec, frozen=True, kw_only=True):
     """A `[model]` table, with all that is particular to its model. Only `resolved` and `build` may load code."""
 
     kind: Any
-    samples: Samples = 1
+    samples: Annotated[int, Meta(ge=1, le=10**6)] = 1
     disorder_seed: Seed | None = None
 
     closed: ClassVar = True  # whether mpt knows all of its keys, and all the files that it reads

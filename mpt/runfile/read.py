@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from mpt.config import parse_input
 from mpt.errors import InputError
+from mpt.files.outputs import PathName
 from mpt.kernels.arrays import Array
 from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
@@ -253,7 +254,7 @@ def _absent(path: Path) -> bool:
 
 
 @contextmanager
-def open_run(path: str | os.PathLike[str]) -> Iterator[RunFile]:
+def open_run(path: PathName) -> Iterator[RunFile]:
     with closing(RunFile(Path(path))) as run:
         run.refresh()
         yield run

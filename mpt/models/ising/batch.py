@@ -114,11 +114,11 @@ def _measure(
 class Comparer:
     """Overlaps are the magnetisation and energy of the product of two configurations, as a ferromagnet."""
 
-    LANES = 16
+    PAIRS = 16
 
     def __init__(self, ferromagnet: Kernel, observed: Observed, bonds: int, bins: int) -> None:
         self.words, self._columns = ferromagnet.words, len(observed.overlap_names())
-        rows = np.zeros((self.LANES, self.words), np.uint64)
+        rows = np.zeros((self.PAIRS, self.words), np.uint64)
         self._steps = {"write": ferromagnet.copier(rows, 0, self.words, outward=False), "count": ferromagnet.count}
         self._products = _Products(rows, ferromagnet.totals, observed, len(ferromagnet.position), max(bonds, 1), bins)
 

@@ -14,7 +14,7 @@ from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import draw, load_state, store_state, to_uniform, xoshiro
 from mpt.kernels.step import Step
-from mpt.kernels.vector import Vector, convert, from_bits, lane, load, rarely, scratch, select, splat, store, to_bits
+from mpt.kernels.vector import Vector, astype, from_bits, lane, load, rarely, scratch, select, splat, store, to_bits
 from mpt.models.base import SWEEP, Replicas
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
 from mpt.models.ising.network import Couplings, Network
@@ -28,7 +28,7 @@ _F, _U = np.float32, np.uint64
 _TWO_VECTORS = 2 * LANES
 
 
-class _Spins(NamedTuple):
+class _LaneSpins(NamedTuple):
     bits: Array  # (group, position): a bit for each lane
     couplings: Couplings
     streams: Words  # (group, 4, lane): for the first 16 bits of each move
@@ -62,7 +62,7 @@ class GeneralKernel(Kernel):
         sites, groups = len(network.order), -(-count // LANES)
         self.words, self.position = -(-sites // 64), network.position
         bits, streams = aligned_zeros((groups, 64 * self.words), np.uint16), aligned_zeros((groups, 4, LANES), _U)
-        self.spins = _Spins(bits, couplings, streams, np.zeros((groups * LANES, 4), _U))
+        self.spins = _LaneSpins(bits, couplings, streams, np.zeros((groups * LANES, 4), _U))
         self.totals = np.zeros(count, TOTALS)
         signs = np.zeros(sites, np.uint16) if stagger is None else stagger[network.order] * np.uint16(0xFFFF)
         table = np.zeros((0, 2)) if waves is None else waves[network.order].astype(float)
@@ -125,7 +125,7 @@ def _accepts_exactly(level: float, cost: float, scale: float, streams: Words, re
 
 
 @inline
-def _sweep(count: int, held: _Spins, rough: _Rough, betas: Floats, rungs: Ints) -> None:
+def _sweep(count: int, held: _LaneSpins, rough: _Rough, betas: Floats, rungs: Ints) -> None:
     all_spins, couplings, streams, spare = held
     slots = scratch(np.float32, _TWO_VECTORS)
     for group in range(len(all_spins)):
@@ -143,7 +143,7 @@ def _sweep(count: int, held: _Spins, rough: _Rough, betas: Floats, rungs: Ints) 
             for site in range(_U(len(couplings.later))):
                 if site & _U(3) == 0:
                     random, state = xoshiro(state)
-                levels = convert(convert(random, np.uint32) & (LEVELS - 1), np.float32)
+                levels = astype(astype(random, np.uint32) & (LEVELS - 1), np.float32)
                 random >>= 16
                 ends = couplings.starts[site], couplings.starts[site + _U(1)]
                 fields = _add_down(rough.all_up[site], spins, couplings.neighbours, rough.changes, *ends) * factors
@@ -163,7 +163,7 @@ def _sweep(count: int, held: _Spins, rough: _Rough, betas: Floats, rungs: Ints) 
 
 
 @inline
-def _move(skipped: int, held: _Spins, betas: Floats, rungs: Ints, values: Floats, work: tuple[Array, ...]) -> None:
+def _move(skipped: int, held: _LaneSpins, betas: Floats, rungs: Ints, values: Floats, work: tuple[Array, ...]) -> None:
     """Sites come in random order here, so the acceptance is the textbook's, unscaled."""
     all_spins, couplings, streams, spare = held
     # Stage by stage for all replicas, so that no vector waits for the scalars just stored.
@@ -172,12 +172,12 @@ def _move(skipped: int, held: _Spins, betas: Floats, rungs: Ints, values: Floats
         random, state = xoshiro(load_state(streams[group], LANES))
         store_state(streams[group], state)
         store(sites, group * LANES, (random & (2**32 - 1)) * len(couplings.later) >> 32)
-        store(levels, group * LANES, convert(convert(random >> 48, np.uint32), np.float32))
+        store(levels, group * LANES, astype(astype(random >> 48, np.uint32), np.float32))
     for replica in range(_U(len(rungs))):
         changes[replica] = _energy_change(all_spins[replica >> _U(4)], couplings, sites[replica], replica & _U(15))
         costs[replica] = betas[_U(rungs[replica])] * changes[replica]
     for first in range(0, len(rungs), LANES):
-        limits = _rough_limit(convert(load(costs, first, LANES), np.float32), 1.0)
+        limits = _rough_limit(astype(load(costs, first, LANES), np.float32), 1.0)
         store(rooms, first, limits - load(levels, first, LANES))
     for replica in range(_U(len(rungs))):
         moving = _U(rungs[replica] - skipped) > _U(1)

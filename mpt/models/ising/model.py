@@ -110,7 +110,7 @@ class Ising(BatchModel):
     def _comparer(self) -> Comparer:
         from mpt.models.ising.batch import Comparer
 
-        return Comparer(self._kernel(Comparer.LANES, None), self._compared, self.bonds, self.system.overlap_bins)
+        return Comparer(self._kernel(Comparer.PAIRS, None), self._compared, self.bonds, self.system.overlap_bins)
 
     def memory(self, replicas: int) -> int:
         return 40 * self.sites + 140 * self.bonds + (replicas + 16) * self.sites // 4

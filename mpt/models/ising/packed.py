@@ -43,7 +43,7 @@ assert _DOWNHILL_PLANES == ACCEPTANCE_SCALE * 2**_PLANES < 2**_PLANES
 _CLASS_WORDS, _PLANE_WORDS = MAX_CLASSES * LANES, (_PLANES + 1) * LANES
 
 
-class _Spins(NamedTuple):
+class _PackedSpins(NamedTuple):
     words: Words  # (group, lane): word w of the group's replica r is lane (MARGIN + w) * group + r
     span: int
     group: int
@@ -81,7 +81,7 @@ class PackedKernel(Kernel):
             self.strength, stride = abs(coupling), 0
             negative = packing.spread(np.full(packing.span, _ONES * (coupling < 0)))
         words = aligned_zeros((groups, (self.words + 2 * MARGIN) * packing.group), np.uint64)
-        self.spins = _Spins(words, packing.span, packing.group, packing.terms, negative, stride)
+        self.spins = _PackedSpins(words, packing.span, packing.group, packing.terms, negative, stride)
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
         # Lanes without a replica draw too. From a state of zeros they would tie at every site of a cold rung.
         self._streams[-1] = np.random.SeedSequence(0).generate_state(4 * LANES, np.uint64).reshape(4, LANES)
@@ -120,7 +120,7 @@ class PackedKernel(Kernel):
 
 
 @inline
-def _opposing(spins: _Spins, words: Words, term: int, reference: Vector) -> Vector:
+def _opposing(spins: _PackedSpins, words: Words, term: int, reference: Vector) -> Vector:
     """The sites whose neighbour through this term, times the bond's sign, differs from `reference`."""
     row = spins.terms.table[_U(term)]
     low, high = load(words, row[SOURCE], LANES), load(words, row[SOURCE] + spins.group, LANES)
@@ -130,7 +130,7 @@ def _opposing(spins: _Spins, words: Words, term: int, reference: Vector) -> Vect
 
 
 @inline
-def _sweep(count: int, spins: _Spins, classes: _Classes, streams: Words, rungs: Ints) -> None:
+def _sweep(count: int, spins: _PackedSpins, classes: _Classes, streams: Words, rungs: Ints) -> None:
     members = scratch(np.uint64, _CLASS_WORDS)
     for group in range(len(spins.words)):
         _spread_thresholds(classes, rungs, group * spins.group, spins.group)
@@ -161,7 +161,7 @@ def _spread_thresholds(classes: _Classes, rungs: Ints, first: int, group: int) -
 
 
 @inline
-def _classify(spins: _Spins, words: Words, span: int, own: Vector, classes: _Classes, members: Words) -> Vector:
+def _classify(spins: _PackedSpins, words: Words, span: int, own: Vector, classes: _Classes, members: Words) -> Vector:
     """Write each class's sites to `members`, and return them all."""
     size, none = len(classes.uphill_if_up), splat(_U(0), LANES)
     # At first entry n holds the sites with more than n opposing neighbours.
@@ -255,7 +255,7 @@ def toss(coins: Coins, state: Any) -> Any:
 
 @inline
 def _count(
-    everything: int, spins: _Spins, stagger: Words, constants: Any, has_waves: bool, waves: Waves, totals: Array
+    everything: int, spins: _PackedSpins, stagger: Words, constants: Any, has_waves: bool, waves: Waves, totals: Array
 ) -> None:
     sites, bonds, strength, field = constants
     sums, terms = scratch(np.uint64, _CLASS_WORDS), spins.terms
@@ -307,7 +307,7 @@ def _fourier(words: Words, stagger: Words, group: int, member: int, waves: Waves
 
 
 @inline
-def _copy(replica: int, spins: _Spins, length: int, rows: Words, first: int, stride: int, outward: bool) -> None:
+def _copy(replica: int, spins: _PackedSpins, length: int, rows: Words, first: int, stride: int, outward: bool) -> None:
     words, member = spins.words[replica // spins.group], replica % spins.group
     for word in range(length):
         inside, outside = _U((MARGIN + word) * spins.group + member), _U(first + replica * stride + word)

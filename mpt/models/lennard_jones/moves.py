@@ -41,7 +41,7 @@ def offsets(table: Floats, first: int, point: Point) -> Point:
 
 
 @inline
-def square(offset: Point) -> Vector:
+def squared_length(offset: Point) -> Vector:
     return offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2]
 
 
@@ -64,7 +64,7 @@ def energy(positions: Floats) -> float:
     for atom in range(1, len(positions)):
         point = position(positions, atom)
         for first in range(0, atom, LANES):
-            r2 = square(offsets(table, first, point))
+            r2 = squared_length(offsets(table, first, point))
             sixth = 1.0 / (r2 * r2 * r2)
             total += select(numbers(first) < float(atom), sixth * (sixth - 1.0), 0.0)
     return 4 * lane_sum(total)
@@ -89,7 +89,7 @@ def _added(point: Point, weight: float, other: Point) -> Point:
 @inline
 def _pair_costs(old: Point, new: Point, partner: Point) -> Vector:
     """A quarter of the change in each lane's energy with `partner`, if it moves from `old` to `new`."""
-    before, after = square(_added(old, -1.0, partner)), square(_added(new, -1.0, partner))
+    before, after = squared_length(_added(old, -1.0, partner)), squared_length(_added(new, -1.0, partner))
     before, after = before * before * before, after * after * after
     # With a = 1/after and b = 1/before, a² − a − (b² − b) = (a − b)(a + b − 1): one division.
     both = 1.0 / (before * after)
@@ -99,10 +99,10 @@ def _pair_costs(old: Point, new: Point, partner: Point) -> Vector:
 @inline
 def _fits(table: Floats, atoms: int, atom: int, new: Point, centre: Point, radius: float) -> bool:
     """A move shifts the centre of mass, which can leave any atom outside the sphere."""
-    outside = np.int64(square(_added(new, -1.0, centre)) > radius * radius)
+    outside = np.int64(squared_length(_added(new, -1.0, centre)) > radius * radius)
     for first in range(0, atoms, LANES):
         others = (numbers(first) != float(atom)) & (numbers(first) < float(atoms))
-        outside |= to_bits(others & (square(offsets(table, first, centre)) > radius * radius))
+        outside |= to_bits(others & (squared_length(offsets(table, first, centre)) > radius * radius))
     return outside == 0
 
 
@@ -124,9 +124,9 @@ def sweep(positions: Floats, radius: float, beta: float, rng: Any, step: float) 
     centre, extent = (0.0, 0.0, 0.0), 0.0
     for atom in range(atoms):
         centre = _added(centre, 1 / atoms, position(positions, atom))
-        extent = max(extent, square(position(positions, atom)))
+        extent = max(extent, squared_length(position(positions, atom)))
     # In one sweep neither an atom nor the centre of mass moves further than √3 steps.
-    near_wall = math.sqrt(extent) + math.sqrt(square(centre)) + 3.5 * step > radius
+    near_wall = math.sqrt(extent) + math.sqrt(squared_length(centre)) + 3.5 * step > radius
     change, accepted = 0.0, 0
     for first in range(0, atoms, LANES):
         movers = min(LANES, atoms - first)

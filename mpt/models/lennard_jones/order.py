@@ -7,7 +7,7 @@ import numpy as np
 from mpt.kernels.arrays import Floats
 from mpt.kernels.cache import inline
 from mpt.kernels.vector import lane_sum, load, popcount, scratch, select, splat, store, to_bits
-from mpt.models.lennard_jones.moves import LANES, TABLE, numbers, offsets, position, square, tabulate
+from mpt.models.lennard_jones.moves import LANES, TABLE, numbers, offsets, position, squared_length, tabulate
 
 # Atoms nearer than this are bonded: 1.24 times the distance of the pair potential's minimum.
 BOND_LENGTH = 1.391
@@ -35,7 +35,7 @@ def _add_harmonics(bonds: Floats, count: int, degree: int, sums: Floats) -> None
         x, y, z = (load(bonds, first, LANES), load(bonds, _ROOM + first, LANES), load(bonds, 2 * _ROOM + first, LANES))
         used = numbers(first) < float(count)
         x, y, z = select(used, x, 1.0), select(used, y, 0.0), select(used, z, 0.0)
-        r2 = square((x, y, z))
+        r2 = squared_length((x, y, z))
         power = r2
         for _ in range(degree // 2 - 1):
             power *= r2
@@ -59,7 +59,7 @@ def bond_order(positions: Floats, degree: int) -> float:
     for atom in range(1, len(positions)):
         point = position(positions, atom)
         for first in range(0, atom, LANES):
-            near = square(offsets(table, first, point)) < BOND_LENGTH**2
+            near = squared_length(offsets(table, first, point)) < BOND_LENGTH**2
             lanes = np.int64(to_bits(near & (numbers(first) < float(atom))))
             while lanes:
                 other = first + popcount((lanes & -lanes) - 1)

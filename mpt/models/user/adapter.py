@@ -69,10 +69,10 @@ class Adapter(Batch):
     def _step(self, name: str, plain: Callable[[int], None], loop: Any, **data: Any) -> Step:
         if name not in self._code.methods:
             return python_step(plain)
-        store = loops.Store(self._rows, self._states[0], self._rows.view(np.uint64), self._running)
+        buffer = loops.StateBuffer(self._rows, self._states[0], self._rows.view(np.uint64), self._running)
         with typing_fault(self._code.methods[name].py_func, self._copies.originals):
             method, model = self._copies.method(name), self._copies.self_of(self._model)
-            return Step(loop, self._copies.version, model=model, method=method, store=store, **data)
+            return Step(loop, self._copies.version, model=model, method=method, buffer=buffer, **data)
 
     def _sweep_arguments(self, row: int, rung: int) -> tuple[Any, ...]:
         step = () if self._model.step_size is None else (float(self._replicas.step_sizes[rung]),)

@@ -12,7 +12,7 @@ from mpt.models.base import Arrays, Replicas, System
 from mpt.models.model import BatchModel, ModelSpec
 from mpt.models.user.adapter import Adapter
 from mpt.models.user.blame import Fault, blame
-from mpt.models.user.code import CHECKED, INLINED, Code, Copies, Options
+from mpt.models.user.code import CHECKED, INLINED, Code, Copies, JitOptions
 from mpt.models.user.model import Model, validated_shapes
 from mpt.models.user.state import StateRow, described
 
@@ -45,7 +45,7 @@ class Batched(BatchModel):
         vars(model)["_mpt_code"] = self._copies(model, {})
         return model
 
-    def _copies(self, model: Any, options: Options) -> Copies:
+    def _copies(self, model: Any, options: JitOptions) -> Copies:
         """One for all samples, since numba never frees what it has compiled or registered."""
         if repr(options) not in self._made:
             self._made[repr(options)] = Copies(Code(model, ()), options)

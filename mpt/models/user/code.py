@@ -18,9 +18,9 @@ from numba.extending import is_jitted, models, overload_method, register_model, 
 
 from mpt.models.user.survey import Survey, claim, globals_of, is_authors_module, is_recompiled, names_in
 
-Options = dict[str, bool] | None  # for numba; None means that the copies run as plain Python
-INLINED: Options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-CHECKED: Options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "boundscheck": True}
+JitOptions = dict[str, bool] | None  # for numba; None means that the copies run as plain Python
+INLINED: JitOptions = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+CHECKED: JitOptions = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "boundscheck": True}
 
 
 class CompiledMethod:
@@ -89,7 +89,7 @@ def _functions_in(value: Any) -> Any:
 class Copies:
     """Fresh copies of a model's compiled functions, with other options."""
 
-    def __init__(self, code: Code, options: Options) -> None:
+    def __init__(self, code: Code, options: JitOptions) -> None:
         self.code, self._options = code, options
         digest, self._attributes = code.compiled
         self.version = digest[:24] + "".join(f"_{name[:4]}" for name in options or ())

@@ -23,7 +23,7 @@ SIZED_SWEEP_RETURNS = "must return (change in energy, accepted moves)"
 MEASURE_RETURNS = "must return a real number, or an array of the shape given in `observables`"
 
 
-class Store(NamedTuple):
+class StateBuffer(NamedTuple):
     rows: Array  # of bytes
     first: Any  # the arrays of row 0
     streams: Array  # the rows as 64-bit words
@@ -43,16 +43,16 @@ class ResultError(Exception):
 
 @inline
 def sweep_all(
-    count: int, model: Any, method: Any, store: Store, rungs: Rungs, changes: Floats, sized: tuple[Any, ...]
+    count: int, model: Any, method: Any, buffer: StateBuffer, rungs: Rungs, changes: Floats, sized: tuple[Any, ...]
 ) -> None:
     words = scratch(np.uint64, 4)
     for replica in range(len(changes)):
-        store.running[0], store.running[1] = 0, replica
-        copy_row(store.rows, len(store.rows) + BEFORE, replica)
-        state = shifted(store.first, replica * store.rows.shape[1])
+        buffer.running[0], buffer.running[1] = 0, replica
+        copy_row(buffer.rows, len(buffer.rows) + BEFORE, replica)
+        state = shifted(buffer.first, replica * buffer.rows.shape[1])
         rung = rungs.of_replica[replica]
         for index in range(4):
-            words[index] = store.streams[replica, index]
+            words[index] = buffer.streams[replica, index]
         for _ in range(count):
             step = _step(sized, rungs.step_sizes, rung)
             change, accepted = _outcome(method(model, state, rungs.betas[rung], stream_over(words), *step), step)
@@ -60,8 +60,8 @@ def sweep_all(
             if len(sized):
                 rungs.accepted[rung] += accepted
         for index in range(4):
-            store.streams[replica, index] = words[index]
-    store.running[0] = IDLE
+            buffer.streams[replica, index] = words[index]
+    buffer.running[0] = IDLE
 
 
 def _step(sized: Any, step_sizes: Any, rung: Any) -> Any:
@@ -93,13 +93,13 @@ def _outcome_for(result: Any, step: Any) -> Any:
 
 @inline
 def measure_all(
-    _: int, model: Any, method: Any, store: Store, values: Floats, number: int, start: int, shape: Any
+    _: int, model: Any, method: Any, buffer: StateBuffer, values: Floats, number: int, start: int, shape: Any
 ) -> None:
     for replica in range(len(values)):
-        store.running[0], store.running[1] = number, replica
-        state = shifted(store.first, replica * store.rows.shape[1])
+        buffer.running[0], buffer.running[1] = number, replica
+        state = shifted(buffer.first, replica * buffer.rows.shape[1])
         _write(method(model, state), values[replica, start:], shape)
-    store.running[0] = IDLE
+    buffer.running[0] = IDLE
 
 
 def _write(result: Any, row: Any, shape: Any) -> None:
