@@ -7,7 +7,7 @@ import numpy as np
 
 from mpt.analysis import verdict
 from mpt.analysis.blocks import Stretch
-from mpt.analysis.drift import MIN_BLOCKS, student_limit
+from mpt.analysis.drift import MIN_BLOCKS, find_drift, student_limit
 from mpt.analysis.exchange import ExchangeTotals
 from mpt.analysis.jackknife import BLOCKS, jackknife, leave_one_out, merged
 from mpt.analysis.kept import Kept, constant_term, counted_from
@@ -24,6 +24,7 @@ from mpt.runfile.run import Run
 
 _MAX_LEFT_OUT = 1024  # the jackknife leaves out one sample at a time, or past this many a group
 _TIME_BINS = 3  # before the last half: the second quarter, and the first two eighths
+_TESTED_AT_ONCE = 2**16  # sums; a test of one sample's few would be nearly all overhead
 
 
 class _Pass:
@@ -41,6 +42,8 @@ class _Pass:
         self._kinds = shared_kinds(runs)
         self._values, self._facts = array("d"), array("d")
         self._shifts = np.zeros((3, _TIME_BINS, len(self.ladder), 1))  # the count, sum and squares of `Drift.shifts`
+        self._untested: dict[int, tuple[Floats, Floats]] = {}  # sums and centres, by the place in the average
+        self._drifting: list[int] = []
         self._overlap_counts: dict[int, Floats] = {}
         for number, run in enumerate(runs):
             for sample in run.samples(histograms=at is not None):
@@ -48,6 +51,7 @@ class _Pass:
                     self.best = sample
                 if sample.rounds >= (1 if sample.finished else MIN_BLOCKS):
                     self._add(number, run, sample)
+        self._test_drift()
 
     def _add(self, number: int, run: Run, sample: Sample) -> None:
         rounds = max(-(-self.discard // run.sweeps_per_round), int(self.share * sample.rounds))
@@ -71,17 +75,32 @@ class _Pass:
         self.sweeps = max(self.sweeps, kept.measured_sweeps)
         self.discarded = max(self.discarded, start * run.sweeps_per_round)
 
-        trips, drifts = int(sample.exchange.round_trips.sum()), False
         if np.array_equal(run.ladder, self.ladder):
             self.totals.add(sample, run.sweeps_per_round)
-            drift = kept.drift(self._kinds, _TIME_BINS, self._expected)
-            drifts = bool(drift.late.any())
-            if drift.shifts.size:
-                self._shifts = self._shifts + np.array([drift.shifts**power for power in range(3)])
+            self._watch(kept)
             if sample.overlap_counts is not None:
                 self._count_overlaps(kept.stretch("overlap"), sample.overlap_counts)
-        good = not drifts and (trips >= verdict.MIN_ROUND_TRIPS or len(run.ladder) == 1)
+        trips = int(sample.exchange.round_trips.sum())
+        good = trips >= verdict.MIN_ROUND_TRIPS or len(run.ladder) == 1
         self._facts.extend([sample.index, number, trips, good, sample.lowest_energy, sample.lowest_sweep])
+
+    def _watch(self, kept: Kept) -> None:
+        """Samples with equally many blocks wait to be tested together."""
+        sums = kept.watched_sums(self._kinds)
+        first, _ = next(iter(self._untested.values()), (sums, None))
+        if first.shape != sums.shape or len(self._untested) * sums.size > _TESTED_AT_ONCE:
+            self._test_drift()
+        self._untested[len(self._facts) // 6] = sums, kept.sample.measurements.centre
+
+    def _test_drift(self) -> None:
+        if not self._untested:
+            return
+        sums, centres = zip(*self._untested.values(), strict=True)
+        drift = find_drift(np.stack(sums, axis=1), np.array(centres), _TIME_BINS, self._expected)
+        self._drifting += [place for place, late in zip(self._untested, drift.late, strict=True) if late.any()]
+        if drift.shifts.size:
+            self._shifts = self._shifts + np.array([(drift.shifts**power).sum(axis=1) for power in range(3)])
+        self._untested = {}
 
     def _direct(self, kept: Kept) -> Means:
         sums = merged(kept.stretch().sums(), 8)
@@ -142,7 +161,7 @@ class _Pass:
             index=index.astype(int),
             disorder_seed=np.array([run.disorder_seed for run in self.runs], object)[number.astype(int)],
             round_trips=trips.astype(int),
-            equilibrated=good > 0,
+            equilibrated=(good > 0) & ~np.isin(np.arange(len(good)), self._drifting),
             lowest_energy=lowest,
             lowest_sweep=sweep.astype(int),
             observables={name: each for name, each in named(values, self.shapes).items() if name in rows},

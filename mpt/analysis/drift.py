@@ -41,11 +41,12 @@ def watched_columns(shapes: Shapes) -> list[int]:
 def find_drift(sums: Floats, centre: Floats, bins: int = 0, samples: int = 1) -> Drift:
     """Test sums (block, rung, column) of the count, the energy and any observables, as one of this many samples.
 
-    There are `bins` bins before the last half, or by default as many as fit.
+    There are `bins` bins before the last half, or by default as many as fit. Several samples may be tested at once,
+    along an axis before the rungs.
     """
-    blocks, rungs, _ = sums.shape
+    blocks, *_, rungs, columns = sums.shape
     if blocks < MIN_BLOCKS:
-        return Drift(0, np.zeros(rungs, bool), np.zeros(rungs, bool), np.empty((0, rungs, 0)))
+        return Drift(0, np.zeros(centre.shape, bool), np.zeros(centre.shape, bool), np.empty((0, *centre.shape, 0)))
     counts, values = sums[..., COUNT, None], sums[..., ENERGY:]
     half = blocks // 2
     stops = [half >> shift for shift in range(bins or half.bit_length())]
@@ -53,15 +54,15 @@ def find_drift(sums: Floats, centre: Floats, bins: int = 0, samples: int = 1) ->
     late_mean = values[half:].sum(axis=0) / late_count
     residuals = values - counts * late_mean
     scale = abs(late_mean)
-    scale[:, 0] += abs(centre)
+    scale[..., 0] += abs(centre)
 
     late = merged(residuals[half:], BLOCKS // 2)
     # A trend would pass for noise and hide itself, so take out a straight line.
-    time = np.linspace(-1, 1, len(late))[:, None, None]
+    time = np.linspace(-1, 1, len(late)).reshape(-1, *[1] * (late.ndim - 1))
     late = late - time * (time * late).sum(axis=0) / (time**2).sum()
     factor = correlation_factor(late)
     variance = (late**2).sum(axis=0) * factor / late_count  # of a long sum, per measurement
-    tests, freedom = values[0].size * len(stops) * samples, (len(late) / factor - 1).clip(min=_MIN_FREEDOM)
+    tests, freedom = rungs * (columns - ENERGY) * len(stops) * samples, (len(late) / factor - 1).clip(min=_MIN_FREEDOM)
     largest = abs(residuals[half:]).max(axis=0)
 
     found, shifts = [], []

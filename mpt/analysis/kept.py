@@ -8,6 +8,7 @@ import numpy as np
 from mpt.analysis.blocks import Stretch
 from mpt.analysis.drift import Drift, find_drift, watched_columns
 from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
 from mpt.models.base import COPIES_COMPARED
 from mpt.runfile.records import Sample, Tally
 from mpt.runfile.run import Run
@@ -31,12 +32,14 @@ class Kept:
     def stretch(self, kind: str = "measured") -> Stretch:
         return Stretch(self.sample.tallies[kind], self.run.ladder, self.start, self.sample.rounds)
 
-    def drift(self, kinds: Iterable[str], bins: int = 0, samples: int = 1) -> Drift:
-        """In the energy or the observables of these tallies, over the whole run."""
+    def drift(self, kinds: Iterable[str]) -> Drift:
+        return find_drift(self.watched_sums(kinds), self.sample.measurements.centre)
+
+    def watched_sums(self, kinds: Iterable[str]) -> Floats:
+        """Where drift would show: the energy and the observables of these tallies, over the whole run."""
         whole, shapes = replace(self, start=0), self.run.tallies
         observed = [whole.stretch(kind).sums()[..., watched_columns(shapes[kind])] for kind in kinds]
-        sums = np.concatenate([whole.stretch().sums()[..., [COUNT, ENERGY]], *observed], axis=-1)
-        return find_drift(sums, self.sample.measurements.centre, bins, samples)
+        return np.concatenate([whole.stretch().sums()[..., [COUNT, ENERGY]], *observed], axis=-1)
 
     def without(self, rounds: int) -> "Kept":
         """Less at least this many early rounds, in whole blocks of the histograms, or whole if that leaves none."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ class Group:
         return field if name.startswith(self.prefix) and (field in self.axes or ANY in self.axes) else None
 
     def read(self, saved: Saved) -> dict[str, Any]:
-        return {field: saved[name] for name in saved if (field := self.field(name))}
+        return {field: saved[name] for name, field in _fields(self, tuple(saved))}
 
     def named(self, arrays: Mapping[str, Array]) -> Arrays:
         """Those of these arrays that are declared here and not empty by design, under their saved names."""
@@ -59,6 +60,11 @@ class Group:
 
 
 _GROUPS: list[Group] = []
+
+
+@cache  # every sample of a campaign has the same names
+def _fields(group: Group, names: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(name, field) for name in names if (field := group.field(name))]
 
 
 def axes_of(name: str, count: int) -> list[str]:
