@@ -149,6 +149,7 @@ class CampaignStore(Store):
                     if not current:
                         save_header(self.path, self.header, self.timing(), self.stored)
                     folder.tidy()
+                    folder.write_list([])  # or clearing the overwritten run would take the empty folder too
                 self.clear_overwritten()
         if self.stored and not current:
             self.stored.refresh()
