@@ -179,7 +179,9 @@ def test_a_release_that_uses_random_numbers_differently_says_so_once(tmp_path, m
     for _ in range(2):
         run(values, path, max_time=0)
     with open_run(path) as stored:
-        assert stored.header.kernels.keys() == {kernel}
+        assert stored.header.kernels.keys() == {kernel} | (
+            {"ising-clusters"} if "lattice" in values["model"] else set()
+        )
         later = {kernel: stored.header.kernels[kernel] + 1}
     assert "bit for bit" not in caplog.text
     monkeypatch.setattr(type(load_input(values).resolved(1).model.build()), "kernel_versions", lambda *_: later)
