@@ -51,6 +51,7 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
     if controls.has_controls(run):
         extra = -(-len(controls.placed(model, rungs)) // team)
         memory += model.memory(extra) - model.memory(0) + 2 * extra * state
+    memory += model.cluster_bytes * (run.clusters != "none")
     memory += _CAMPAIGN_BYTES * (given.samples > 1)
     first, later = (stored(budget, rungs, run.replicas(rungs)) for budget in (FIRST_SAMPLE, LATER_SAMPLE))
     definition = sum(values.nbytes for values in model.definition().values())

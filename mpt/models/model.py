@@ -118,6 +118,7 @@ class BatchModel(ABC):
     state_bytes: int  # about the size of one replica's state
     configuration_bytes: int
     disorder_bytes = 0
+    cluster_bytes = 0  # that cluster moves add to `memory`
 
     @abstractmethod
     def batch(self, replicas: Replicas) -> Batch:

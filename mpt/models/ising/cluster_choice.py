@@ -60,6 +60,8 @@ def _wolff_rates(
     pays = (without > 3) & ((np.sqrt(2) + np.sqrt(slowness * price)) ** 2 < 1.1 * without)
     least = np.minimum((1.0 if forced else 0.0 if final else _TRIAL_SHARE) / price, 1)
     share = np.maximum(np.sqrt(slowness / (2 * price)) * pays, least)
+    # A few small clusters don't show that there are no huge ones, so a round makes at most a quarter of those seen.
+    share = np.minimum(share, flipped / sites / 4)
     rates = np.where(
         counts[:, CLUSTERS] > 0, share * sites * clusters / flipped, max(forced, 0 if final else _FIRST_RATE)
     )

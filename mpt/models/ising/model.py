@@ -42,6 +42,7 @@ class Ising(BatchModel):
         self.spec, self.shape, self.bonds, self.observed = spec, shape, bonds, observed
         self.sites = int(np.prod(shape))
         self.state_bytes, self.configuration_bytes = self.sites // 8 + 256, self.sites
+        self.cluster_bytes = 32 * self.sites
         self.disorder_bytes = 8 * bonds * spec.disordered
         self._compared = Observed(observed.signed, staggered=False, waves=spec.lattice is not None)
 
@@ -138,7 +139,7 @@ class LatticeIsing(Ising):
         if not self._packed:
             return super().memory(replicas)
         wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain
-        return wave + 36 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
+        return wave + 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
 
     def _ground_state(self) -> Array | None:
         coupling, field = self.spec.coupling, self.spec.field

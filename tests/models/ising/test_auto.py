@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse
 
 import mpt
-from tests.sampling import bonds_of
+from mpt.models.ising.clusters import CLUSTERS
+from tests.sampling import bonds_of, finish, saved, simulation
 from tests.support import ising
 
 CRITICAL = 2.269185
@@ -38,6 +39,12 @@ def test_small_lattices_and_glasses_get_none():
     bonds = bonds_of("square", (6, 6))[0]
     matrix = sparse.coo_array((np.random.default_rng(1).normal(size=72), np.sort(bonds).T), shape=(36, 36))
     assert run(graph=matrix, sign=1, ladder=[0.2, 0.6, 1.5]).moves == {}
+
+
+def test_small_first_clusters_do_not_start_a_flood_of_huge_ones():
+    for seed in range(12):
+        values = ising(seed=seed, size=256, ladder=[CRITICAL], run={"sweeps": 10, "warmup": 320})
+        assert saved(finish(simulation(values)))["counted_wolff"][0, CLUSTERS] < 500
 
 
 def test_a_large_critical_lattice():
