@@ -62,14 +62,12 @@ def find_phases(reweighter: Reweighter, system: System) -> Phases | None:
     heat_capacity = thermal(reweighter.moments(grid, errors=False), grid, system)["heat_capacity"][0]
     place = reweighter.path.at(grid[heat_capacity.argmax()])
     whole = next(reweighter.states())
-    if not (shape := _Shape(*whole, place)).dip > 1:
-        return None
-    if np.bincount(whole[0] < shape.valley, reweighter.whole.count, 2).min() < _LEAST_COUNT:
+    if not (shape := _Shape(*whole, reweighter.whole.count, place)).dip > 1:
         return None
     phases = Phases(reweighter, place, shape.valley)
     if not potential(phases.place, ..., phases.latent_heat) > _LEAST_ENTROPY:
         return None
-    shape = _Shape(*whole, phases.place)
+    shape = _Shape(*whole, reweighter.whole.count, phases.place)
     if _DIP < shape.dip <= _SURE_DIP:
         depth = jackknife(np.array([shape.depth(*row) for row in reweighter.states()]))
         return phases if depth.mean > _DIP_ERRORS * depth.error else None
@@ -84,7 +82,7 @@ def _weights(energy: Floats, log_states: Floats, place: Path) -> Floats:
 class _Shape:
     """The smoothed distribution of the energy, and its deepest valley."""
 
-    def __init__(self, energy: Floats, log_states: Floats, place: Path) -> None:
+    def __init__(self, energy: Floats, log_states: Floats, counts: Floats, place: Path) -> None:
         self._place, self.dip, self.valley = place, 0.0, np.nan
         weights = _weights(energy, log_states, place)
         mean = weights @ energy
@@ -99,6 +97,9 @@ class _Shape:
         density = self._density(energy, log_states)
         lower_peak = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
         dips = lower_peak / (density + 1e-6 * density.max()) * (abs(np.cumsum(density) - 0.5) < 0.5 - _MINORITY)
+        # Reweighting can make a peak of a few stray measurements.
+        below = np.histogram(energy, np.r_[-np.inf, self._edges[1:]], weights=counts)[0].cumsum()
+        dips *= np.minimum(below, counts.sum() - below) >= _LEAST_COUNT
         cell = int(dips.argmax())
         self._cells = [int(density[: cell + 1].argmax()), cell + int(density[cell:].argmax()), cell]
         self.dip, self.valley = float(dips[cell]), float(self._edges[cell : cell + 2].mean())
