@@ -161,8 +161,15 @@ class Analysis(Curves):
             doubted |= (np.isnan(errors) & known).reshape(len(doubted), -1).any(axis=1)
         # A value that doesn't follow the temperatures may lean on any of them.
         trusted = ~doubted if estimate.mean.shape[:1] == doubted.shape else np.array(not doubted.any())
-        drowned = (estimate.error == 0) & bool(constants.keys() & means[0].used)
-        return Estimate(estimate.mean, np.where(drowned, np.nan, estimate.trusted_where(trusted).error))
+        lost = (estimate.error == 0) & bool(constants.keys() & means[0].used)  # drowned in a constant
+        if doubted.any() and trusted.any():
+            # So may one that does, as a difference or an integral. Then it moves when those in doubt are nudged.
+            with arithmetic():
+                plain, nudged = (
+                    function(_Row(rows, constants, 0).nudged(where)) for where in (doubted & False, doubted)
+                )
+            lost = lost | (np.array(plain, float) != np.array(nudged, float))
+        return Estimate(estimate.mean, np.where(lost, np.nan, estimate.trusted_where(trusted).error))
 
     def density_of_states(self) -> DensityOfStates:
         if self.states is None:
@@ -186,6 +193,14 @@ class _Row(dict[str, Floats]):
     def __getitem__(self, name: str) -> Floats:
         self.used.add(name)
         return super().__getitem__(name)
+
+    def nudged(self, where: Array) -> Means:
+        """A little larger at these temperatures, each by its own share, so that no ratio cancels it."""
+        shares = 1e-6 * np.random.default_rng(0).random((len(self), len(where))) * where
+        return {
+            name: (own.T + (abs(own.T) + 1e-9) * share).T
+            for (name, own), share in zip(self.items(), shares, strict=True)
+        }
 
 
 def checked_temperatures(values: ArrayLike) -> Floats:
