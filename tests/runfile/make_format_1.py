@@ -17,6 +17,7 @@ from tests.driver.jobs import at, run
 from tests.support import arrays, ising, write_input
 
 GRAPH = "5 7\n1 2 0.7\n2 3 -1.3\n3 4 0.4\n4 5 1.1\n1 5 -0.6\n2 4 0.9\n3 3 0.25\n"
+STIFF = "1 2 -100\n1 1 1\n2 3 -1\n3 4 1\n"
 WELLS = """\
 from numba import njit
 
@@ -79,6 +80,9 @@ KINDS = {
     ),
     "campaign": (small(run={"copies": 2}, coupling="bimodal", samples=5), ("sampling", 3 * 1200 + 600)),
     "field": (small(run={"copies": 4}, coupling="gaussian", field=0.5), MEASURING),
+    # New runs of these would make cluster moves.
+    "stiff": (small(graph="stiff.txt", sign=1), MEASURING),
+    "critical": (small([2.27], {"warmup": 400}, size=48), ("sampling", 150)),
 }
 
 
@@ -92,7 +96,7 @@ def rounding():
 
 def make(folder, values, stop):
     folder.mkdir()
-    for name, text in ("edges.txt", GRAPH), ("wells.py", WELLS):
+    for name, text in ("edges.txt", GRAPH), ("stiff.txt", STIFF), ("wells.py", WELLS):
         if name in str(values):
             (folder / name).write_text(text)
     source, path, whole = write_input(folder / "input.toml", values), folder / "run.h5", Path("whole.h5")

@@ -14,7 +14,7 @@ import pytest
 import mpt
 from mpt.runfile import open_run
 from mpt.runfile.status import read_status
-from tests.driver.jobs import run
+from tests.driver.jobs import at, run
 from tests.runfile.make_format_1 import KINDS, rounding
 from tests.support import arrays, ising
 
@@ -84,11 +84,21 @@ def test_a_stopped_run_continues_as_an_unbroken_one(kind, tmp_path):
     source, path, said = unpacked(kind, tmp_path)
     vouched = kind == "own-model" and sys.version_info[:2] != (3, 11)
     assert run(source, path, model_edit_is_harmless=vouched).complete
-    assert run(source, tmp_path / "unbroken.h5").complete
+    assert run(source, tmp_path / "unbroken.h5", overrides=["run.clusters=none"]).complete
     assert_same_arrays(path, tmp_path / "unbroken.h5", said["arrays"], rounding() == said["rounding"])
     assert not path.with_name("run.h5.parts").exists()
     old, new = (mpt.load(name, discard=0) for name in (path, tmp_path / "unbroken.h5"))
     assert_close(old["energy"].mean, new["energy"].mean, "energy")
+
+
+@pytest.mark.parametrize("kind", ["stiff", "critical"])
+def test_a_stopped_run_goes_on_without_clusters_twice_over(kind, tmp_path):
+    source, path, said = unpacked(kind, tmp_path)
+    assert not run(source, path, watch=at("sampling", 900)).complete
+    assert run(source, path).complete
+    assert run(source, tmp_path / "none.h5", overrides=["run.clusters=none"]).complete
+    assert_same_arrays(path, tmp_path / "none.h5", said["arrays"], rounding() == said["rounding"])
+    assert mpt.load(path).moves == {} and mpt.run(source, False).moves != {}
 
 
 def as_from_another_python(path):
