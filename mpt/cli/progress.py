@@ -40,6 +40,7 @@ class Display(logging.Handler):
             self._first = progress, now
         gained, seconds = progress.done - self._first[0].done, now - self._first[1]
         left = f"{duration_text((progress.total - progress.done) * seconds / gained)} left" if gained else ""
+        left = "at most " * bool(left and progress.may_end_early) + left
         if self._terminal:
             self._draw(progress, left)
         elif now >= self._due and gained:

@@ -57,7 +57,7 @@ def _fields(status: Status) -> dict[str, str]:
         )
     fields["time spent"] = duration_text(status.seconds)
     if status.seconds_left:
-        fields["time left"] = duration_text(status.seconds_left)
+        fields["time left"] = "at most " * status.may_end_early + duration_text(status.seconds_left)
     fields["waiting"] = f"{status.waiting_share:.0%} of the time, for neighbours"
     fields["saved"] = f"{duration_text(max(time.time() - status.saved_at, 0))} ago"
     return fields

@@ -21,6 +21,7 @@ class Progress(NamedTuple):
     stage: str
     done: int  # sweeps
     total: int
+    may_end_early: bool = False  # at a target
 
 
 Watcher = Callable[[Progress], None]

@@ -29,7 +29,7 @@ def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace:
         try:
             while team and done < len(mine) and not pace.stopped:
                 simulation = _start(team, plan, mine[done], store)
-                start = Progress("sampling", done * each, len(mine) * each)
+                start = Progress("sampling", done * each, len(mine) * each, plan.run.has_target)
                 pace.drive(simulation, partial(store.checkpoint, mine[done], simulation), start)
                 store.leave(mine[done], simulation)
                 done += simulation.finished
@@ -56,5 +56,6 @@ def _start(team: Team, plan: Plan, sample: int, store: Store) -> Simulation:
     if plan.run.target_error:
         from mpt.driver.target import TargetError  # loads the analysis
 
-        simulation.add(TargetError(store.header, simulation))
+        simulation.add(target := TargetError(store.header, simulation))
+        target.resume()
     return simulation

@@ -27,6 +27,11 @@ class TargetError(Part):
         step = 1 << rounds.bit_length() - 3
         return self._run.warmup_sweeps + (rounds // step + 1) * step * self._run.sweeps_per_round
 
+    def resume(self) -> None:
+        """Repeat a check that the run stands at, since an unbroken run would have made it with this target."""
+        if self.next_event(self._simulation.sweeps - 1) == self._simulation.sweeps:
+            self.event(self._simulation.sweeps)
+
     def event(self, sweeps: int) -> None:
         team = self._simulation.team
         if self._is_near(self._run.measured_rounds(sweeps)):

@@ -19,6 +19,7 @@ class Status:
     missing: list[str]  # side files whose samples must be run again
     seconds: float
     seconds_left: float | None
+    may_end_early: bool  # at a target
     # The latest job's
     sweeps_per_second: float
     updates_per_second: float
@@ -46,6 +47,7 @@ def read_status(path: Path) -> Status:
             missing=list(map(str, run.missing)),
             seconds=timing["seconds"],
             seconds_left=left / rate if rate else None,
+            may_end_early=given.run.has_target,
             sweeps_per_second=rate,
             updates_per_second=timing["updates_per_second"],
             ranks=int(timing["ranks"]),

@@ -24,6 +24,10 @@ class RunSpec(Spec, frozen=True):
     target_error: Annotated[float, Meta(gt=0, lt=1)] | None = None
 
     @property
+    def has_target(self) -> bool:
+        return self.target_error is not None or self.target_energy is not None
+
+    @property
     def warmup_rounds(self) -> int:
         return -(-self.warmup // self.sweeps_per_round)
 

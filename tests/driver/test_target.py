@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import mpt
-from tests.support import assert_same_run, ising
+from mpt.cli.progress import Display
+from tests.driver.jobs import at, run
+from tests.support import assert_same_run, ising, mpt_command
 
 
 def values(target, sweeps=10**8, **more):
@@ -38,9 +40,39 @@ def test_a_tighter_target_continues_the_file(tmp_path):
     assert_same_run(tmp_path / "steps.h5", tmp_path / "whole.h5")
 
 
+def test_a_tighter_target_that_is_already_met_adds_no_sweeps(tmp_path):
+    loose = mpt.run(values(0.5), tmp_path / "steps.h5")
+    assert worst_error(loose) < 0.4
+    for name in "steps.h5", "whole.h5":
+        assert mpt.run(values(0.4, 10**9), tmp_path / name).sweeps == loose.sweeps
+    assert_same_run(tmp_path / "steps.h5", tmp_path / "whole.h5")
+
+
+def test_without_the_target_it_goes_on_to_the_last_sweep(tmp_path):
+    assert mpt.run(values(0.5, 30_000), tmp_path / "steps.h5").sweeps < 30_000
+    for name in "steps.h5", "whole.h5":
+        mpt.run(values(None, 30_000), tmp_path / name)
+    assert_same_run(tmp_path / "steps.h5", tmp_path / "whole.h5")
+
+
 def test_sweeps_is_the_most_allowed(tmp_path):
     result = mpt.run(values(0.001, 5000), tmp_path / "run.h5")
     assert result.sweeps == 5000 and "was not reached" in result.warnings[-1]
+
+
+def test_the_time_left_is_an_upper_bound(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    shown = Display(terminal=True)
+
+    def watch(progress):
+        shown._due = 0.0
+        shown(progress)
+        at("sampling", 1000)(progress)
+
+    assert not run(values(0.001), tmp_path / "run.h5", watch=watch).complete
+    shown.clear()
+    assert "at most" in capsys.readouterr().err
+    assert "at most" in mpt_command("status", tmp_path / "run.h5").stdout
 
 
 def test_it_waits_for_a_clean_verdict():
