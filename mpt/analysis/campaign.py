@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from mpt.analysis.quantities import RESPONSES, Means, constant_parts, moments_of
 from mpt.analysis.result import Analysis, Curves, SampleResults
 from mpt.analysis.reweighting import Reweighter
 from mpt.analysis.runs import shared_kinds
+from mpt.analysis.trust import doubts_of_sample
 from mpt.errors import InputError
 from mpt.kernels.arrays import Array, Floats
 from mpt.models.base import Shapes, width
@@ -36,6 +38,7 @@ class _Pass:
         self.temperatures = self.ladder if at is None else at
         self.totals = ExchangeTotals(self.ladder)
         self.best: Sample | None = None
+        self._controlled: Kept | None = None  # a first sample, which alone has control replicas
         self.shapes: Shapes = {}
         self.sweeps = self.discarded = 0
         self._expected = sum(run.header.input.samples for run in runs)
@@ -77,6 +80,7 @@ class _Pass:
 
         if np.array_equal(run.ladder, self.ladder):
             self.totals.add(sample, run.sweeps_per_round)
+            self._controlled = self._controlled or (kept if sample.controls else None)
             self._watch(kept)
             if sample.overlap_counts is not None:
                 self._count_overlaps(kept.stretch("overlap"), sample.overlap_counts)
@@ -147,9 +151,19 @@ class _Pass:
             return np.zeros(len(self.temperatures), bool)
         return _differs_from_zero(np.full(excess.shape[1], len(excess)), excess.sum(0), (excess**2).sum(0))
 
+    @cached_property
+    def _doubts(self) -> dict[str, Array]:
+        """Warnings with their rungs. Frozen samples show no drift, so the first is looked at more closely."""
+        late, first = self.drift()[0], self._controlled
+        doubts = {verdict.drifting(self.ladder[late]): late} if late.any() else {}
+        return doubts | (doubts_of_sample(first, float(np.median(self._facts[2::6]))) if first else {})
+
+    def _doubted(self) -> Array:
+        return np.any([np.zeros(len(self.ladder), bool), *self._doubts.values()], axis=0)
+
     def _trusted(self) -> Array:
         """The scatter of the samples says nothing of a bias that they share."""
-        return (np.interp(self.temperatures, self.ladder, self.drift()[0]) == 0) & ~self._breaks_identity()
+        return (np.interp(self.temperatures, self.ladder, self._doubted()) == 0) & ~self._breaks_identity()
 
     def curves(self) -> Curves:
         values = self._table()
@@ -176,7 +190,7 @@ class _Pass:
         distribution = None
         if self._overlap_counts:
             rows = leave_one_out(np.array(list(self._overlap_counts.values())))
-            trusted = self._trusted() if self.at is None else ~self.drift()[0]
+            trusted = self._trusted() if self.at is None else ~self._doubted()
             distribution = overlap_distribution(rows, self.ladder, self.system.sites, trusted, in_time=False)
         runs, discard, share = self.runs, self.discard, self.share
         return Analysis(
@@ -193,8 +207,7 @@ class _Pass:
     def _warnings(self, curves: Curves) -> Iterator[str]:
         samples = curves.samples
         assert samples
-        if (late := self.drift()[0]).any():
-            yield verdict.drifting(self.ladder[late])
+        yield from self._doubts
         if (off := self._breaks_identity()).any():
             yield (
                 "not equilibrated: the energy and the link overlap break the identity of Katzgraber, Palassini and "

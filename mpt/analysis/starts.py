@@ -9,7 +9,7 @@ from mpt.kernels.arrays import Array
 from mpt.tempering.controls import POINTS, differ, may_matter
 
 
-def remembers_start(part: Kept, run: Series, rungs: Array) -> Array:
+def remembers_start(part: Kept, run: Series, rungs: Array, round_trips: float) -> Array:
     """For each of the part's rungs, which are these `rungs` of `run`: whether its averages depend on the start."""
     controls, ladder = part.sample.controls, part.run.ladder
     if controls is None:
@@ -22,13 +22,18 @@ def remembers_start(part: Kept, run: Series, rungs: Array) -> Array:
     margin = 1.5 * observed.std(axis=1) + 5 * error * np.sqrt(run.count[at, None] / points) + 1e-11 * abs(mean)
     excess = observed.mean(axis=1) - mean
     lower = (excess[:, 0] < -margin[:, 0]) & (observed[..., 0].mean(axis=1) < part.sample.lowest_energy)
-    apart = ((abs(excess) > margin) & differ(observed, observed[controls.rung], 1)).any(axis=1)
+    split, entropy = differ(observed, observed[controls.rung], 1), controls.entropy.copy()
+    # The run may have left the usual start for a rival control's state. Then the usual control is the one to count.
+    rival = may_matter(excess[:, 0] - excess[controls.rung, 0], ladder[controls.rung], entropy)
+    np.logical_or.at(split, controls.rung, split & rival[:, None])
+    entropy[: len(ladder)] = entropy[len(ladder) :].max()
+    apart = ((abs(excess) > margin) & split).any(axis=1)
     apart |= differ(landmarks, landmarks[controls.rung], 2).any(axis=1)
-    apart &= may_matter(excess[:, 0], ladder[controls.rung], controls.entropy)
+    apart &= may_matter(excess[:, 0], ladder[controls.rung], entropy)
 
     # Round trips free replicas from the traps of colder rungs, but not from the hottest rung's, and they
     # don't excuse a lower state that the run has missed. Then every rung is in doubt.
-    travelled = part.sample.exchange.round_trips.sum() >= MIN_ROUND_TRIPS
+    travelled = round_trips >= MIN_ROUND_TRIPS
     if apart[controls.rung == len(ladder) - 1].any() or (travelled and lower.any()):
         return np.ones(len(ladder), bool)
     return np.isin(np.arange(len(ladder)), controls.rung[(apart | lower) & (not travelled)])

@@ -12,9 +12,10 @@ from mpt.analysis.runs import shared_kinds
 from mpt.analysis.series import FINE_BLOCKS, judge_series
 from mpt.analysis.starts import remembers_start
 from mpt.analysis.verdict import drifting, first_few, rungs_text
-from mpt.kernels.arrays import Floats
+from mpt.kernels.arrays import Array, Floats
 
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
+_FAR_TOO_SHORT = 0.5  # of the length that error bars need
 _OFF_CENTRE = 3e4  # deviations; sums around an energy further from the mean than this lose the variance
 
 
@@ -31,6 +32,31 @@ class _Length:
         self.adequacy = adequacies.min(axis=0)
         self.slowest = [series[place].slowest[rung] for rung, place in enumerate(adequacies.argmin(axis=0))]
         self.short = (self.adequacy < 1) & (self.measured.count > 0)
+
+
+def _depends_on_start(temperatures: Floats) -> str:
+    return (
+        f"not equilibrated: at {rungs_text(temperatures)} the averages depend on the start, since replicas that began "
+        "in other ways stayed in other states; raise run.warmup, or extend the ladder to hotter temperatures"
+    )
+
+
+def doubts_of_sample(part: Kept, round_trips: float) -> dict[str, Array]:
+    """Each warning that a campaign's first sample gives for all, with its rungs. `round_trips` are a typical sample's.
+
+    Samples may be short, but their round trips mean nothing unless the hottest rung forgets quickly.
+    """
+    ladder = part.run.ladder
+    length = _Length([part], ladder)
+    remembers = remembers_start(part, length.measured, np.arange(len(ladder)), round_trips)
+    doubts = {_depends_on_start(ladder[remembers]): remembers} if remembers.any() else {}
+    if length.adequacy[-1] < _FAR_TOO_SHORT and length.measured.count[-1] >= 2 * MIN_INDEPENDENT:
+        text = (
+            f"too short for error bars: the first sample is slow even at the hottest rung, {rungs_text(ladder[-1:])}; "
+            "extend the ladder to hotter temperatures, or raise run.sweeps"
+        )
+        doubts[text] = np.ones(len(ladder), bool)
+    return doubts
 
 
 class Trust:
@@ -67,7 +93,7 @@ class Trust:
         self._remembering = np.zeros(len(ladder), bool)
         for part in self.kept:
             rungs = np.searchsorted(ladder, part.run.ladder)
-            self._remembering[rungs] |= remembers_start(part, series, rungs)
+            self._remembering[rungs] |= remembers_start(part, series, rungs, part.sample.exchange.round_trips.sum())
         self.doubted = self._short | self._drifting | self._stuck | self._remembering
 
     def warnings(self) -> Iterator[str]:
@@ -80,11 +106,7 @@ class Trust:
                 "seen a lower one; the replica there is stuck and has no error bars"
             )
         if self._remembering.any():
-            yield (
-                f"not equilibrated: at {rungs_text(ladder[self._remembering])} the averages depend on the start, since "
-                "replicas that began in other ways stayed in other states; raise run.warmup, or extend the ladder to "
-                "hotter temperatures"
-            )
+            yield _depends_on_start(ladder[self._remembering])
         if self._short.any():
             names = list(dict.fromkeys(np.array(length.slowest)[self._short]))
             longest = max(part.measured_sweeps for part in self.kept)

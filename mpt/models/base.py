@@ -117,6 +117,7 @@ class Rates(NamedTuple):
     per_round: Floats  # (rung,)
     counts: Ints  # (rung, ...)
     chosen: Callable[[Ints, bool], Floats] | None = None  # from all ranks' counts, and whether the warm-up is over
+    for_controls: Floats | None = None  # (rung,): what control replicas make, if not `per_round`
 
 
 class Move(NamedTuple):

@@ -2,7 +2,7 @@
 
 Replicas that all begin in one state can agree on a wrong answer, and no statistic of theirs shows it.
 Controls stay at their rungs and enter no average. They stop once they agree with a control that began
-in the usual way, or when the warm-up ends. The analysis then compares them with the run.
+in the usual way, or when the warm-up ends; a very short one they outlast. The analysis compares them with the run.
 """
 
 from dataclasses import replace
@@ -22,12 +22,14 @@ from mpt.tempering.states import States
 
 CONTROLS = Group("control_", Spread.COPY, {"rung": "control", "entropy": "control", "sweeps": ""})
 CONTROL_SERIES = Group("control_", Spread.ROWS, {"series": "control"})
+_ENDED = Group("control_", Spread.COPY, {"ended": ""})
 _STATES = (
     Group("control_state_", Spread.ROWS, {ANY: "control"}),
     Group("control_streams_", Spread.ROWS, {ANY: "control"}),
 )
 
-_LEAST_SWEEPS = 32
+_LEAST_SWEEPS = 32  # to the first check
+_LEAST_ROUNDS = 128  # to the last; fewer would miss traps, and take slow moves for traps
 POINTS = 64  # measurements, over the later half of the time to each check
 _HOTTEST = 12  # controls at the hottest rung, which all miss a second trap once in a thousand runs
 _FACTORS = {Start.HEATED: 100.0, Start.COOLED: 0.75}  # of the temperature
@@ -36,7 +38,7 @@ _NEGLIGIBLE = 10.0  # in the logarithm of a weight
 
 
 def has_controls(run: RunSpec) -> bool:
-    return run.warmup >= _LEAST_SWEEPS and run.target_energy is None
+    return run.target_energy is None
 
 
 def placed(model: BatchModel, rungs: int) -> list[tuple[int, Start]]:
@@ -61,14 +63,14 @@ def differ(series: Floats, usual: Floats, deviations: float) -> Array:
 
 class Controls(Part):
     def __init__(self, team: Team, plan: Plan, main: Replicas, main_batch: Batch) -> None:
-        model, warmup = plan.model, plan.run.warmup_sweeps
+        model, last = plan.model, max(plan.run.warmup_rounds, _LEAST_ROUNDS) * plan.run.sweeps_per_round
         self._team, self._model, self._main, self._temperatures = team, model, main, plan.temperatures
         rungs, starts = zip(*placed(model, len(main.betas)), strict=True)
         self._rungs, self._own = np.array(rungs), team.share(len(rungs))
         self._entropy = np.array([model.other_starts.get(start, np.inf) for start in starts])
         # Cooling needs time to grow the other phase, if there is one.
         halvings = 3 if Start.COOLED in starts else 6
-        self._checks = [warmup >> shift for shift in range(halvings, -1, -1) if warmup >> shift >= _LEAST_SWEEPS]
+        self._checks = [last >> shift for shift in range(halvings, -1, -1) if last >> shift >= _LEAST_SWEEPS]
         quarter = self._checks[0] // 4
         self._detours = {Start.HEATED: min(quarter, _HEATING_SWEEPS), Start.COOLED: quarter}
         self._starts, self._clock = np.array(starts)[self._own], np.zeros(1, np.int64)
@@ -84,16 +86,22 @@ class Controls(Part):
         self._replicas = replace(replicas, betas=betas, starts=own, clusters=main.clusters)
         self._batch = model.batch(self._replicas) if self._own else None
         # They move as the run does, whatever its warm-up tunes.
-        self._followed = [(self._replicas.step_sizes, main.step_sizes)]
+        self._followed = []
+        self._widening = np.repeat(np.sqrt(factors), len(main.betas))  # of the steps, with the temperature
         for move, led in zip(
             self._batch.moves.values() if self._batch else (), main_batch.moves.values(), strict=False
         ):
-            self._followed += [(move.rates.per_round, led.rates.per_round)] if move.rates and led.rates else []
+            if move.rates and (rates := led.rates):
+                followed = rates.per_round if rates.for_controls is None else rates.for_controls
+                self._followed.append((move.rates.per_round, followed))
         self._sweep = self._batch and self._batch.schedule(self._clock, plan.run.sweeps_per_round)
         self._series = np.zeros((len(self._own), POINTS, replicas.values.shape[1] + model.landmark_count))
-        self._ended = np.array(0)  # the sweep at which they stopped
-        common = {"rung": self._rungs, "entropy": self._entropy, "sweeps": self._ended}
-        self.holds = [Held(CONTROLS, common), Held(CONTROL_SERIES, {"series": self._series}, len(rungs))]
+        self._checked, self._ended = np.array(0), np.array(False)
+        self.holds = [
+            Held(CONTROLS, {"rung": self._rungs, "entropy": self._entropy, "sweeps": self._checked}),
+            Held(CONTROL_SERIES, {"series": self._series}, len(rungs)),
+            Held(_ENDED, {"ended": self._ended}),
+        ]
 
     def next_event(self, sweeps: int) -> int | None:
         return None if self._ended else next(check for check in self._checks if check > sweeps)
@@ -106,6 +114,8 @@ class Controls(Part):
         stops = {*points.tolist(), *self._detours.values(), until}
         for own, main in self._followed:
             own[:] = np.resize(main, own.shape)
+        steps = np.resize(self._main.step_sizes, self._widening.shape) * self._widening
+        self._replicas.step_sizes[:] = np.minimum(steps, self._model.max_step_size)
         for stop in sorted(stop for stop in stops if sweeps < stop <= until):
             self._replicas.rungs[:] = self._rungs[self._own]
             for place, start in enumerate(_FACTORS, 1):
@@ -131,8 +141,9 @@ class Controls(Part):
             excess = (series - usual)[..., 0].mean(axis=1)
             apart = differ(series, usual, 1).any(axis=1)
             apart &= may_matter(excess, self._temperatures[self._rungs], self._entropy)
+        self._checked[...] = sweeps
         if sweeps == self._checks[-1] or not apart.any():
-            self._ended[...], self._batch, self._sweep = sweeps, None, None
+            self._ended[...], self._batch, self._sweep = True, None, None
 
     def save(self, team: Team) -> State:
         running = States(self._batch, self._own, len(self._rungs), _STATES) if self._batch else Part()

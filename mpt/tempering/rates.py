@@ -8,6 +8,7 @@ from mpt.tempering.spec import RunSpec
 
 RATES = Group("rate_", Spread.COPY, {ANY: "temperature"})
 _COUNTS = Group("counted_", Spread.TERMS, {ANY: "temperature"})
+_FOR_CONTROLS = Group("control_rate_", Spread.COPY, {ANY: "temperature"})
 _STAGES = 6  # each twice as long as the one before
 _TUNING_ROUNDS = 1 << _STAGES - 1  # the shortest warm-up that has them all
 
@@ -29,6 +30,9 @@ class MoveRates(Part):
         self.holds = [
             Held(RATES, {name: rates.per_round for name, rates in self._rates.items()}),
             Held(_COUNTS, {name: rates.counts for name, rates in self._rates.items()}),
+            Held(
+                _FOR_CONTROLS, {name: r.for_controls for name, r in self._rates.items() if r.for_controls is not None}
+            ),
         ]
 
     def next_event(self, sweeps: int) -> int | None:

@@ -62,6 +62,17 @@ def test_neither_a_discard_nor_reweighting_restores_error_bars(run, size, limits
     assert all(np.isnan(peak.height.error) for peak in result.peaks.values())
 
 
+def test_a_derived_value_that_mixes_rungs_has_no_error_if_one_of_them_has_none(run):
+    result = run(ising(size=128, ladder=[CRITICAL, 4.0, 5.0], run={"sweeps": 5000, "warmup": 1000}))
+
+    def has_errors(function):
+        return np.isfinite(result.derive(function).error).tolist()
+
+    assert has_errors(lambda means: means["energy"] / means["heat_capacity"]) == [False, True, True]
+    assert has_errors(lambda means: means["energy"] - means["energy"][0]) == [False, False, False]
+    assert has_errors(lambda means: np.gradient(means["energy"])) == [False, False, True]
+
+
 def test_a_slow_observable_takes_the_error_bars_of_a_fast_one():
     fast, noise = np.random.default_rng(1).normal(size=(2, 1024, 50))
     slow = lfilter([1], [1, -0.99], noise, axis=0)
@@ -92,8 +103,10 @@ def test_stiff_bonds_that_the_averages_of_a_large_graph_hardly_show(run, field):
     assert run(values).warnings == []
 
 
-def test_a_weak_field_below_the_critical_point(run):
-    weak, strong = (run(ising(size=32, field=field, ladder=[1.5])) for field in (1e-4, 0.05))
+@pytest.mark.parametrize(("warmup", "sweeps"), [(200, 2000), (0, 2000), (0, 700)])
+def test_a_weak_field_below_the_critical_point(run, warmup, sweeps):
+    options = {"ladder": [1.5], "run": {"warmup": warmup, "sweeps": sweeps}}
+    weak, strong = (run(ising(size=32, field=field, **options)) for field in (1e-4, 0.05))
     assert warned(weak, "depend on the start") and has_no_errors(weak)
     assert strong.warnings == [] and strong["magnetization"].error > 0
 
@@ -110,6 +123,13 @@ def test_controls_leave_cold_rungs_their_error_bars(run, model):
 def test_a_lone_glassy_rung(run):
     result = run(ising(size=8, coupling="gaussian", ladder=[0.1]))
     assert warned(result, "depend on the start") and has_no_errors(result)
+
+
+def test_a_campaign_of_frozen_samples(run):
+    glasses = {"lattice": "cubic", "size": 6, "coupling": "bimodal", "samples": 20}
+    cold, hot = (run(ising(ladder=[at], run={"warmup": 10_000, "sweeps": 1000}, **glasses)) for at in (0.5, 2.0))
+    assert warned(cold, "depend on the start") and has_no_errors(cold) and has_no_errors(cold.at(0.5))
+    assert hot.warnings == [] and hot["energy"].error > 0
 
 
 def test_replicas_that_never_melt(run):
@@ -140,6 +160,11 @@ def test_two_phases_that_mix_give_the_latent_heat(run):
 def test_a_continuous_transition_has_no_latent_heat(run, size):
     for ladder in [1.0, 1.3], [2.0, 2.2, 2.3, 2.4, 3.0]:
         assert run(ising(size=size, ladder=ladder, run={"sweeps": 20_000})).first_order is None
+
+
+def test_a_few_stray_energies_of_a_short_run_are_no_second_phase(run):
+    for seed in range(30):
+        assert run(ising(seed=seed, size=64, ladder=[2.1], run={"warmup": 100})).first_order is None
 
 
 def glass(copies, size=3, **more):
@@ -229,6 +254,34 @@ class Level(mpt.Model):
 
     def root(self, state):
         return np.sqrt(state[0]) if state[0] >= self.least else np.nan
+
+
+class DoubleWell(mpt.Model):
+    sites, observables, step_size = 1, ("place",), 0.1
+
+    def initial(self, rng):
+        return np.ones(1)
+
+    def energy(self, state):
+        return 100 * (state[0] ** 2 - 1) ** 2
+
+    def sweep(self, state, beta, rng, step):
+        new = state + rng.uniform(-step, step)
+        cost = self.energy(new) - self.energy(state)
+        if beta * cost > rng.exponential():
+            return 0.0, 0
+        state[:] = new
+        return cost, 1
+
+    def place(self, state):
+        return state[0]
+
+
+@pytest.mark.parametrize("warmup", [0, 500])
+def test_a_deep_double_well_with_small_steps(run, warmup):
+    values = {"seed": 1, "model": DoubleWell(), "ladder": {"temperatures": [1.0]}}
+    result = run(values | {"run": {"sweeps": 3000, "warmup": warmup}})
+    assert warned(result, "depend on the start") and has_no_errors(result)
 
 
 def level(**parameters):

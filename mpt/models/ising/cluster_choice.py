@@ -4,6 +4,7 @@ Local sweeps need a time of about ξ² to change a region of size ξ, and Wolff'
 The numbers here are fitted to the least time for a given error in the heat capacity: see docs/moves.md.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -30,18 +31,37 @@ def wolff(kernel: Kernel, replicas: Replicas) -> Move | None:
     if isinstance(kernel, PackedKernel):  # its extent is the cluster's size
         axes = len(kernel.packing.lattice.lengths)
         squares, may_pay = _EXTENTS ** (2 / axes) / axes, (sites / 4) ** (2 / axes) / axes > _LEAST_SQUARE
+        has_field = bool(kernel.field)
     else:  # its extent is the number of steps from the first site
         dearer = LANES / min(len(replicas.betas), LANES)  # sweeps cost as much for one replica as for a vector of them
         squares, may_pay, updates = _EXTENTS**2 / 20, sites >= _SMALL_GRAPH / dearer, int(updates * dearer)
-    if not (asked.kind == "wolff" or (asked.kind == "auto" and asked.tuned and kernel.orders and may_pay)):
+        assert isinstance(kernel, GeneralKernel)
+        has_field = bool(kernel.spins.couplings.fields.any())
+    # A user's graph may have ordered parts that only clusters can turn, whatever its size.
+    forced, always = asked.kind == "wolff", kernel.has_any_weights
+    if not (forced or (asked.kind == "auto" and kernel.orders and (always or (asked.tuned and may_pay)))):
         return None
-    choose = partial(_wolff_rates, squares, sites, asked.sweeps_per_round, updates, asked.kind == "wolff")
+    choose = partial(_wolff_rates, squares, sites, asked.sweeps_per_round, updates, forced)
     counts = np.zeros((len(replicas.betas), COUNTS), np.int64)
     rates = Rates(choose(counts, False), counts, choose)
+    if not forced and (always or has_field):
+        paid = np.zeros(len(counts))
+        tune = partial(_with_paid, choose, paid, always) if asked.tuned else None
+        rates = rates._replace(chosen=tune, for_controls=paid)
     if isinstance(kernel, PackedKernel):
         return tile_move(kernel, replicas, rates, every_site=False)
     assert isinstance(kernel, GeneralKernel)
     return graph_clusters.wolff_move(kernel, replicas, rates)
+
+
+def _with_paid(choose: Callable[[Ints, bool], Floats], paid: Floats, always: bool, counts: Ints, final: bool) -> Floats:
+    """Also note in `paid` the last rate that paid at each rung, and never go below it.
+
+    Controls make only those clusters. A mere trial would free them from a state that the run then seldom or never sees.
+    """
+    paying = choose(counts, True)
+    paid[paying > 0] = paying[paying > 0]
+    return np.maximum(choose(counts, final and not always), paid)
 
 
 def _wolff_rates(
@@ -65,6 +85,8 @@ def _wolff_rates(
     rates = np.where(
         counts[:, CLUSTERS] > 0, share * sites * clusters / flipped, max(forced, 0 if final else _FIRST_RATE)
     )
+    if final:  # the best rate has one maximum along the ladder, so a dip comes from too few clusters counted
+        rates = np.minimum(np.maximum.accumulate(rates), np.maximum.accumulate(rates[::-1])[::-1])
     return np.array([float(f"{rate:.2g}") for rate in rates])  # so that no last bit of a power matters
 
 

@@ -31,7 +31,21 @@ def test_a_ferromagnet_given_as_a_graph_gets_them_too():
     ends = np.tile(rows.ravel(), 2), np.r_[np.roll(rows, 1, 0).ravel(), np.roll(rows, 1, 1).ravel()]
     matrix = sparse.coo_array((np.ones(2 * 64**2), ends))
     rates = run(graph=matrix + matrix.T, sign=-1, ladder=[1.5, CRITICAL, 4.0]).moves["wolff"]
-    assert (rates > 0).tolist() == [False, True, False]
+    assert (rates > 0).all()
+
+
+@pytest.mark.parametrize("warmup", [0, 10_000])
+def test_the_ordered_parts_of_a_graph_turn_on_their_own(warmup):
+    cliques = np.kron(np.eye(2), np.triu(np.full((100, 100), 0.05), 1))
+    values = ising(graph=cliques, sign=-1, ladder=[1.0], run={"sweeps": 20_000, "warmup": warmup})
+    assert_agrees(mpt.run(values, output=False)["magnetization_squared"], 0.5)
+
+
+def test_trial_clusters_do_not_hide_a_weak_field_below_the_critical_point():
+    results = [run(seed=seed, size=64, field=1e-4, ladder=[1.5]) for seed in range(8)]
+    assert {np.sign(result["magnetization"].mean[0]) for result in results} == {-1, 1}
+    for result in results:
+        assert "depend on the start" in result.warnings[0] and np.isnan(result["magnetization"].error)
 
 
 def test_small_lattices_and_glasses_get_none():
@@ -54,9 +68,17 @@ def test_a_large_critical_lattice():
     assert_agrees(result["binder"], 0.6107)
 
 
-def test_reweighting_to_the_critical_point():
-    result = run(100_000, seed=9, size=256, ladder={"t_min": 2.25, "t_max": 2.30})
+@pytest.mark.parametrize("seed", [9, 1])
+def test_reweighting_to_the_critical_point(seed):
+    result = run(100_000, seed=seed, size=256, ladder={"t_min": 2.25, "t_max": 2.30})
     assert_agrees(result.at(CRITICAL)["heat_capacity"], 2.87977)
+
+
+def test_a_short_warm_up_does_not_make_stiff_bonds_look_stuck():
+    dimers = np.diag(np.resize([40.0, 0.5], 11), 1) + 0.3 * np.eye(12)
+    for seed in range(4):
+        values = ising(seed=seed, graph=dimers, sign=1, ladder=[2.0], run={"sweeps": 30_000, "warmup": 100})
+        assert mpt.run(values, output=False).warnings == []
 
 
 def test_a_stiff_bond(tmp_path):
