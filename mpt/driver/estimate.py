@@ -48,7 +48,7 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
     replicas = -(-run.replicas(rungs) // team)
     # A checkpoint copies the states twice.
     memory = model.memory(replicas) + replicas * state + stored(FIRST_SAMPLE, -(-rungs // team), replicas)
-    if controls.has_controls(run):
+    if controls.has_controls(model, run):
         extra = -(-len(controls.placed(model, rungs)) // team)
         memory += model.memory(extra) - model.memory(0) + 2 * extra * state
     memory += model.cluster_bytes * (run.clusters != "none")

@@ -37,8 +37,9 @@ _HEATING_SWEEPS = 64
 _NEGLIGIBLE = 10.0  # in the logarithm of a weight
 
 
-def has_controls(run: RunSpec) -> bool:
-    return run.target_energy is None
+def has_controls(model: BatchModel, run: RunSpec) -> bool:
+    """A search has none. Nor has a run that asks for no warm-up, of a model whose only traps are defects."""
+    return run.target_energy is None and (run.warmup > 0 or model.other_starts != {Start.SCATTERED: 0})
 
 
 def placed(model: BatchModel, rungs: int) -> list[tuple[int, Start]]:
@@ -76,22 +77,16 @@ class Controls(Part):
         self._starts, self._clock = np.array(starts)[self._own], np.zeros(1, np.int64)
         seeds = [seed_for(plan.seed, Purpose.CONTROL, plan.system.sites, control) for control in self._own]
         factors = (1, *_FACTORS.values()) if _FACTORS.keys() & starts else (1,)
-        replicas = model.replicas(
-            seeds, main.disorder, np.tile(plan.temperatures, len(factors)), self._rungs[self._own]
-        )
-        betas, own = (
-            np.concatenate([main.betas / factor for factor in factors]),
-            starts[self._own.start : self._own.stop],
-        )
-        self._replicas = replace(replicas, betas=betas, starts=own, clusters=main.clusters)
+        ladder, own = np.tile(plan.temperatures, len(factors)), slice(self._own.start, self._own.stop)
+        replicas = model.replicas(seeds, main.disorder, ladder, self._rungs[self._own])
+        betas = np.concatenate([main.betas / factor for factor in factors])
+        self._replicas = replace(replicas, betas=betas, starts=starts[own], clusters=main.clusters)
         self._batch = model.batch(self._replicas) if self._own else None
         # They move as the run does, whatever its warm-up tunes.
         self._followed = []
         self._widening = np.repeat(np.sqrt(factors), len(main.betas))  # of the steps, with the temperature
-        for move, led in zip(
-            self._batch.moves.values() if self._batch else (), main_batch.moves.values(), strict=False
-        ):
-            if move.rates and (rates := led.rates):
+        for name, move in self._batch.moves.items() if self._batch else ():
+            if move.rates and (rates := main_batch.moves[name].rates):
                 followed = rates.per_round if rates.for_controls is None else rates.for_controls
                 self._followed.append((move.rates.per_round, followed))
         self._sweep = self._batch and self._batch.schedule(self._clock, plan.run.sweeps_per_round)

@@ -51,7 +51,9 @@ class Simulation:
             replicas = replace(replicas, clusters=Clusters(run.clusters, run.sweeps_per_round, can_tune(run)))
         with plan.model.blame():
             batch = plan.model.batch(replicas)
-            self._controls = Controls(team, plan, replicas, batch) if budget.controls and has_controls(run) else None
+            self._controls = (
+                Controls(team, plan, replicas, batch) if budget.controls and has_controls(plan.model, run) else None
+            )
         seeds = [seed_for(plan.seed, Purpose.EXCHANGE, *key, copy) for copy in range(run.copies)]
         keys = np.concatenate([seed.generate_state(1, np.uint64) for seed in seeds]).view(np.uint64)
         scheme, path = SCHEMES.index(run.exchange), Path.through(plan.temperatures)
