@@ -1,6 +1,6 @@
 """The root mean square of (estimate - exact) / error over 400 seeds, on 16x16 near the critical point.
 
-Right error bars give 1, within 0.04.
+Right error bars give 1, within 0.04. Values that a warning left without one are not counted.
 """
 
 import numpy as np
@@ -37,6 +37,6 @@ def rows(seeds=400):
             warned += bool(result.warnings)
             discarded += bool(result.discarded_sweeps)
         for name, found in ("direct", direct), ("reweighted", reweighted):
-            rms = np.sqrt(np.mean(np.square(found), axis=(0, 2)))
+            rms = np.sqrt(np.nanmean(np.square(found), axis=(0, 2)))
             table.append((sweeps_per_round, name, *rms, warned, discarded))
     return table

@@ -2,7 +2,7 @@
 
 A short series understates its own correlation time, and most of all when it has missed the rare
 excursions that a skewed quantity makes. The numbers here keep that from passing in about 99 runs of
-100, at any length, for Ising lattices at the critical point: see docs/analysis.md.
+100, at any length, for Ising lattices at the critical point: see docs/trust.md.
 """
 
 from dataclasses import dataclass

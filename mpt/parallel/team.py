@@ -158,6 +158,7 @@ class Team:
             elif not isinstance(error, KeyboardInterrupt):
                 traceback.print_exc()
             sys.stderr.flush()
+            time.sleep(0.5)  # an abort discards what the launcher has not yet passed on
             mpi().COMM_WORLD.Abort(1)
         self._depth -= 1
         self._roll_call(self._depth + 1, failure)

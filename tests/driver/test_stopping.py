@@ -36,7 +36,11 @@ def test_a_second_interrupt_does_not_wait(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_an_interrupt_reaches_a_script_after_the_checkpoint(tmp_path, monkeypatch):
+def test_an_interrupt_reaches_a_script_after_the_checkpoint(tmp_path, monkeypatch, request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     interrupt = at("sampling", 1, partial(signal.raise_signal, signal.SIGINT))
     monkeypatch.setattr("mpt.driver.api.Options", partial(mpt.driver.job.Options, watch=interrupt))
     with pytest.raises(KeyboardInterrupt):

@@ -61,7 +61,7 @@ def test_a_signal_to_the_command_gives_a_checkpoint(number, values):
 
 def test_a_signal_to_one_rank_stops_all_and_libraries_start_no_threads():
     with two_ranks(ising(run=ENDLESS), {"OMP_NUM_THREADS": "8", "OPENBLAS_NUM_THREADS": "8"}) as job:
-        job.wait_for(PATH.exists)
+        job.wait_for(lambda: PATH.exists() and read_status(PATH).waiting_share)
         threads = job.rank(1).num_threads()
         job.rank(1).send_signal(signal.SIGUSR1)
         assert job.finish()[0] == 0
