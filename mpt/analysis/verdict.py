@@ -30,9 +30,10 @@ def rungs_text(temperatures: Floats) -> str:
     return "T = " + first_few([f"{temperature:.4g}" for temperature in temperatures])
 
 
-def _pair(ladder: Floats, pair: int) -> str:
-    digits = max(4, 1 - math.floor(math.log10(ladder[pair + 1] / ladder[pair] - 1)))
-    return f"{ladder[pair]:.{digits}g} and {ladder[pair + 1]:.{digits}g}"
+def _ends(ladder: Floats, first_pair: int, last_pair: int) -> str:
+    cold, hot = ladder[first_pair], ladder[last_pair + 1]
+    digits = max(4, 1 - math.floor(math.log10(hot / cold - 1)))
+    return f"{cold:.{digits}g} and {hot:.{digits}g}"
 
 
 def drifting(temperatures: Floats) -> str:
@@ -64,7 +65,8 @@ def ladder_warnings(exchange: Diagnostics) -> Iterator[str]:
     ladder = exchange.temperatures
     dead = np.flatnonzero(never_swap(exchange))
     if len(dead):
-        pairs = first_few([_pair(ladder, pair) for pair in dead.tolist()])
+        stretches = np.split(dead, np.flatnonzero(np.diff(dead) > 1) + 1)
+        pairs = first_few([_ends(ladder, stretch[0], stretch[-1]) for stretch in stretches])
         yield (
             f"the ladder has a gap: replicas never swap between T = {pairs}, so tempering does not help "
             "the colder side; add rungs there"
@@ -101,4 +103,4 @@ def travel_warnings(exchange: Diagnostics, replicas: Exchange) -> Iterator[str]:
     if trapped := never.any() and trips >= _TRAPPED_TRIPS * count:
         pair = int(never.argmax())
     if blocked or trapped:
-        yield f"{never[pair]} of {count} replicas never crossed between T = {_pair(ladder, pair)}"
+        yield f"{never[pair]} of {count} replicas never crossed between T = {_ends(ladder, pair, pair)}"

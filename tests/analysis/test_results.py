@@ -119,7 +119,8 @@ def test_a_quench_drifts(run):
 
 def test_a_gap_is_named_and_leaves_each_rung_right(run):
     result = run(size=64, ladder=[0.1, 1.5, 3.5])
-    assert warned(result, "never swap") and warned(result, "round trips") and not warned(result, "drift")
+    assert warned(result, "never swap between T = 0.1 and 3.5, so")
+    assert warned(result, "round trips") and not warned(result, "drift")
     assert_exact(result)
     assert np.isnan(result["entropy_difference"].mean[1:]).all()
     for temperature in 0.7, 2.3:
