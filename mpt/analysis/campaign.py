@@ -144,6 +144,7 @@ class _Pass:
         """(sample, temperature, column)."""
         return np.frombuffer(self._values).reshape(-1, len(self.temperatures), width(self.shapes))
 
+    @cached_property
     def _breaks_identity(self) -> Array:
         means = named(self._table(), self.shapes)
         excess = self.runs[0].header.input.model.identity_excess(means, self.temperatures, self.system)
@@ -163,7 +164,7 @@ class _Pass:
 
     def _trusted(self) -> Array:
         """The scatter of the samples says nothing of a bias that they share."""
-        return (np.interp(self.temperatures, self.ladder, self._doubted()) == 0) & ~self._breaks_identity()
+        return (np.interp(self.temperatures, self.ladder, self._doubted()) == 0) & ~self._breaks_identity
 
     def curves(self) -> Curves:
         values = self._table()
@@ -208,7 +209,7 @@ class _Pass:
         samples = curves.samples
         assert samples
         yield from self._doubts
-        if (off := self._breaks_identity()).any():
+        if (off := self._breaks_identity).any():
             yield (
                 "not equilibrated: the energy and the link overlap break the identity of Katzgraber, Palassini and "
                 f"Young at {verdict.rungs_text(curves.temperatures[off])}; raise run.warmup or run.sweeps"

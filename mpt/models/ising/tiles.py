@@ -22,9 +22,8 @@ class Tiles(NamedTuple):
     site_bits: Array  # (site,): 64 * tile + bit
     shifts: tuple[np.uint64, ...]  # for each kind of bond; as tuples, their lengths are known when compiling
     inner: Words  # (tile, kind, BONDS or NEGATIVE), each bond at its lower bit
-    directions: tuple[
-        int, ...
-    ]  # of each link: its kind, plus the number of kinds if it leaves from the bond's upper end
+    # Of each link: its kind, plus the number of kinds if it leaves from the bond's upper end.
+    directions: tuple[int, ...]
     links: Words  # (tile, link, BONDS, NEGATIVE or TARGET)
     starts: Array  # (tile + 1,): its first piece
     words: Array  # (piece,): the word of the packed spins that holds this piece of a tile
@@ -67,8 +66,10 @@ def cut_into_tiles(lattice: Lattice, couplings: float | Array, position: Array) 
     packed_at = np.full(64 * count, -1, np.int32)
     packed_at[site_bits] = position
     sites = np.packbits(packed_at >= 0, bitorder="little").view(_U)
-    tables = tuple(_U(abs(shift) % 64) for shift in shifts), inner, tuple(directions), np.concatenate(links, axis=1)
-    return Tiles(sites, site_bits, *tables[:3], np.ascontiguousarray(tables[3]), *_pieces(packed_at.reshape(-1, 64)))
+    bit_shifts = tuple(_U(abs(shift) % 64) for shift in shifts)
+    all_links = np.ascontiguousarray(np.concatenate(links, axis=1))
+    starts, words, pieces = _pieces(packed_at.reshape(-1, 64))
+    return Tiles(sites, site_bits, bit_shifts, inner, tuple(directions), all_links, starts, words, pieces)
 
 
 @jit
