@@ -17,7 +17,7 @@ from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, store_state, xoshiro
 from mpt.kernels.step import Step
 from mpt.kernels.vector import store
-from mpt.ladders import exact
+from mpt.models.ising import exact
 from mpt.models.ising.spec import IsingSpec
 
 HEADERS = ("case", "kernel", "whole run", "peer", "its rate", "ratio", "target")

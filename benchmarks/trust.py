@@ -13,7 +13,7 @@ import numpy as np
 
 import benchmarks.timing  # noqa: F401, which silences the ladders' warnings
 import mpt
-from mpt.ladders import exact
+from mpt.models.ising import exact
 
 HEADERS = ("case", "clean seeds", "worst if clean", "values", "with error bars", "over 4 errors off", "worst")
 SEEDS = range(1, 21)

@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 import mpt
 from mpt.cli.example import examples
-from mpt.ladders import exact
+from mpt.models.ising import exact
 from paper import figures, printed
 
 RANGE = {"t_min": 0.1, "t_max": 10.0, "count": 21}

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from mpt.ladders import exact
+from mpt.models.ising import exact
 from paper.printed import TABLE_I
 
 GRID = np.linspace(0.1, 5, 1961)

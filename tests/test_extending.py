@@ -12,8 +12,8 @@ from mpt.kernels.cache import inline
 from mpt.kernels.random import keyed
 from mpt.kernels.step import Step, python_step
 from mpt.kernels.stream import Stream
-from mpt.ladders import exact
 from mpt.models.base import Move
+from mpt.models.ising import exact
 from mpt.models.ising.batch import MOVES
 from mpt.models.model import ModelSpec
 from mpt.models.registry import MODELS

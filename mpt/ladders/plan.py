@@ -1,16 +1,16 @@
 """From the `[ladder]` table to a ladder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
 from mpt.ladders import pilot
 from mpt.ladders.acceptance import log_acceptance
 from mpt.ladders.curve import Curve, from_function
-from mpt.ladders.exact import Thermo
 from mpt.ladders.pilot import PilotRequest, PilotResult, Pilots
 from mpt.ladders.spacing import count_by_acceptance, count_by_entropy, place, rounded
 from mpt.ladders.spec import LadderSpec
@@ -18,6 +18,33 @@ from mpt.ladders.spec import LadderSpec
 _BOTTLENECK = 0.1  # A lower acceptance earns a warning.
 _HEALTHY = 0.25
 _NO_SCALE = "needs the whole system's heat capacity: give the table's units and scale"
+
+
+@dataclass(frozen=True)
+class Thermo:
+    """A model's exact thermodynamics, for the whole system, at a temperature or an array of them."""
+
+    # ln Z and its first two derivatives in β, as columns, for a flat array of β.
+    derivatives: Callable[[Floats], Floats]
+
+    def log_z(self, temperatures: ArrayLike) -> Floats:
+        return self._evaluate(temperatures)[1]
+
+    def energy(self, temperatures: ArrayLike) -> Floats:
+        return -self._evaluate(temperatures)[2]
+
+    def entropy(self, temperatures: ArrayLike) -> Floats:
+        beta, log_z, first, _ = self._evaluate(temperatures)
+        return log_z - beta * first
+
+    def heat_capacity(self, temperatures: ArrayLike) -> Floats:
+        beta, _, _, second = self._evaluate(temperatures)
+        return np.maximum(beta**2 * second, 0.0)
+
+    def _evaluate(self, temperatures: ArrayLike) -> tuple[Floats, Floats, Floats, Floats]:
+        beta = 1 / np.asarray(temperatures, np.float64)
+        log_z, first, second = (part.reshape(beta.shape) for part in self.derivatives(beta.ravel()).T)
+        return beta, log_z, first, second
 
 
 @dataclass(frozen=True)

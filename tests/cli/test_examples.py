@@ -7,7 +7,7 @@ import xarray
 from mpt.cli import main
 from mpt.cli.example import examples
 from mpt.config import load_input
-from mpt.ladders import exact
+from mpt.models.ising import exact
 
 
 def test_examples_are_listed_printed_and_valid(capsys):

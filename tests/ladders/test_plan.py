@@ -6,10 +6,11 @@ import pytest
 from scipy.special import betainc
 
 from mpt import InputError, cei_ladder
-from mpt.ladders import Ladder, LadderSystem, PilotResult, exact, plan_ladder
+from mpt.ladders import Ladder, LadderSystem, PilotResult, plan_ladder
 from mpt.ladders.acceptance import log_acceptance
 from mpt.ladders.curve import from_function
 from mpt.ladders.spec import LadderSpec
+from mpt.models.ising import exact
 
 # The inner rungs of the 21 on (0.1, 10).
 ONSAGER = """1.4678 1.6855 1.8359 1.9524 2.0464 2.1236 2.1866 2.2363 2.2696 2.3048

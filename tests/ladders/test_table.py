@@ -10,8 +10,9 @@ from scipy.constants import R
 
 from mpt import InputError
 from mpt.cli import main
-from mpt.ladders import LadderSystem, exact, plan_ladder, table_ladder
+from mpt.ladders import LadderSystem, plan_ladder, table_ladder
 from mpt.ladders.spec import LadderSpec
+from mpt.models.ising import exact
 
 # C = T/100, so that equal entropy steps are equal steps in T.
 POINTS = [("100.5", "1.005"), ("250.0", "2.5"), ("400.0", "4.0"), ("1200.5", "12.005")]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mpt.ladders import exact
+from mpt.models.ising import exact
 from tests.sampling import estimates, results, simulation, worst_deviation
 from tests.support import ising
 

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
-from mpt.ladders import Thermo, exact
+from mpt.ladders import Thermo
 from mpt.lattices.cells import hypercubic
 from mpt.lattices.graph import Graph, format_graph
 from mpt.models.base import Arrays, System
+from mpt.models.ising import exact
 from mpt.models.ising.model import GraphIsing, LatticeIsing
 from mpt.models.ising.table import IsingTable
 from mpt.models.model import BatchModel, ModelSpec

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from mpt.ladders import exact
-from mpt.models.ising import packed
+from mpt.models.ising import exact, packed
 from tests.sampling import Enumeration, bonds_of, estimates, results, simulation, worst_deviation
 from tests.support import ising
 

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array
 
-from mpt.ladders import exact
 from mpt.lattices.cells import CELLS
-from mpt.models.ising import metropolis, packed
+from mpt.models.ising import exact, metropolis, packed
 from mpt.models.ising.network import Network
 from mpt.models.ising.packing import Packing
 from mpt.models.ising.spec import IsingSpec

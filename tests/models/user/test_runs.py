@@ -12,7 +12,7 @@ from scipy import stats
 
 import mpt
 from mpt.analysis.comparison import Comparison
-from mpt.ladders.exact import square
+from mpt.models.ising.exact import square
 from mpt.models.lennard_jones.structure import energy_and_gradient, minimised
 from mpt.presentation.tables import main_table
 from mpt.runfile import open_run

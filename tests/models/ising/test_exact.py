@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ellipk, logsumexp
 
-from mpt.ladders import exact
+from mpt.models.ising import exact
 
 T_C = 2 / np.log(1 + np.sqrt(2))
 TEMPERATURES = np.array([0.01, 0.1, 0.7, 2.0, T_C, 2.5, 10.0, 1e4])

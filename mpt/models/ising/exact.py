@@ -1,50 +1,22 @@
 """Exact thermodynamics of Ising models with periodic boundaries, for H = -J Σ s s - h Σ s."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mpt.kernels.arrays import Floats
-from mpt.ladders.jet import Jet
+from mpt.ladders import Thermo
+from mpt.models.ising.jet import Jet
 
 _CHUNK = 64  # Temperatures at a time: keeps the sums over modes in the processor's cache.
 _BULK_LENGTHS = 45  # A lattice this many correlation lengths wide equals the infinite one, to rounding.
 
 
-@dataclass(frozen=True)
-class Thermo:
-    """The whole system's thermodynamics, at a temperature or an array of them."""
-
-    # ln Z and its first two derivatives in β, as columns, for a flat array of β.
-    derivatives: Callable[[Floats], Floats]
-
-    def log_z(self, temperatures: ArrayLike) -> Floats:
-        return self._evaluate(temperatures)[1]
-
-    def energy(self, temperatures: ArrayLike) -> Floats:
-        return -self._evaluate(temperatures)[2]
-
-    def entropy(self, temperatures: ArrayLike) -> Floats:
-        beta, log_z, first, _ = self._evaluate(temperatures)
-        return log_z - beta * first
-
-    def heat_capacity(self, temperatures: ArrayLike) -> Floats:
-        beta, _, _, second = self._evaluate(temperatures)
-        return np.maximum(beta**2 * second, 0.0)
-
-    def _evaluate(self, temperatures: ArrayLike) -> tuple[Floats, Floats, Floats, Floats]:
-        beta = 1 / np.asarray(temperatures, np.float64)
-        log_z, first, second = (part.reshape(beta.shape) for part in self.derivatives(beta.ravel()).T)
-        return beta, log_z, first, second
-
-
 def square(lengths: tuple[int, int], coupling: float) -> Thermo | None:
     """Kaufman's finite lattice in zero field. None for an antiferromagnet with an odd side."""
     short, long = sorted(lengths)
-    if short < 2 or (coupling < 0 and (short % 2 or long % 2)):
+    if coupling < 0 and (short % 2 or long % 2):
         return None
     return Thermo(partial(_square, short, long, abs(coupling)))
 
@@ -54,9 +26,7 @@ def onsager(sites: int, coupling: float) -> Thermo:
     return Thermo(partial(_derivatives, partial(_onsager, sites, abs(coupling))))
 
 
-def chain(length: int, coupling: float, field: float) -> Thermo | None:
-    if length < 2:
-        return None
+def chain(length: int, coupling: float, field: float) -> Thermo:
     return Thermo(partial(_derivatives, partial(_chain, length, coupling, field), chunk=4096))
 
 
