@@ -10,7 +10,7 @@ from mpt.analysis.reweighting import Reweighter
 from mpt.kernels.arrays import Floats
 from mpt.models.base import System
 
-_STEPS = 4  # of the first search, between two rungs
+_SUBDIVISIONS = 4  # of the first search, between two rungs
 _ZOOMED = 41
 _PEAK_FALL = 4  # standard errors by which a curve must fall on each side of its peak
 
@@ -31,7 +31,7 @@ def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
     def curves(temperatures: Floats, errors: bool = False) -> Means:
         return thermal(reweighter.moments(temperatures, errors), temperatures, system)
 
-    grid = subdivided(reweighter.temperatures, _STEPS)
+    grid = subdivided(reweighter.temperatures, _SUBDIVISIONS)
     supported, coarse = reweighter.supports(grid), curves(grid)
     peaks = {}
     for name in RESPONSES:

@@ -54,8 +54,8 @@ def _start(team: Team, plan: Plan, sample: int, store: Store) -> Simulation:
             simulation.restore(saved)
         simulation.finish_early(False)  # it is pending, so any target that it had reached has been tightened
     if plan.run.target_error:
-        from mpt.driver.target import TargetError  # loads the analysis
+        from mpt.driver.target import ErrorWatch  # loads the analysis
 
-        simulation.add(target := TargetError(store.header, simulation))
+        simulation.add(target := ErrorWatch(store.header, simulation))
         target.resume()
     return simulation

@@ -18,7 +18,7 @@ _FIRST_CHECK = 256  # rounds. Later checks come four to a doubling, whatever was
 _SLACK = 1.2
 
 
-class TargetError(Part):
+class ErrorWatch(Part):
     def __init__(self, header: Header, simulation: Simulation) -> None:
         self._header, self._run, self._simulation = header, header.input.run, simulation
 

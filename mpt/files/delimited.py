@@ -30,7 +30,7 @@ _HASH = r"#(?!N/A|DIV/0!|VALUE!|NUM!|REF!|NAME\?)"  # A spreadsheet's error valu
 _COMMENT = re.compile(rf'\s*"?(?:{_HASH}|%|@\s|//|```|sep=)')
 _END_COMMENT = re.compile(rf"\s{_HASH}")
 _BESIDE_NUMBER = re.compile(r"^\s*[-+−]?[.,]?\d|[\d}]\s+#")
-_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_CELL = re.compile(r'"([^"]*)"|(\S+)')
 _NUMBER = re.compile(r"[-+−–]?[.,]?\d[\d.,'\xa0\u202f\u2009]*(?:[eEdD][-+−]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:(?![{mark}])[.,]\d*)?") for mark in ".,"}
 _PLAIN = str.maketrans("−–dD", "--ee", "\xa0\u202f\u2009'")
@@ -146,7 +146,7 @@ def _tidy(cells: list[str]) -> Cells:
 
 
 def _words(line: str) -> Cells:
-    return _tidy([quoted or bare for quoted, bare in _WORD.findall(line)])
+    return _tidy([quoted or bare for quoted, bare in _CELL.findall(line)])
 
 
 def _split_quoted(lines: list[str], separator: str, path: Path) -> Iterator[Cells]:

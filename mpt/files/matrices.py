@@ -11,8 +11,8 @@ from scipy import sparse
 from mpt.errors import InputError
 
 _BANNER = re.compile(r"%MatrixMarket\b(.*)", re.IGNORECASE)
-_WHOLE, _REAL = r"-?[0-9]+", r"-?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?"
-_FIELDS = {"pattern": [], "integer": [_WHOLE], "real": [_REAL], "double": [_REAL]}
+_WHOLE, _DECIMAL = r"-?[0-9]+", r"-?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?"
+_FIELDS = {"pattern": [], "integer": [_WHOLE], "real": [_DECIMAL], "double": [_DECIMAL]}
 _SYMMETRIES = ("general", "symmetric", "hermitian")  # Neither couplings nor probabilities can be skew-symmetric.
 
 

@@ -9,7 +9,7 @@ from mpt.errors import InputError
 from mpt.files.delimited import Rows, counts_rows, is_number
 from mpt.ladders.spec import LadderSpec
 
-_SAMPLE_ROWS = 500
+_PATTERN_ROWS = 500
 _HEADER_LINES = 100  # How far above the data a header may stand.
 _HEADER_WIDTH = 20_000
 
@@ -31,13 +31,13 @@ _NAMES = {
         rf"{_MEAN}(u|e|(total |internal )?energy|e ?tot){_UNITS}",
     ],
 }
-_BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
+_IN_BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]"
 _BOX = "#%/*=! \t"
 _ORNAMENT = re.compile(r"^(columns?:|fields )|(?<!\S)[(\[]?\d+[:)\]] ?", re.IGNORECASE)  # as in '# columns: 1:T 2:C'
 _OTHER_UNIT = re.compile(r"[(\[][fpn]?s[)\]]|K(\^?-?2|²)(?!\w)")  # of a time, of T² or of C/T
 _INVERSE = re.compile(r"\b(beta|β)\b|\d ?/ ?\(?(k_?b? ?)?t\b", re.IGNORECASE)
 _PHRASE = r"(?:(?:mean|average|molar|specific|sample|samp|potential|total) )*(?:heat (?=capacity))?"
-_SPACED_NAME = re.compile(rf"{_PHRASE}[^\s(\[]+(?: ?(?:{_BRACKETS}))*", re.IGNORECASE)
+_SPACED_NAME = re.compile(rf"{_PHRASE}[^\s(\[]+(?: ?(?:{_IN_BRACKETS}))*", re.IGNORECASE)
 _XVG_LABEL = re.compile(r'@\s*(xaxis\s+label|yaxis\s+label|s\d+\s+legend)\s+"(.*)"')
 _OPTIONS = "choose with --temperature-column and --value-column (in an input: temperature_column, value_column)"
 
@@ -118,7 +118,7 @@ def _find_data(rows: Rows) -> tuple[int, tuple[int, ...]]:
     def numeric(cells: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(i for i, cell in enumerate(cells[:1000]) if is_number(cell))
 
-    sample = rows.cells[:: -(len(rows.cells) // _SAMPLE_ROWS + 1)]
+    sample = rows.cells[:: -(len(rows.cells) // _PATTERN_ROWS + 1)]
     patterns = Counter(pattern for pattern in map(numeric, sample) if len(pattern) > 1)
     if not patterns:
         raise InputError(f"{rows.path}: found no rows with two numbers, a temperature and a heat capacity")

@@ -20,7 +20,7 @@ from mpt.errors import InputError
 from mpt.files.outputs import followed
 
 _log = logging.getLogger(__name__)
-_PATIENCE = 2.0  # seconds; the ranks of a killed job take a moment to die
+_WAIT_FOR_LOCK = 2.0  # seconds; the ranks of a killed job take a moment to die
 _HELD = (errno.EAGAIN, errno.EACCES)
 
 _own: set[tuple[int, int, int]] = set()  # see `_key`
@@ -61,7 +61,7 @@ def in_use(path: Path) -> bool:
 @contextmanager
 def claimed(path: Path) -> Iterator[None]:
     """Hold the right to write `path`. Fails if it can't be written, or if another job holds it."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _WAIT_FOR_LOCK
     while not (held := _claim(path)):
         if time.monotonic() >= deadline:
             raise InputError(f"{path}: in use by another job; 'mpt status' shows its progress")

@@ -10,8 +10,8 @@ from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
 from mpt.runfile.histogram import Histogram, read_histogram
 from mpt.tempering.controls import CONTROL_SERIES, CONTROLS
-from mpt.tempering.journeys import COUNTS, JOURNEYS, TRACES
-from mpt.tempering.lowest import EXACT, LOWEST, LOWEST_STATE, SWEEP
+from mpt.tempering.journeys import EXCHANGE_COUNTS, JOURNEYS, TRACES
+from mpt.tempering.lowest import EXACT, LOWEST, LOWEST_STATE, WHEN
 from mpt.tempering.plan import CLOCK, DISORDER
 from mpt.tempering.rates import RATES
 from mpt.tempering.saved import Group, Saved, Spread
@@ -135,7 +135,7 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
     def read(*groups: Group) -> Saved:
         return {field: values for group in groups for field, values in group.read(saved).items()}
 
-    found, counts = read(CLOCK, LOWEST, TRACES, SNAPSHOT_ROUNDS, STEP_SIZES), read(COUNTS, JOURNEYS)
+    found, counts = read(CLOCK, LOWEST, TRACES, SNAPSHOT_ROUNDS, STEP_SIZES), read(EXCHANGE_COUNTS, JOURNEYS)
     sweeps, lowest, controls = int(found["sweeps"]), found["lowest"], read(CONTROLS, CONTROL_SERIES)
     tallies = {kind: arrays for kind, groups in TALLIES.items() if (arrays := read(*groups))}
     no_series = np.zeros((len(counts["rung"]), 0))
@@ -156,7 +156,7 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
         rungs=found.get("path", no_series)[:, :points],
         energies=found.get("path_energy", no_series)[:, :points],
         lowest_energy=float(lowest[EXACT]),
-        lowest_sweep=int(lowest[SWEEP]),
+        lowest_sweep=int(lowest[WHEN]),
         lowest_state=dict(read(LOWEST_STATE)) if np.isfinite(lowest[EXACT]) else {},
         snapshots={name: values[latest] for name, values in read(SNAPSHOTS).items()},
         snapshot_rounds=rounds[latest],

@@ -65,4 +65,4 @@ class Walk(NamedTuple):
 JOURNEYS = Group("replica_", Spread.ROWS, dict.fromkeys(Journeys._fields, "replica"))
 TRACES = Group("", Spread.ROWS, {"path": "replica point", "path_energy": "replica point"})
 _AXES = "pair", "pair", "temperature", "temperature", "", ""
-COUNTS = Group("exchange_", Spread.TERMS, dict(zip(Counts._fields, _AXES, strict=True)))
+EXCHANGE_COUNTS = Group("exchange_", Spread.TERMS, dict(zip(Counts._fields, _AXES, strict=True)))

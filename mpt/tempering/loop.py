@@ -10,7 +10,7 @@ from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Handle, call
 from mpt.tempering.journeys import FALLING, RISING, Walk
-from mpt.tempering.lowest import EXACT, HOLDER, ROUNDED, SWEEP
+from mpt.tempering.lowest import EXACT, HOLDER, ROUNDED, WHEN
 from mpt.tempering.tally import REPLICA, ROUND, RUNG, VALUES
 
 SWEEPS, STRIDE, LOGGED = range(3)  # the entries of the clock
@@ -76,7 +76,7 @@ def _note_lowest(values: Floats, first: int, sweep: int, resolution: float, lowe
         scaled = energy * (2**13 + 1)
         ranked = scaled - (scaled - energy) if abs(energy) < 2.0**40 * resolution else energy
         if ranked < lowest[ROUNDED]:
-            lowest[ROUNDED], lowest[EXACT], lowest[SWEEP], lowest[HOLDER] = (ranked, energy, sweep, first + replica)
+            lowest[ROUNDED], lowest[EXACT], lowest[WHEN], lowest[HOLDER] = (ranked, energy, sweep, first + replica)
             best = replica
     if best >= 0:
         call(keep, best)

@@ -12,7 +12,7 @@ from mpt.tempering.saved import ANY, Group, Held, Part, Saved, Spread, State, wh
 
 LOWEST = Group("", Spread.COPY, {"lowest": "", "reached_target": ""})
 LOWEST_STATE = Group("lowest_", Spread.COPY, {ANY: ""})
-ROUNDED, EXACT, SWEEP, HOLDER = range(4)  # the entries of `lowest`: its energy twice, and when and where it was
+ROUNDED, EXACT, WHEN, HOLDER = range(4)  # the entries of `lowest`: its energy twice, and when and where it was
 _UPDATES_PER_TARGET_CHECK = 2**24
 
 
@@ -43,7 +43,7 @@ class Lowest(Part):
 
     def save(self, team: Team) -> State:
         # Of equal energies the earliest counts, then the first replica's: what a single rank would keep.
-        if min(team.gather((*self.entries[[ROUNDED, SWEEP, HOLDER]], team.rank)))[-1] != team.rank:
+        if min(team.gather((*self.entries[[ROUNDED, WHEN, HOLDER]], team.rank)))[-1] != team.rank:
             return {}
         entries, configuration = self._restored
         if entries != self.entries.tolist():

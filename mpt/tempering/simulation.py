@@ -17,7 +17,7 @@ from mpt.parallel.team import Team
 from mpt.tempering import loop
 from mpt.tempering.budget import Budget
 from mpt.tempering.controls import CONTROLS, Controls, has_controls
-from mpt.tempering.journeys import COUNTS, JOURNEYS, TRACES, Counts, Journeys, Walk, forget
+from mpt.tempering.journeys import EXCHANGE_COUNTS, JOURNEYS, TRACES, Counts, Journeys, Walk, forget
 from mpt.tempering.lowest import Lowest
 from mpt.tempering.measurements import Measurements
 from mpt.tempering.methods import Engine, method_of
@@ -72,7 +72,7 @@ class Simulation:
             Held(CLOCK, {"sweeps": self._clock[loop.SWEEPS, ...], "path_stride": self._clock[loop.STRIDE, ...]}),
             Held(JOURNEYS, journeys._asdict(), plan.replicas),
             Held(TRACES, {"path": traces[0], "path_energy": traces[1]}, plan.replicas),
-            Held(COUNTS, self.counts._asdict()),
+            Held(EXCHANGE_COUNTS, self.counts._asdict()),
             Held(DISORDER, disorder),
         )
         states = States(batch, own, plan.replicas, (CONFIGURATIONS, STREAMS))

@@ -10,7 +10,7 @@ from mpt.tempering.saved import Group, Held, Part, Spread
 
 TUNINGS = 64
 STEP_SIZES = Group("", Spread.COPY, {"step_size": "temperature"})
-_COUNTS = Group("tuning_", Spread.TERMS, {"accepted": "temperature", "visits": "temperature"})
+_ACCEPTANCE = Group("tuning_", Spread.TERMS, {"accepted": "temperature", "visits": "temperature"})
 
 
 class Tuning(Part):
@@ -19,7 +19,7 @@ class Tuning(Part):
         self.visits = np.zeros_like(replicas.accepted)  # rounds spent at each rung
         if plan.model.step_size:
             counts = {"accepted": replicas.accepted, "visits": self.visits}
-            self.holds = [Held(STEP_SIZES, {"step_size": replicas.step_sizes}), Held(_COUNTS, counts)]
+            self.holds = [Held(STEP_SIZES, {"step_size": replicas.step_sizes}), Held(_ACCEPTANCE, counts)]
 
     def next_event(self, sweeps: int) -> int | None:
         run = self._plan.run

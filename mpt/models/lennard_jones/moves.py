@@ -10,13 +10,13 @@ from mpt.kernels.cache import inline
 from mpt.kernels.vector import Vector, lane, lane_sum, load, scratch, select, splat, store, to_bits
 from mpt.models.lennard_jones import MAX_ATOMS
 
-LANES = 8
-LANE_NUMBERS = np.arange(float(LANES))
+WIDTH = 8  # of a vector, in atoms
+LANE_NUMBERS = np.arange(float(WIDTH))
 # From one axis to the next in a table of coordinates. Not a multiple of the page size, which would
 # make loads wait for stores to another axis.
 AXIS = MAX_ATOMS + 168
 TABLE = 3 * AXIS
-_MOVES, _PAIRS = 3 * LANES, LANES * LANES
+_MOVES, _PAIRS = 3 * WIDTH, WIDTH * WIDTH
 _FAR = 1e18  # where the lanes past the last atom are, too far to interact
 
 Point = tuple[Any, Any, Any]
@@ -27,7 +27,7 @@ def tabulate(positions: Floats, table: Floats) -> None:
     """Write all x, all y and all z, each padded to whole vectors."""
     atoms = len(positions)
     for axis in range(3):
-        store(table, axis * AXIS + (atoms - 1) // LANES * LANES, splat(_FAR, LANES))
+        store(table, axis * AXIS + (atoms - 1) // WIDTH * WIDTH, splat(_FAR, WIDTH))
     for atom in range(np.uint64(atoms)):
         for axis in range(3):
             table[np.uint64(axis * AXIS) + atom] = positions[atom, axis]
@@ -36,7 +36,7 @@ def tabulate(positions: Floats, table: Floats) -> None:
 @inline
 def offsets(table: Floats, first: int, point: Point) -> Point:
     """From `point` to each of the atoms from `first` on."""
-    x, y, z = (load(table, first, LANES), load(table, AXIS + first, LANES), load(table, 2 * AXIS + first, LANES))
+    x, y, z = (load(table, first, WIDTH), load(table, AXIS + first, WIDTH), load(table, 2 * AXIS + first, WIDTH))
     return x - point[0], y - point[1], z - point[2]
 
 
@@ -48,7 +48,7 @@ def squared_length(offset: Point) -> Vector:
 @inline
 def numbers(first: int) -> Vector:
     """The atoms' numbers."""
-    return load(LANE_NUMBERS, 0, LANES) + float(first)
+    return load(LANE_NUMBERS, 0, WIDTH) + float(first)
 
 
 @inline
@@ -60,10 +60,10 @@ def position(positions: Floats, atom: int) -> Point:
 def energy(positions: Floats) -> float:
     table = scratch(np.float64, TABLE)
     tabulate(positions, table)
-    total = splat(0.0, LANES)
+    total = splat(0.0, WIDTH)
     for atom in range(1, len(positions)):
         point = position(positions, atom)
-        for first in range(0, atom, LANES):
+        for first in range(0, atom, WIDTH):
             r2 = squared_length(offsets(table, first, point))
             sixth = 1.0 / (r2 * r2 * r2)
             total += select(numbers(first) < float(atom), sixth * (sixth - 1.0), 0.0)
@@ -78,7 +78,7 @@ def _entry(table: Floats, index: int, stride: int = AXIS) -> Point:
 
 @inline
 def _entries(table: Floats, first: int, stride: int = AXIS) -> Point:
-    return (load(table, first, LANES), load(table, first + stride, LANES), load(table, first + 2 * stride, LANES))
+    return (load(table, first, WIDTH), load(table, first + stride, WIDTH), load(table, first + 2 * stride, WIDTH))
 
 
 @inline
@@ -100,7 +100,7 @@ def _pair_costs(old: Point, new: Point, partner: Point) -> Vector:
 def _fits(table: Floats, atoms: int, atom: int, new: Point, centre: Point, radius: float) -> bool:
     """A move shifts the centre of mass, which can leave any atom outside the sphere."""
     outside = np.int64(squared_length(_added(new, -1.0, centre)) > radius * radius)
-    for first in range(0, atoms, LANES):
+    for first in range(0, atoms, WIDTH):
         others = (numbers(first) != float(atom)) & (numbers(first) < float(atoms))
         outside |= to_bits(others & (squared_length(offsets(table, first, centre)) > radius * radius))
     return outside == 0
@@ -117,10 +117,10 @@ def sweep(positions: Floats, radius: float, beta: float, rng: Any, step: float) 
     atoms = len(positions)
     table = scratch(np.float64, TABLE)
     tabulate(positions, table)
-    moves, allowed = scratch(np.float64, _MOVES), scratch(np.float64, LANES)
+    moves, allowed = scratch(np.float64, _MOVES), scratch(np.float64, WIDTH)
     if_unmoved = scratch(np.float64, _PAIRS)
     for axis in range(3):
-        store(moves, axis * LANES, splat(0.0, LANES))  # for lanes past the last atom
+        store(moves, axis * WIDTH, splat(0.0, WIDTH))  # for lanes past the last atom
     centre, extent = (0.0, 0.0, 0.0), 0.0
     for atom in range(atoms):
         centre = _added(centre, 1 / atoms, position(positions, atom))
@@ -128,32 +128,32 @@ def sweep(positions: Floats, radius: float, beta: float, rng: Any, step: float) 
     # In one sweep neither an atom nor the centre of mass moves further than √3 steps.
     near_wall = math.sqrt(extent) + math.sqrt(squared_length(centre)) + 3.5 * step > radius
     change, accepted = 0.0, 0
-    for first in range(0, atoms, LANES):
-        movers = min(LANES, atoms - first)
+    for first in range(0, atoms, WIDTH):
+        movers = min(WIDTH, atoms - first)
         for mover in range(movers):
             for axis in range(3):
-                moves[axis * LANES + mover] = step * (2 * rng.random() - 1)
+                moves[axis * WIDTH + mover] = step * (2 * rng.random() - 1)
             allowed[mover] = rng.exponential()
         old = _entries(table, first)
-        new = _added(old, 1.0, _entries(moves, 0, LANES))
-        costs = splat(0.0, LANES)
+        new = _added(old, 1.0, _entries(moves, 0, WIDTH))
+        costs = splat(0.0, WIDTH)
         for other in range(first):
             costs += _pair_costs(old, new, _entry(table, other))
         for other in range(first + movers, atoms):
             costs += _pair_costs(old, new, _entry(table, other))
         for mover in range(movers):
             pairs = _pair_costs(old, new, _entry(table, first + mover))
-            store(if_unmoved, mover * LANES, pairs)
+            store(if_unmoved, mover * WIDTH, pairs)
             costs += select(numbers(0) < float(mover), pairs, 0.0)
         for mover in range(movers):
-            atom, move = first + mover, _entry(moves, mover, LANES)
+            atom, move = first + mover, _entry(moves, mover, WIDTH)
             target = _added(_entry(table, atom), 1.0, move)
             limit = allowed[mover]
             if near_wall and not _fits(table, atoms, atom, target, _added(centre, 1 / atoms, move), radius):
                 limit = -np.inf
-            cost = splat(4 * lane(costs, mover), LANES)
+            cost = splat(4 * lane(costs, mover), WIDTH)
             taken = beta * cost < limit  # false for a cost that is not a number
-            costs += select(taken, _pair_costs(old, new, target), load(if_unmoved, mover * LANES, LANES))
+            costs += select(taken, _pair_costs(old, new, target), load(if_unmoved, mover * WIDTH, WIDTH))
             weight = lane(select(taken, 1.0, 0.0), 0)
             table[atom], table[AXIS + atom], table[2 * AXIS + atom] = _added(_entry(table, atom), weight, move)
             centre = _added(centre, weight * (1 / atoms), move)

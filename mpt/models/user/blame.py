@@ -25,7 +25,7 @@ _READ_ONLY_HINT = "self is read-only in compiled code; keep all that changes in 
 _STREAM_HINT = "a sweep's rng has random, uniform, normal, exponential and integers, for one number at a time"
 _STATE_HINT = "a dict from `initial` arrives as a named tuple: write state.x, not state['x']"
 # numba's words, the instruction that holds the name, and what to say instead.
-_NAMED = [
+_LINELESS = [
     (r"NameError: name '(\w+)' is not defined", "LOAD_GLOBAL", ""),
     (r"No definition for lowering .*\)\.(\w+) = ", "STORE_ATTR", _READ_ONLY_HINT),
 ]
@@ -103,7 +103,7 @@ def typing_fault(method: Callable[..., Any], reachable: Collection[Callable[...,
 
 def _named_fault(error: Exception, functions: Collection[Callable[..., Any]]) -> Fault | None:
     """Mistakes for which numba gives a name and no line."""
-    for pattern, operation, reason in _NAMED:
+    for pattern, operation, reason in _LINELESS:
         if name := re.search(pattern, str(error)):
             for function in functions:
                 for step in dis.get_instructions(function):
