@@ -207,6 +207,6 @@ def checked_temperatures(values: ArrayLike) -> Floats:
     temperatures = np.array(values, float).ravel()
     if not 1 <= len(temperatures) <= MAX_TEMPERATURES:
         raise InputError(f"reweighting takes 1 to {MAX_TEMPERATURES:,} temperatures, not {len(temperatures):,}")
-    for bad in temperatures[~(np.isfinite(temperatures) & (temperatures > 0))]:
-        raise InputError(f"cannot reweight to T = {bad:g}: a temperature is positive and finite")
+    if (bad := temperatures[~(np.isfinite(temperatures) & (temperatures > 0))]).size:
+        raise InputError(f"cannot reweight to T = {bad[0]:g}: a temperature is positive and finite")
     return temperatures

@@ -140,14 +140,14 @@ class Reweighter:
 
     def require(self, temperatures: Floats) -> None:
         ladder = self.temperatures
-        for refused in temperatures[~self.supports(temperatures)]:
-            above = np.searchsorted(ladder, refused)
+        if (refused := temperatures[~self.supports(temperatures)]).size:
+            above = np.searchsorted(ladder, refused[0])
             if 0 < above < len(ladder):
                 below = ladder[above - 1]
                 reason = f"the histograms at T = {below:.6g} and {ladder[above]:.6g} overlap too little"
             else:
                 reason = f"it is outside the sampled range, {ladder[0]:.10g} to {ladder[-1]:.10g}"
-            raise InputError(f"cannot reweight to T = {refused:.10g}: {reason}")
+            raise InputError(f"cannot reweight to T = {refused[0]:.10g}: {reason}")
 
     def moments(self, temperatures: Floats, errors: bool = True) -> Moments:
         """With a first axis of jackknife rows: just one without `errors`."""

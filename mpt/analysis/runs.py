@@ -50,9 +50,9 @@ def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
 
 def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
     one, other = (hamiltonian(run.header) for run in (first, second))
-    for key in differences(one, other):
+    if keys := differences(one, other):
         return (
-            f"they describe different systems, with model.{key} = {one.get(key)} and {other.get(key)}; "
+            f"they describe different systems, with model.{keys[0]} = {one.get(keys[0])} and {other.get(keys[0])}; "
             "mpt compare sets such runs side by side"
         )
     if ("overlap" in first.tallies) != ("overlap" in second.tallies):

@@ -151,14 +151,13 @@ def _stochastic(matrix: Any) -> sparse.csr_array:
     matrix.eliminate_zeros()
     rows, columns = matrix.nonzero()
     # A diagonal computed as one minus the rest can fall just outside [0, 1].
-    for k in np.flatnonzero(~((matrix.data > -1e-14) & (matrix.data < 1e300)))[:1]:
-        raise InputError(
-            f"{_row(rows[k])} has {matrix.data[k]:g} in column {columns[k] + 1}, which is not a probability"
-        )
+    if not (valid := (matrix.data > -1e-14) & (matrix.data < 1e300)).all():
+        row, column, entry = (values[valid.argmin()] for values in (rows, columns, matrix.data))
+        raise InputError(f"{_row(row)} has {entry:g} in column {column + 1}, which is not a probability")
     matrix.data = matrix.data.clip(min=0)
     sums = matrix.sum(axis=1)
-    for row in np.flatnonzero(abs(sums - 1) > _SUM_TOLERANCE)[:1]:
-        hint = ""
+    if (off := abs(sums - 1) > _SUM_TOLERANCE).any():
+        row, hint = off.argmax(), ""
         if (abs(matrix.sum(axis=0) - 1) <= _SUM_TOLERANCE).all():
             hint = "; the columns sum to one, so transpose the matrix: entry (i, j) is the step from i to j"
         elif abs(sums[row] - 1) < 0.02:

@@ -76,8 +76,9 @@ def _table(rows: Rows) -> Floats:
         first += 1  # After a corner, the columns' names repeat those of the rows.
     data = rows.only(range(first, len(rows.cells)))
     width = len(data.cells[0])
-    for row in (row for row, cells in enumerate(data.cells) if len(cells) != width):
-        raise data.error(row, f"the number of entries is {len(data.cells[row])}, but {width} on line {data.lines[0]}")
+    for row, cells in enumerate(data.cells):
+        if len(cells) != width:
+            raise data.error(row, f"the number of entries is {len(cells)}, but {width} on line {data.lines[0]}")
     numeric = [k for k in range(width) if any(is_number(cells[k]) for cells in data.cells)]
     table = data.numbers([cells[k] for cells in data.cells for k in numeric]).reshape(len(data.cells), len(numeric))
     matrix = _without_counting_row(_without_counting_row(table).T).T

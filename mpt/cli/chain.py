@@ -1,7 +1,7 @@
 """`mpt chain`: exact analysis of a finite Markov chain."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,9 +61,9 @@ def _chain(args: argparse.Namespace) -> "Chain":
     def given(*names: str) -> dict[str, Any]:
         return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
-    def refuse(options: Iterable[str], what: str) -> None:
-        for name in options:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
+    def refuse(options: dict[str, Any], what: str) -> None:
+        if options:
+            raise InputError(f"--{min(options).replace('_', '-')} does not apply to {what}")
 
     path, tempering = given("sites", "lifted", "p_lift"), given("p_copy", "p_replica")
     if args.matrix.lower() != _LECTURE:

@@ -115,12 +115,13 @@ def _check_placement(values: Mapping[str, Any]) -> None:
     specs |= {"model": model} if model.closed else {}  # a user's parameters may have any names
     for name, table in ({"model": spec_for({})} | specs).items():
         homes |= dict.fromkeys(table.__struct_fields__, f"under [{name}]")
-    for key in values.keys() - {"seed", *_TABLES}:
+    if unknown := values.keys() - {"seed", *_TABLES}:
+        key = min(unknown)
         hint = f"it belongs {homes[key]}" if key in homes else suggestion(key, ["seed", *_TABLES])
         raise InputError(f"unknown key {key}; {hint}")
     for name, table in specs.items():
-        for key in homes.keys() & lower_keys(values[name], f"{name}.").keys() - set(table.__struct_fields__):
-            raise InputError(f"unknown key {name}.{key}; it belongs {homes[key]}")
+        if strays := homes.keys() & lower_keys(values[name], f"{name}.").keys() - set(table.__struct_fields__):
+            raise InputError(f"unknown key {name}.{min(strays)}; it belongs {homes[min(strays)]}")
 
 
 def _override(values: dict[str, Any], override: str) -> None:

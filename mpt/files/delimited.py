@@ -78,8 +78,8 @@ class Rows:
     def numbers(self, cells: Sequence[str]) -> Floats:
         """The finite values of cells that come row by row, equally many from each; or an error."""
         values = self.values(cells)
-        for bad in np.flatnonzero(~np.isfinite(values))[:1]:
-            raise self.error(bad * len(self.cells) // len(cells), _complaint(cells[bad]))
+        if (bad := np.flatnonzero(~np.isfinite(values))).size:
+            raise self.error(bad[0] * len(self.cells) // len(cells), _complaint(cells[bad[0]]))
         return values
 
     def _value(self, cell: str) -> float:

@@ -47,10 +47,9 @@ def _call(function: Callable[[Any], Any], temperatures: Floats) -> Floats:
     except (TypeError, ValueError):
         # Written for one temperature at a time. A real fault is raised again here.
         values = np.array([function(temperature) for temperature in temperatures.tolist()], np.float64)
-    for bad in np.flatnonzero(~(np.isfinite(values) & (values >= 0)))[:1]:
-        raise InputError(
-            f"heat_capacity is {values[bad]:g} at T = {temperatures[bad]:.10g}; it must be finite and not negative"
-        )
+    if (bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
+        value, temperature = values[bad[0]], temperatures[bad[0]]
+        raise InputError(f"heat_capacity is {value:g} at T = {temperature:.10g}; it must be finite and not negative")
     return values
 
 
@@ -64,6 +63,6 @@ def _from_points(points: Any, t_min: float, t_max: float) -> Curve:
         raise blame(None, "must be a function of T, or a pair of arrays (T, C)") from None
     if temperatures.ndim != 1 or temperatures.shape != values.shape:
         raise blame(None, f"T and C must be flat and equally long, not {temperatures.shape} and {values.shape}")
-    for bad in np.flatnonzero(~(np.isfinite(temperatures) & np.isfinite(values)))[:1]:
-        raise blame(int(bad), "not a finite number")
+    if not (finite := np.isfinite(temperatures) & np.isfinite(values)).all():
+        raise blame(int(finite.argmin()), "not a finite number")
     return heat_capacity_curve(temperatures, values, t_min, t_max, blame)

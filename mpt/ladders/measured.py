@@ -22,7 +22,8 @@ def heat_capacity_curve(
     temperatures: Floats, values: Floats, t_min: float, t_max: float, blame: Blame, transitions: Iterable[float] = ()
 ) -> Curve:
     """C may have a cusp or a jump at each of `transitions`, which are temperatures of points."""
-    for point in np.flatnonzero(_needed(temperatures, t_min, t_max, blame) & (values < 0)).tolist():
+    if (negative := _needed(temperatures, t_min, t_max, blame) & (values < 0)).any():
+        point = int(negative.argmax())
         raise blame(point, f"the heat capacity at T = {temperatures[point]:g} is negative, {values[point]:.6g}")
     temperatures, values = temperatures[values >= 0], values[values >= 0]
     if len(temperatures) > _MAX_KNOTS:

@@ -114,8 +114,8 @@ def choose(spec: LadderSpec, curve: Curve | None, scaled: bool) -> Floats:
 
 def finish(temperatures: Floats) -> Floats:
     temperatures = rounded(temperatures)
-    for repeat in temperatures[:-1][~(np.diff(temperatures) > 0)][:1]:
-        raise InputError(f"{len(temperatures)} rungs are too many for this range: two fall on T = {repeat:.10g}")
+    if (repeats := temperatures[:-1][~(np.diff(temperatures) > 0)]).size:
+        raise InputError(f"{len(temperatures)} rungs are too many for this range: two fall on T = {repeats[0]:.10g}")
     return temperatures
 
 

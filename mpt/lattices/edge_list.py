@@ -120,8 +120,9 @@ def _find_edges(rows: Rows) -> tuple[int, StatedSize | None, int]:
     if width < 2 or (len(rows.cells) == 1 and _names_both_ends(rows.cells[0])):
         raise InputError(f"{rows.path}: no edges; expected rows 'i j weight' or 'i j'")
     wordy = takewhile(lambda row: not is_number(rows.cells[row][0]), range(min(len(rows.cells) - 1, 20)))
-    for row in (row for row in wordy if _is_names(rows, row, 0)):
-        return row, None, row + 1
+    for row in wordy:
+        if _is_names(rows, row, 0):
+            return row, None, row + 1
     titles = next(row for row, cells in enumerate(rows.cells) if _may_be_data(cells, width, count))
     header = _header(rows, titles, width, count)
     first = titles + bool(header)
@@ -214,8 +215,8 @@ def _columns(data: Rows, names: Cells) -> list[int]:
         wrong = widths != len(cells)
     if len(columns) not in (2, 3) or roles[columns[1]] == 2 or max(roles.count(0), roles.count(1)) > 1:
         raise data.error(0, f"found {len(columns)} columns; name the right ones source, target and weight")
-    for row in np.flatnonzero(wrong)[:1]:
-        raise data.error(row, f"the number of columns is {widths[row]}, but {len(roles)} above")
+    if wrong.any():
+        raise data.error(wrong.argmax(), f"the number of columns is {widths[wrong][0]}, but {len(roles)} above")
     return columns
 
 
@@ -225,11 +226,10 @@ def _ends(data: Rows, columns: list[int]) -> Array:
     sample = cells[:: len(cells) // 200 * 2 + 1]
     if sum(map(is_number, sample)) > 0.6 * len(sample) and (abs(numbers := data.numbers(cells)) < _EXACT).all():
         return numbers.reshape(-1, 2)
-    for name in filter(lambda name: not _NAME.fullmatch(name) or len(name.encode()) > 255, dict.fromkeys(cells)):
-        reason = (
-            "needs 1 to 255 bytes on one line, a letter or digit, and no quotation mark, half bracket or last colon"
-        )
-        raise data.error(cells.index(name) // 2, f"{name[:40]!r} is no site: a name {reason}")
+    rule = "needs 1 to 255 bytes on one line, a letter or digit, and no quotation mark, half bracket or last colon"
+    for name in dict.fromkeys(cells):
+        if not _NAME.fullmatch(name) or len(name.encode()) > 255:
+            raise data.error(cells.index(name) // 2, f"{name[:40]!r} is no site: a name {rule}")
     return np.array(cells, object).reshape(-1, 2)
 
 
@@ -241,8 +241,8 @@ def _refuse_doubtful_title(rows: Rows, first: int, ends: Array, named: bool) -> 
     alone = (uses[source] == uses[target] == 1 for source, target in ends)
     if not named and next(alone) and 3 * sum(alone) + 2 < len(ends):  # unless such pairs are common
         doubts.append(first)
-    for row in doubts[:1]:
-        raise rows.error(row, "this may be an edge or a title; put # before titles, 'source target' above edges")
+    if doubts:
+        raise rows.error(doubts[0], "this may be an edge or a title; put # before titles, 'source target' above edges")
 
 
 def _take_header_from_pairs(edge_list: EdgeList) -> EdgeList:

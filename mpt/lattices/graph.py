@@ -146,8 +146,8 @@ def _graph(rows: EdgeList, repeated: str | None) -> Graph:
     if rows.weights is None and loops.any():
         notes.append(f"{rows.path}: {loops.sum()} self-loop(s) were left out; with a weight, such a row is a field")
     kept, weights = _merge(rows, pairs, weights, repeated)
-    for row in np.flatnonzero(~(abs(weights) <= MAX_WEIGHT))[:1]:
-        raise rows.error(kept[row], f"the weight {weights[row]:g} is past the limit of {MAX_WEIGHT:g}")
+    if (heavy := ~(abs(weights) <= MAX_WEIGHT)).any():
+        raise rows.error(kept[heavy][0], f"the weight {weights[heavy][0]:g} is past the limit of {MAX_WEIGHT:g}")
     diagonal = loops[kept]
     counts = (None, len(pairs), (~loops).sum(), len(kept), (~diagonal).sum())
     if rows.header and rows.header.edges not in counts:
@@ -168,7 +168,8 @@ def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
         pairs = np.array([places.setdefault(name, len(places)) for name in ends.flat]).reshape(-1, 2)
         base, labels = 0, np.array([name.encode() for name in places])
     else:
-        for row, end in np.argwhere((ends < 0) | (ends != np.floor(ends)))[:1]:
+        if (wrong := (ends < 0) | (ends != np.floor(ends))).any():
+            row, end = np.argwhere(wrong)[0]
             raise rows.error(row, f"a site must be a whole number from 0, or a name, not {ends[row, end]:.15g}")
         base = int(ends.min(initial=1))
         pairs, labels = ends.astype(np.int64) - base, None
@@ -181,12 +182,11 @@ def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
         raise InputError(f"{where}: the number of sites must be whole, from 1 to {MAX_GRAPH_SITES:,}, not {sites:.15g}")
     if labels is not None and len(labels) != sites:
         raise InputError(f"{where}: the header gives {sites:.0f} sites, but the rows name {len(labels)}")
-    for row, end in np.argwhere(pairs >= sites)[:1]:
-        assert header
+    if header and pairs.max(initial=0) >= sites:
+        row, end = np.argwhere(pairs >= sites)[0]
         reason = f"the header on line {header.line} gives {sites:.0f} sites, which here count from {base}"
-        raise rows.error(
-            row, f"there is no site {pairs[row, end] + base}: {reason}; or is it an edge without a weight?"
-        )
+        site = pairs[row, end] + base
+        raise rows.error(row, f"there is no site {site}: {reason}; or is it an edge without a weight?")
     return pairs, int(sites), base, labels
 
 
@@ -202,7 +202,8 @@ def _merge(rows: EdgeList, pairs: Ints, weights: Floats, repeated: str | None) -
         mirrored &= np.isclose(sums, 2 * weights[firsts], rtol=1e-12, atol=0)
         symmetric = mirrored[direction[firsts] != 0].all()
         fine = np.where(direction == 0, rows.weights is None, symmetric)
-        for row in np.flatnonzero(~fine & (firsts[pair] < np.arange(len(keys))))[:1]:
+        if (again := ~fine & (firsts[pair] < np.arange(len(keys)))).any():
+            row = int(again.argmax())
             i, j = (end if isinstance(end, str) else f"{end:.0f}" for end in rows.ends[row])
             raise rows.error(
                 row,

@@ -99,7 +99,8 @@ def _running_total(model: BatchModel, seed: int, temperatures: Temperatures, sec
         after = bench.measure(everything=False)[:, 0]
         gaps = np.abs(after - before - changes)
         scales = np.abs(before) + np.abs(after) + bench.system.sites * np.array(temperatures)
-        for at in np.flatnonzero(~(gaps <= tolerance * scales)):
+        if not (fine := gaps <= tolerance * scales).all():
+            at = fine.argmin()
             return "FAILED", (
                 f"sweep {sweep + 1} at T = {temperatures[at]:.4g} returned a change of {changes[at]:.10g}, "
                 f"but energy changed by {after[at] - before[at]:.10g}"

@@ -50,8 +50,8 @@ def opened_model(kind: Any) -> Iterator[tuple[type, Callable[[dict[str, Any]], M
 def _given(model: Any, parameters: dict[str, Any]) -> Model:
     if not isinstance(model, Model):
         raise InputError(f"model.kind must be a name or an instance of mpt.Model, not {model!r}")
-    for key in parameters:
-        raise InputError(f"model.{key} can't apply to a model that is already made; give it to the class")
+    if parameters:
+        raise InputError(f"model.{min(parameters)} can't apply to a model that is already made; give it to the class")
     return model
 
 
