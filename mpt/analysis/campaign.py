@@ -18,7 +18,7 @@ from mpt.analysis.result import Analysis, Curves, SampleResults
 from mpt.analysis.reweighting import Reweighter
 from mpt.analysis.runs import shared_kinds
 from mpt.analysis.trust import doubts_of_sample
-from mpt.errors import InputError
+from mpt.errors import InputError, first_few
 from mpt.kernels.arrays import Array, Floats
 from mpt.models.base import Shapes, width
 from mpt.runfile.records import Sample
@@ -218,7 +218,7 @@ class _Pass:
         yield from verdict.observable_warnings(curves.observables, curves.temperatures, self.system, sampled)
         if (bad := np.flatnonzero(~samples.equilibrated)).size:
             label = "{} of disorder_seed {}" if len(self.runs) > 1 else "{}"
-            names = verdict.first_few([label.format(samples.index[i], samples.disorder_seed[i]) for i in bad])
+            names = first_few([label.format(samples.index[i], samples.disorder_seed[i]) for i in bad])
             yield (
                 f"{len(bad):,} of {len(samples.index):,} samples are not equilibrated, with under "
                 f"{verdict.MIN_ROUND_TRIPS} round trips or a drift: {names}. They stay in the average; raise run.sweeps"

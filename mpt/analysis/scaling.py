@@ -10,7 +10,7 @@ from mpt.analysis.crossings import find_crossing
 from mpt.analysis.extrapolation import MIN_SIZES, Extrapolation, extrapolate
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.sizes import Order, Size, dimension_of, orders_of
-from mpt.analysis.verdict import first_few
+from mpt.errors import first_few
 from mpt.kernels.arrays import Floats
 from mpt.ladders.path import Path
 

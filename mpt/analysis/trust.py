@@ -11,7 +11,8 @@ from mpt.analysis.kept import Kept
 from mpt.analysis.runs import shared_kinds
 from mpt.analysis.series import FINE_BLOCKS, judge_series
 from mpt.analysis.starts import remembers_start
-from mpt.analysis.verdict import drifting, first_few, rungs_text
+from mpt.analysis.verdict import drifting, rungs_text
+from mpt.errors import first_few
 from mpt.kernels.arrays import Array, Floats
 
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up

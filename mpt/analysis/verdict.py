@@ -1,13 +1,14 @@
 """The warnings that runs and campaigns share. Each says what is wrong, where, and what to do about it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from mpt.analysis.exchange import Diagnostics
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.quantities import in_a_field
+from mpt.errors import MAX_NAMED, first_few
 from mpt.kernels.arrays import Array, Floats
 from mpt.models.base import COPIES_COMPARED, System
 from mpt.runfile.records import Exchange
@@ -16,16 +17,10 @@ MIN_ROUND_TRIPS = 10
 _MIN_ATTEMPTS = 20  # before a pair that has not swapped is blamed on the ladder
 _TRAPPED_TRIPS = 20  # where the average replica has made this many, each should have seen every rung
 _FLAT = 3  # the largest fair ratio between a rung's share of time and an even share, either way
-_MAX_NAMED = 6
-
-
-def first_few(items: Sequence[str]) -> str:
-    more = f" and {len(items) - _MAX_NAMED} more" if len(items) > _MAX_NAMED else ""
-    return ", ".join(items[:_MAX_NAMED]) + more
 
 
 def rungs_text(temperatures: Floats) -> str:
-    if len(temperatures) > _MAX_NAMED:
+    if len(temperatures) > MAX_NAMED:
         return f"{len(temperatures)} rungs from T = {temperatures[0]:.4g} to {temperatures[-1]:.4g}"
     return "T = " + first_few([f"{temperature:.4g}" for temperature in temperatures])
 

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mpt.cli.output import plot_path, print_fields, print_json
-from mpt.errors import InputError
+from mpt.errors import InputError, first_few
 from mpt.files.outputs import save_figure
 
 if TYPE_CHECKING:
     from mpt.chains import Chain, Summary
 
 _LECTURE = "v-shaped"
-_LISTED = 6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,21 +104,17 @@ def _lines(chain: "Chain", summary: "Summary") -> Iterator[tuple[str, str]]:
     yield "global balance", show(summary.global_balance)
     yield "detailed balance", show(summary.detailed_balance)
     if summary.stationary is not None:
-        yield "stationary distribution", _first_few([f"{weight:.6g}" for weight in summary.stationary])
+        yield "stationary distribution", first_few([f"{weight:.6g}" for weight in summary.stationary])
     if summary.eigenvalues is not None:
         values = [f"{z if z.imag else z.real:.6g}".replace("j", "i") for z in summary.eigenvalues.round(14)]
-        yield "eigenvalues", _first_few(values)
+        yield "eigenvalues", first_few(values)
     yield "spectral gap", show(summary.spectral_gap)
     if cut := summary.conductance:
         bounds = f"between {cut.lower:.8g} and {cut.upper:.8g} (bounds: too many states to try every set)"
         yield "conductance", bounds if cut.value is None else show(cut.value)
         runs = [[s for _, s in run] for _, run in groupby(enumerate(cut.bottleneck), lambda p: p[1] - p[0])]
         spans = [name(run[0]) + (f" to {name(run[-1])}" if len(run) > 1 else "") for run in runs]
-        yield "narrowest set found" if cut.value is None else "bottleneck", _first_few(spans)
+        yield "narrowest set found" if cut.value is None else "bottleneck", first_few(spans)
     steps = summary.mixing_time
     yield "mixing time", "-" if steps is None else f"{steps} from state {name(summary.start)}"
     yield "worst mixing time", show(summary.worst_mixing_time)
-
-
-def _first_few(items: list[str]) -> str:
-    return ", ".join(items[:_LISTED] + ["..."] * (len(items) > _LISTED))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mpt.errors import InputError
+from mpt.errors import InputError, first_few
 from mpt.files.delimited import MISSING, Rows, is_number, split_rows
 from mpt.files.text import read_text
 from mpt.kernels.arrays import Floats
@@ -137,7 +137,7 @@ def _data_rows(rows: Rows, columns: Columns, warnings: list[str]) -> Rows:
     if not data:
         raise InputError(f"{rows.path}: columns {columns.temperature + 1} and {columns.value + 1} hold no numbers")
     if gaps:
-        first = ", ".join(str(rows.lines[row]) for row in gaps[:5]) + (", ..." if len(gaps) > 5 else "")
+        first = first_few([rows.lines[row] for row in gaps])
         warnings.append(f"{rows.path}: left out {len(gaps)} row(s) without a temperature or a value: line {first}")
     return rows.only(data)
 

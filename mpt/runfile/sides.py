@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from mpt.errors import InputError
+from mpt.errors import InputError, first_few
 from mpt.files.outputs import followed, meant_to_be, write_whole
 from mpt.runfile.hdf import GoneError
 
 _SAMPLES = r"(\d+|from-\d+-at-\d+)\.h5"
-_NAMED = 6  # files in a message
 _LIST = "list.txt"
 _ANY = f"{_SAMPLES}|{re.escape(_LIST)}"
 
@@ -84,8 +83,7 @@ class SideFolder:
 
 
 def missing_text(files: Sequence[Path | str]) -> str:
-    more = f" and {len(files) - _NAMED} more" if len(files) > _NAMED else ""
-    return f"{', '.join(map(str, files[:_NAMED]))}{more}: missing; continuing the run redoes the samples saved there"
+    return f"{first_few(files)}: missing; continuing the run redoes the samples saved there"
 
 
 def _delete(files: list[Path]) -> None:
