@@ -27,5 +27,5 @@ def lowest_state_text(run: RunFile, index: int, minimise: bool) -> str:
 def couplings_text(run: RunFile, index: int) -> str:
     text = run.header.input.model.couplings_text(run.header.definition, lambda: _sample(run, index).disorder)
     if text is None:
-        raise InputError(f"{run.path}: only an Ising model, or one with disorder, has couplings")
+        raise InputError(f"{run.path}: its model has no couplings to export")
     return text

@@ -141,7 +141,7 @@ def test_bits_move_alike_with_and_without_their_instructions(word, mask):
 
 def test_cluster_moves_are_refused_where_there_are_none():
     values = {"model": {"kind": "lennard-jones", "atoms": 3, "radius": 2}, "ladder": {"temperatures": [1]}}
-    with pytest.raises(mpt.InputError, match="needs an Ising model"):
+    with pytest.raises(mpt.InputError, match="needs a model with cluster moves"):
         mpt.run(values | {"run": {"sweeps": 10, "clusters": "wolff"}}, False)
     with pytest.raises(mpt.InputError, match="single moves only"):
         mpt.run(ising(run={"protocol": "sabo2008", "exchange": "random-pair", "clusters": "wolff"}), False)
