@@ -66,15 +66,16 @@ class Lattice:
         assert found
         return self.phases(*found, 2)
 
+    def ends(self, labels: Array, kind: int) -> tuple[Array, Array]:
+        """Given a label for each site, those at the two ends of each cell's bond of this kind."""
+        grid, (first, second, offset) = labels.reshape(*self.lengths, self.basis), self.cell.bonds[kind]
+        return grid[..., first].ravel(), np.roll(grid[..., second], np.negative(offset), range(len(offset))).ravel()
+
     def edges(self) -> Array:
         """The two sites of each bond."""
-        sites = np.arange(self.sites, dtype=np.int32).reshape(*self.lengths, self.basis)
-        axes = tuple(range(len(self.lengths)))
-        ends = [
-            np.stack([sites[..., first], np.roll(sites[..., second], np.negative(offset), axes)], -1)
-            for first, second, offset in self.cell.bonds
-        ]
-        return np.stack(ends, -2).reshape(-1, 2)
+        sites = np.arange(self.sites, dtype=np.int32)
+        ends = [end for kind in range(len(self.cell.bonds)) for end in self.ends(sites, kind)]
+        return np.stack(ends, -1).reshape(-1, 2)
 
     def planes(self) -> Array:
         """The row of `wave` for each site, as a view with three axes that takes no memory."""

@@ -52,11 +52,10 @@ def cut_into_tiles(lattice: Lattice, couplings: float | Array, position: Array) 
         site_bits = np.add.outer(64 * count * tile + strides[0] * place, site_bits).ravel()
         count, strides = count * -(-length // side), [strides[0] * side, *strides]
     shifts = np.array([b - a + np.dot(offset, strides[1:]) for a, b, offset in lattice.cell.bonds])
-    grid = site_bits.reshape(*lattice.lengths, lattice.basis)
     negative = np.broadcast_to(np.asarray(couplings) < 0, lattice.bonds).reshape(-1, len(shifts))
     inner, links, directions = np.zeros((count, len(shifts), 2), _U), [], []
-    for kind, (first, second, offset) in enumerate(lattice.cell.bonds):
-        ends = grid[..., first].ravel(), np.roll(grid[..., second], np.negative(offset), range(len(shape))).ravel()
+    for kind, (_, _, offset) in enumerate(lattice.cell.bonds):
+        ends = lattice.ends(site_bits, kind)
         for side in 0, 1:
             own, other = ends if side == (shifts[kind] < 0) else ends[::-1]
             found = np.zeros((count, 2 ** np.count_nonzero(offset), 3), _U)
