@@ -7,10 +7,10 @@ density of states. Logistic regression fits that line with no choice of bins.
 import numpy as np
 from scipy.special import expit
 
+from mpt.analysis.drift import find_drift
 from mpt.kernels.arrays import Floats
 
 _MAX_SCATTER = 0.05  # of the variance, between replicas: each has seen about 20 independent energies
-_MAX_DRIFT = 0.2  # standard deviations, between the halves of the series
 _MIN_EXCITED = 0.02  # the share of energies that differ from the commonest
 
 
@@ -18,11 +18,9 @@ def is_settled(energies: Floats) -> bool:
     """Whether replicas, one to a row, have reached the same distribution and sampled it well."""
     if np.mean(energies != np.median(energies)) < _MIN_EXCITED:
         return False
-    first, second = np.array_split(energies, 2, axis=1)
-    return bool(
-        energies.mean(axis=1).var() < _MAX_SCATTER * energies.var()
-        and abs(first.mean() - second.mean()) < _MAX_DRIFT * energies.std()
-    )
+    sums = np.column_stack([np.ones(energies.shape[1]), energies.mean(axis=0)])  # as those of one rung
+    drift = find_drift(sums[:, None], centre=np.zeros(1))
+    return not drift.early.any() and bool(energies.mean(axis=1).var() < _MAX_SCATTER * energies.var())
 
 
 def log_ratio_slope(cold: Floats, hot: Floats) -> tuple[float, float]:
