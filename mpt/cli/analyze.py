@@ -37,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.presentation import tables
     from mpt.presentation.result import load
+    from mpt.presentation.tables import csv_text, density_of_states_csv
 
     at = args.at and [temperature for text in args.at for temperature in _temperatures(text)]
     result = load(args.runs, at=at, discard=args.discard)
@@ -48,15 +48,12 @@ def main(args: argparse.Namespace) -> int:
         result.report(args.report)
     if args.json:
         states = {"density_of_states": result.density_of_states()} if args.density_of_states else {}
-        _warn(result)
+        warn(*result.warnings)
         print_json(result.to_dict(args.per_sample) | states)
-    elif args.density_of_states:
-        text = tables.density_of_states_csv(result)
-        _warn(result)
+    elif args.csv or args.per_sample or args.density_of_states:
+        text = density_of_states_csv(result) if args.density_of_states else csv_text(result, args.per_sample)
+        warn(*result.warnings)
         print(text, end="")
-    elif args.csv or args.per_sample:
-        _warn(result)
-        print(tables.csv_text(result, args.per_sample), end="")
     else:
         print_result(result)
     return 0
@@ -71,12 +68,7 @@ def print_result(result: Result) -> None:
         print_table(table.headers, table.rows)
         print()
     print_fields({f"{label}:": text for label, text in tables.summary(result)})
-    _warn(result)
-
-
-def _warn(result: Result) -> None:
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
 
 
 def _temperatures(text: str) -> list[float]:

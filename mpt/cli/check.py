@@ -32,5 +32,5 @@ def _check(args: argparse.Namespace) -> int:
     given = load_input(args.input, args.set, needs_run=False).resolved(seed=1)
     assert given.seed is not None
     findings = check_model(given.model.build(), given.ladder.limits, given.seed, args.seconds)
-    print_table(["check", "result", "detail"], [(f.check, f.verdict, f.detail) for f in findings], "left")
+    print_table(["check", "result", "detail"], findings, "left")
     return 0 if all(finding.verdict in ("ok", "skipped") for finding in findings) else 1

@@ -23,8 +23,7 @@ def main(args: argparse.Namespace) -> int:
         from mpt.presentation.report import comparison_page, write_page
 
         write_page(args.report, comparison_page(comparison), *comparison.results)
-    for warning in comparison.warnings:
-        warn(warning)
+    warn(*comparison.warnings)
     if args.json:
         print_json(comparison_dict(comparison))
         return 0

@@ -59,8 +59,7 @@ def main(args: argparse.Namespace) -> int:
     if ladder is None:
         return 0
     _print(ladder, args)
-    for warning in ladder.warnings:
-        warn(warning)
+    warn(*ladder.warnings)
     if args.plot:
         from mpt.ladders.plot import ladder_figure
 

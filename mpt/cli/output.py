@@ -41,8 +41,9 @@ def note(message: str) -> None:
     print(f"mpt: {message}", file=sys.stderr, flush=True)
 
 
-def warn(message: str) -> None:
-    note(f"warning: {message}")
+def warn(*messages: str) -> None:
+    for message in messages:
+        note(f"warning: {message}")
 
 
 def _output_path(text: str, what: str, suffixes: tuple[str, ...]) -> Path:

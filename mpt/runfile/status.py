@@ -25,6 +25,7 @@ class Status:
     updates_per_second: float
     ranks: int
     waiting_share: float
+    checkpoint_seconds: float
     saved_at: float
 
 
@@ -45,12 +46,7 @@ def read_status(path: Path) -> Status:
             samples_done=given.samples - len(pending),
             samples=given.samples,
             missing=list(map(str, run.missing)),
-            seconds=timing["seconds"],
             seconds_left=left / rate if rate else None,
             may_end_early=given.run.has_target,
-            sweeps_per_second=rate,
-            updates_per_second=timing["updates_per_second"],
-            ranks=int(timing["ranks"]),
-            waiting_share=timing["waiting_share"],
-            saved_at=timing["saved_at"],
+            **timing,  # type: ignore[arg-type]
         )
