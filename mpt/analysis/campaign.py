@@ -84,7 +84,7 @@ class _Pass:
             self._watch(kept)
             if sample.overlap_counts is not None:
                 self._count_overlaps(kept.stretch("overlap"), sample.overlap_counts)
-        trips = int(sample.exchange.round_trips.sum())
+        trips = int(sample.journeys.round_trips.sum())
         good = trips >= verdict.MIN_ROUND_TRIPS or len(run.ladder) == 1
         self._facts.extend([sample.index, number, trips, good, sample.lowest_energy, sample.lowest_sweep])
 

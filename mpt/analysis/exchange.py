@@ -7,9 +7,8 @@ from scipy.linalg import eigvalsh_tridiagonal
 
 from mpt.kernels.arrays import Floats, Ints
 from mpt.runfile.records import Sample
+from mpt.tempering.journeys import Counts
 from mpt.tempering.tally import COUNT
-
-_SUMMED = ("attempts", "accepts", "rising", "falling", "transits", "trip_lengths")
 
 
 @dataclass(frozen=True)
@@ -33,22 +32,17 @@ class ExchangeTotals:
 
     def __init__(self, temperatures: Floats) -> None:
         self.temperatures = temperatures
-        rungs = len(temperatures)
-        sizes = (max(rungs - 1, 0), max(rungs - 1, 0), rungs, rungs, 2, 64)
-        self._counts = {name: np.zeros(size, np.int64) for name, size in zip(_SUMMED, sizes, strict=True)}
-        self._visits = np.zeros(rungs)
+        self._counts, self._visits = Counts.zeros(len(temperatures)), np.zeros(len(temperatures))
         self._trips = self._trip_sweeps = 0
 
     def add(self, sample: Sample, sweeps_per_round: int) -> None:
-        exchange = sample.exchange
-        for name, counts in self._counts.items():
-            counts += getattr(exchange, name)
+        self._counts = Counts(*map(np.add, self._counts, sample.exchange))
         self._visits += sample.measurements.sums[..., COUNT].sum(axis=1)
-        self._trips += int(exchange.round_trips.sum())
-        self._trip_sweeps += int(exchange.trip_rounds.sum()) * sweeps_per_round
+        self._trips += int(sample.journeys.round_trips.sum())
+        self._trip_sweeps += int(sample.journeys.trip_rounds.sum()) * sweeps_per_round
 
     def diagnostics(self) -> Diagnostics:
-        attempts, accepts, rising, falling, transits, lengths = self._counts.values()
+        attempts, accepts, rising, falling, transits, lengths = self._counts
         acceptance = accepts / attempts
         known = len(acceptance) > 0 and attempts.all()
         return Diagnostics(

@@ -212,5 +212,5 @@ def _warnings(kept: list[Kept], averages: _Averages, curves: Curves) -> Iterator
     yield from verdict.observable_warnings(curves.observables, averages.ladder, averages.system, averages.counts > 0)
     for part in kept:
         exchange = _exchange_of([part])
-        for text in (*verdict.ladder_warnings(exchange), *verdict.travel_warnings(exchange, part.sample.exchange)):
+        for text in (*verdict.ladder_warnings(exchange), *verdict.travel_warnings(exchange, part.sample.journeys)):
             yield f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text

@@ -94,7 +94,7 @@ class Trust:
         self._remembering = np.zeros(len(ladder), bool)
         for part in self.kept:
             rungs = np.searchsorted(ladder, part.run.ladder)
-            self._remembering[rungs] |= remembers_start(part, series, rungs, part.sample.exchange.round_trips.sum())
+            self._remembering[rungs] |= remembers_start(part, series, rungs, part.sample.journeys.round_trips.sum())
         self.doubted = self._short | self._drifting | self._stuck | self._remembering
 
     def warnings(self) -> Iterator[str]:

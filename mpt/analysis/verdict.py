@@ -11,7 +11,7 @@ from mpt.analysis.quantities import in_a_field
 from mpt.errors import MAX_NAMED, first_few
 from mpt.kernels.arrays import Array, Floats
 from mpt.models.base import COPIES_COMPARED, System
-from mpt.runfile.records import Exchange
+from mpt.tempering.journeys import Journeys
 
 MIN_ROUND_TRIPS = 10
 _MIN_ATTEMPTS = 20  # before a pair that has not swapped is blamed on the ladder
@@ -76,7 +76,7 @@ def ladder_warnings(exchange: Diagnostics) -> Iterator[str]:
         )
 
 
-def travel_warnings(exchange: Diagnostics, replicas: Exchange) -> Iterator[str]:
+def travel_warnings(exchange: Diagnostics, replicas: Journeys) -> Iterator[str]:
     ladder, trips, count = exchange.temperatures, exchange.round_trips, len(replicas.round_trips)
     if len(ladder) < 2:
         return

@@ -1,6 +1,6 @@
 """What a run file holds, as plain arrays."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
 from mpt.runfile.histogram import Histogram, read_histogram
 from mpt.tempering.controls import CONTROL_SERIES, CONTROLS
-from mpt.tempering.journeys import EXCHANGE_COUNTS, JOURNEYS, TRACES
+from mpt.tempering.journeys import EXCHANGE_COUNTS, JOURNEYS, TRACES, Counts, Journeys
 from mpt.tempering.lowest import EXACT, LOWEST, LOWEST_STATE, WHEN
 from mpt.tempering.plan import CLOCK, DISORDER
 from mpt.tempering.rates import RATES
@@ -68,26 +68,6 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Exchange:
-    """Counts since the warm-up, over all copies. Pair k is rungs k and k + 1.
-
-    A replica is rising if the last end of the ladder that it touched is the cold one, and falling if
-    it is the hot one. In simulated tempering a replica is a walker.
-    """
-
-    attempts: Ints  # (pair,)
-    accepts: Ints  # (pair,)
-    rising: Ints  # (rung,); rounds spent here by rising replicas
-    falling: Ints  # (rung,)
-    transits: Ints  # (2,); from the cold end to the hot end, and the other way
-    trip_lengths: Ints  # (64,); entry i counts the round trips that took from 2**i to under 2**(i+1) rounds
-    round_trips: Ints  # (replica,)
-    trip_rounds: Ints  # (replica,); the total length of those trips
-    lowest_rung: Ints  # (replica,)
-    highest_rung: Ints  # (replica,)
-
-
-@dataclass(frozen=True)
 class ControlSeries:
     """What the control replicas measured before they stopped. The first at each rung began in the usual way."""
 
@@ -110,7 +90,8 @@ class Sample:
     # (rung, histogram block, bin). With d of N sites different, q = 1 - 2d/N is in bin d * bins // (N + 1).
     overlap_counts: Floats | None
     controls: ControlSeries | None
-    exchange: Exchange
+    exchange: Counts
+    journeys: Journeys
     # The thinned series. Replica r of copy c is row c * rungs + r; point i is measured round i * stride.
     stride: int
     rungs: Array  # (replica, point)
@@ -135,13 +116,14 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
     def read(*groups: Group) -> Saved:
         return {field: values for group in groups for field, values in group.read(saved).items()}
 
-    found, counts = read(CLOCK, LOWEST, TRACES, SNAPSHOT_ROUNDS, STEP_SIZES), read(EXCHANGE_COUNTS, JOURNEYS)
+    found = read(CLOCK, LOWEST, TRACES, SNAPSHOT_ROUNDS, STEP_SIZES)
+    counts, journeys = Counts(**read(EXCHANGE_COUNTS)), Journeys(**read(JOURNEYS))
     sweeps, lowest, controls = int(found["sweeps"]), found["lowest"], read(CONTROLS, CONTROL_SERIES)
     tallies = {kind: arrays for kind, groups in TALLIES.items() if (arrays := read(*groups))}
-    no_series = np.zeros((len(counts["rung"]), 0))
+    no_series = np.zeros((len(journeys.rung), 0))
     points = int((found.get("path", no_series)[0] >= 0).sum())
     # The file has spare slots. Users get the latest that are filled.
-    rounds = found.get("rounds_of_snapshots", np.zeros((len(counts["rising"]), 0), np.int64))
+    rounds = found.get("rounds_of_snapshots", np.zeros((len(counts.rising), 0), np.int64))
     latest = np.arange(len(rounds))[:, None], np.argsort(rounds, axis=1, kind="stable")[:, run.snapshots :]
     return Sample(
         index=index,
@@ -151,7 +133,8 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
         tallies={kind: _tally(arrays) for kind, arrays in tallies.items()},
         overlap_counts=tallies.get("overlap", {}).get("distribution"),
         controls=ControlSeries(**controls) if controls.get("sweeps") else None,
-        exchange=Exchange(**{field.name: counts[field.name] for field in fields(Exchange)}),
+        exchange=counts,
+        journeys=journeys,
         stride=int(found["path_stride"]),
         rungs=found.get("path", no_series)[:, :points],
         energies=found.get("path_energy", no_series)[:, :points],

@@ -1,4 +1,4 @@
-"""Where each replica is on the ladder, and counts of how it got there. `records.Exchange` explains them."""
+"""Where each replica is on the ladder, and counts of how it got there."""
 
 from typing import NamedTuple
 
@@ -8,32 +8,33 @@ from mpt.kernels.arrays import Floats, Ints, Words
 from mpt.ladders.path import Path
 from mpt.tempering.saved import Group, Spread
 
-RISING, FALLING = 1, -1
+RISING, FALLING = 1, -1  # the last end of the ladder that a replica touched is the cold one, or the hot one
 
 
 class Counts(NamedTuple):
-    """This rank's part of totals over all replicas."""
+    """Totals over all replicas since the warm-up, or a rank's part of them. Pair k is rungs k and k + 1."""
 
-    attempts: Ints
-    accepts: Ints
-    rising: Ints
-    falling: Ints
-    transits: Ints
-    trip_lengths: Ints
+    attempts: Ints  # (pair,)
+    accepts: Ints  # (pair,)
+    rising: Ints  # (rung,); rounds spent here by rising replicas
+    falling: Ints  # (rung,)
+    transits: Ints  # (2,); from the cold end to the hot end, and the other way
+    trip_lengths: Ints  # (64,); entry i counts the round trips that took from 2**i to under 2**(i+1) rounds
 
     @classmethod
     def zeros(cls, rungs: int) -> "Counts":
-        return cls(*(np.zeros(length, np.int64) for length in (rungs - 1, rungs - 1, rungs, rungs, 2, 64)))
+        pairs = max(rungs - 1, 0)
+        return cls(*(np.zeros(length, np.int64) for length in (pairs, pairs, rungs, rungs, 2, 64)))
 
 
 class Journeys(NamedTuple):
-    """One entry for each of this rank's replicas."""
+    """One entry for each replica, or for each of a rank's. In simulated tempering a replica is a walker."""
 
     rung: Ints
     heading: Ints  # RISING, FALLING, or 0 before it has touched an end
     departure: Ints  # the round in which its present round trip began, or -1
     round_trips: Ints
-    trip_rounds: Ints
+    trip_rounds: Ints  # the total length of those trips
     lowest_rung: Ints
     highest_rung: Ints
 

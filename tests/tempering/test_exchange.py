@@ -19,11 +19,12 @@ def free_run(rungs, rounds, **run):
 def test_lifted_replicas_go_round_in_twice_the_rungs():
     sample = free_run(5, 16)
     assert sample.rungs[0].tolist() == [0, 1, 2, 3, 4, 4, 3, 2, 1, 0, 0, 1, 2, 3, 4, 4]
-    exchange = free_run(5, 1000).exchange
+    sample = free_run(5, 1000)
+    exchange, journeys = sample.exchange, sample.journeys
     assert exchange.attempts.tolist() == exchange.accepts.tolist() == [500] * 4
-    assert exchange.round_trips.tolist() == [100, 99, 99, 99, 99]
-    assert exchange.trip_rounds[1:].tolist() == [990] * 4
-    assert (exchange.lowest_rung, exchange.highest_rung) == (pytest.approx(0), pytest.approx(4))
+    assert journeys.round_trips.tolist() == [100, 99, 99, 99, 99]
+    assert journeys.trip_rounds[1:].tolist() == [990] * 4
+    assert (journeys.lowest_rung, journeys.highest_rung) == (pytest.approx(0), pytest.approx(4))
 
 
 def test_a_lifted_walker_turns_only_at_the_ends():
@@ -34,8 +35,8 @@ def test_a_lifted_walker_turns_only_at_the_ends():
 def test_random_schemes_diffuse(scheme, rate):
     """A walk on K rungs that steps each way at this rate has a mean round trip of K (K - 1) / rate."""
     sample = free_run(6, 400_000, exchange=scheme, copies=2)
-    trips = sample.exchange.round_trips.sum()
-    assert sample.exchange.trip_rounds.sum() / trips == pytest.approx(30 / rate, rel=4 / np.sqrt(trips / 6))
+    trips = sample.journeys.round_trips.sum()
+    assert sample.journeys.trip_rounds.sum() / trips == pytest.approx(30 / rate, rel=4 / np.sqrt(trips / 6))
     assert (np.sort(sample.rungs[:6], axis=0) == np.arange(6)[:, None]).all()
     assert not np.array_equal(sample.rungs[:6], sample.rungs[6:])
 
@@ -70,6 +71,6 @@ def test_lifting_triples_the_round_trips_of_simulated_tempering():
 
     def trips(scheme):
         values = ising(size=10, ladder=temperatures, run={"sweeps": 200_000, "exchange": scheme} | SIMULATED)
-        return results(simulation(values, log_weights=-thermo.log_z(temperatures))).exchange.round_trips.sum()
+        return results(simulation(values, log_weights=-thermo.log_z(temperatures))).journeys.round_trips.sum()
 
     assert trips("lifted") > 3 * trips("reversible")
