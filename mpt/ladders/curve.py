@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+import scipy  # which loads its parts on first use
 from numpy.typing import ArrayLike
 
 from mpt.kernels.arrays import Floats, Ints
@@ -47,6 +48,20 @@ class Curve:
         piece, part = self._locate(temperatures)
         energy = self._energy[piece] + self._energy_within(piece, part)
         return self._entropy[piece] + self._entropy_within(piece, part) - energy / temperatures
+
+    def log_acceptance(self, temperatures: Floats) -> Floats:
+        """ln of each neighbouring pair's predicted swap acceptance, for the whole system's C in units of k_B.
+
+        With β midway between the two, the acceptance is exactly Z(β)²/(Z₁Z₂) times the mean of
+        exp(-|Δβ ΔE|/2) over two energies drawn at β. Only that mean is taken as Gaussian, so the result
+        holds at a frozen end too, where it becomes the hotter rung's chance of being in the ground state.
+        """
+        beta = 1 / temperatures
+        middle = 2 / (beta[:-1] + beta[1:])
+        log_z = self.log_z(temperatures)
+        overlap = 2 * self.log_z(middle) - log_z[:-1] - log_z[1:]
+        spread = middle * np.sqrt(self.heat_capacity(middle))
+        return np.minimum(overlap, 0) + np.log(scipy.special.erfcx(-np.diff(beta) * spread / 2))
 
     def temperature_at(self, entropy: Floats) -> Floats:
         piece = _piece_of(entropy, self._entropy)

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import scipy  # which loads its parts on first use
 
 from mpt.errors import InputError
 from mpt.kernels.arrays import Array, Floats
@@ -42,21 +43,17 @@ def heat_capacity_curve(
 
 def _phase(temperatures: Floats, values: Floats, start: float, end: float) -> Any:
     """The interpolant between two transitions. Of a transition's two rows, it takes the one on its side."""
-    from scipy.interpolate import PchipInterpolator
-
     own = (temperatures >= start) & (temperatures <= end)
     rows = np.flatnonzero(own)
     for bound in {start, end} - {temperatures.min(), temperatures.max()}:
         pair = np.flatnonzero(temperatures == bound)
         if len(pair) == 2:
             own[pair[np.abs(pair - rows.mean()).argmax()]] = False
-    return PchipInterpolator(*_thin(*_average(temperatures[own], values[own]), _MAX_KNOTS))
+    return scipy.interpolate.PchipInterpolator(*_thin(*_average(temperatures[own], values[own]), _MAX_KNOTS))
 
 
 def energy_curve(temperatures: Floats, energy: Floats, t_min: float, t_max: float, blame: Blame) -> Curve:
     """C = dE/dT. Energies that don't rise throughout are smoothed first."""
-    from scipy.interpolate import PchipInterpolator
-
     needed = _needed(temperatures, t_min, t_max, blame)
     knots, means = _average(temperatures[needed], energy[needed])
     noisy = np.any(np.diff(means) < 0)
@@ -68,7 +65,7 @@ def energy_curve(temperatures: Floats, energy: Floats, t_min: float, t_max: floa
             point = int(np.abs(temperatures - knots[fall.argmax()]).argmin())
             raise blame(point, f"the energy falls up to T = {temperatures[point]:g}: a negative heat capacity")
         means = (np.maximum.accumulate(smooth) + np.minimum.accumulate(smooth[::-1])[::-1]) / 2
-    return _through(PchipInterpolator(knots, means).derivative(), knots, t_min, t_max)
+    return _through(scipy.interpolate.PchipInterpolator(knots, means).derivative(), knots, t_min, t_max)
 
 
 def moments_curve(temperatures: Floats, moments: Floats, t_min: float, t_max: float, blame: Blame) -> Curve:

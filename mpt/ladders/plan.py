@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
 from mpt.ladders import pilot
-from mpt.ladders.acceptance import log_acceptance
 from mpt.ladders.curve import Curve, from_function
 from mpt.ladders.pilot import PilotRequest, PilotResult, Pilots
-from mpt.ladders.spacing import count_by_acceptance, count_by_entropy, place, rounded
+from mpt.ladders.spacing import fewest_rungs, place, rounded
 from mpt.ladders.spec import LadderSpec
 
 _BOTTLENECK = 0.1  # A lower acceptance earns a warning.
@@ -105,10 +104,8 @@ def choose(spec: LadderSpec, curve: Curve | None, scaled: bool) -> Floats:
         count = spec.count
     elif curve is None or not scaled:
         raise InputError(f"choosing the number of rungs {_NO_SCALE}, or give a count")
-    elif spec.acceptance is None:
-        count = count_by_entropy(spec.method, curve, t_min, t_max)
     else:
-        count = count_by_acceptance(spec.method, curve, t_min, t_max, spec.acceptance)
+        count = fewest_rungs(spec.method, curve, t_min, t_max, spec.acceptance)
     return place(spec.method, curve, t_min, t_max, count)
 
 
@@ -186,7 +183,7 @@ def _predict(spec: LadderSpec, ladder: Ladder, exact: Curve | None = None) -> La
     temperatures, curve, warnings = ladder.temperatures, ladder.curve, ladder.warnings
     steps, acceptance = np.diff(curve.entropy(temperatures)) if curve else None, None
     if judge := exact or (curve if ladder.scaled else None):
-        acceptance = np.exp(log_acceptance(judge, temperatures))
+        acceptance = np.exp(judge.log_acceptance(temperatures))
         # A rate that the user asked for is no surprise.
         if acceptance.min() < _BOTTLENECK and spec.acceptance is None:
             warnings = [*warnings, _bottleneck(judge, temperatures)]
@@ -194,13 +191,13 @@ def _predict(spec: LadderSpec, ladder: Ladder, exact: Curve | None = None) -> La
 
 
 def _bottleneck(curve: Curve, temperatures: Floats) -> str:
-    logs, count = log_acceptance(curve, temperatures), len(temperatures)
+    logs, count = curve.log_acceptance(temperatures), len(temperatures)
     pair = int(logs.argmin())
     name = {0: "the coldest pair", count - 2: "the hottest pair"}.get(pair, "the pair")
     if count == 2:
         name = "the pair"
     balanced = place("balanced", curve, temperatures[0], temperatures[-1], count)
-    best = np.exp(log_acceptance(curve, balanced).min())
+    best = np.exp(curve.log_acceptance(balanced).min())
     if best >= _BOTTLENECK:
         cure = f'method = "balanced" would give every pair {best:.2f} with the same {count} rungs'
     else:

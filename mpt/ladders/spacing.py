@@ -1,13 +1,11 @@
 """Where the rungs go, and how many there are."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 
 import numpy as np
 
 from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
-from mpt.ladders.acceptance import log_acceptance
 from mpt.ladders.curve import Curve, running_sum
 from mpt.ladders.spec import MAX_RUNGS
 
@@ -64,38 +62,33 @@ def _balanced(curve: Curve, t_min: float, t_max: float, count: int) -> Floats:
     for _ in range(_BALANCING_STEPS):
         temperatures = np.exp(np.interp(positions, scale, curve.edges))
         # This function of the acceptance is nearly proportional to a pair's distance, small or large.
-        costs = np.sqrt(0.2 - log_acceptance(curve, temperatures)) - np.sqrt(0.2) + 1e-12
+        costs = np.sqrt(0.2 - curve.log_acceptance(temperatures)) - np.sqrt(0.2) + 1e-12
         if np.ptp(costs) < 1e-6 * costs.mean():
             break
         positions += 0.7 * (equalise(positions, costs, count) - positions)
     return temperatures
 
 
-def count_by_entropy(method: str, curve: Curve, t_min: float, t_max: float) -> int:
+def _steps_are_small(curve: Curve, temperatures: Floats) -> bool:
     """Eq. (4) of Sabo et al.: no entropy step exceeds √C, taken at the end of the step with the larger C."""
+    spread = np.sqrt(curve.heat_capacity(temperatures))
+    allowed = np.maximum(spread[:-1], spread[1:]) + FROZEN_ENTROPY
+    return bool(np.all(np.diff(curve.entropy(temperatures)) <= allowed))
+
+
+def fewest_rungs(method: str, curve: Curve, t_min: float, t_max: float, acceptance: float | None) -> int:
+    """With which every pair reaches the acceptance, or without one, meets Eq. (4)."""
 
     def enough(count: int) -> bool:
         temperatures = place(method, curve, t_min, t_max, count)
-        spread = np.sqrt(curve.heat_capacity(temperatures))
-        allowed = np.maximum(spread[:-1], spread[1:]) + FROZEN_ENTROPY
-        return bool(np.all(np.diff(curve.entropy(temperatures)) <= allowed))
+        if acceptance is None:
+            return _steps_are_small(curve, temperatures)
+        return bool(curve.log_acceptance(temperatures).min() >= np.log(acceptance))
 
-    return _smallest(enough, 'count = "auto"')
-
-
-def count_by_acceptance(method: str, curve: Curve, t_min: float, t_max: float, acceptance: float) -> int:
-    """The fewest rungs with which every pair reaches the acceptance."""
-
-    def enough(count: int) -> bool:
-        return bool(log_acceptance(curve, place(method, curve, t_min, t_max, count)).min() >= np.log(acceptance))
-
-    return _smallest(enough, f"an acceptance of {acceptance:g}")
-
-
-def _smallest(enough: Callable[[int], bool], goal: str) -> int:
     count = 2
     while not enough(count):
         if count >= MAX_RUNGS:
+            goal = 'count = "auto"' if acceptance is None else f"an acceptance of {acceptance:g}"
             raise InputError(
                 f"{goal} needs more than the limit of {MAX_RUNGS} rungs; "
                 'give a count or a narrower range; of all methods, "balanced" needs the fewest'

@@ -7,7 +7,6 @@ from scipy.special import betainc
 
 from mpt import InputError, cei_ladder
 from mpt.ladders import Ladder, LadderSystem, PilotResult, plan_ladder
-from mpt.ladders.acceptance import log_acceptance
 from mpt.ladders.curve import from_function
 from mpt.ladders.spec import LadderSpec
 from mpt.models.ising import exact
@@ -82,7 +81,7 @@ def test_predicted_acceptance_of_oscillators():
     for heat_capacity, ratio in [(6, 1.5), (50, 1.2), (1000, 1.1)]:
         curve = from_function(lambda t, c=heat_capacity: np.full_like(t, c), 1, ratio)
         expected = 2 * betainc(heat_capacity, heat_capacity, 1 / (1 + ratio))
-        assert np.exp(log_acceptance(curve, np.array([1, ratio]))) == pytest.approx(expected, rel=0.02)
+        assert np.exp(curve.log_acceptance(np.array([1, ratio]))) == pytest.approx(expected, rel=0.02)
 
 
 def test_the_bottleneck_is_the_hottest_pair_and_not_the_frozen_one():
