@@ -21,8 +21,7 @@ def _estimates(found: Preview) -> dict[str, str]:
     needs, temperatures = found.needs, found.temperatures
     places = f"from {temperatures[0]:.6g} to {temperatures[-1]:.6g}"
     if found.needs_pilot:
-        guess = found.input.ladder.count == "auto" and found.input.ladder.temperatures is None
-        places = "a guess until pilots choose" if guess else "which pilots will place"
+        places = "which pilots will place" if found.input.ladder.rungs else "a guess until pilots choose"
     working = min(found.ranks, needs.usable_ranks)
     total = size_text(working * needs.rank_bytes)
     idle = "; the others would stay idle" if found.ranks > needs.usable_ranks else ""

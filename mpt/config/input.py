@@ -13,7 +13,7 @@ from mpt.errors import InputError, suggestion
 from mpt.files.outputs import PathName
 from mpt.files.spec import Spec, convert, convert_value, lower_keys
 from mpt.files.text import read_text
-from mpt.ladders.spec import NAMED_SOURCES, LadderSpec
+from mpt.ladders.spec import LadderSpec
 from mpt.models.model import ModelSpec, Seed
 from mpt.models.registry import spec_for
 from mpt.tempering.methods import method_of
@@ -54,7 +54,7 @@ class Input(msgspec.Struct, frozen=True):
 
 
 def _checked(given: Input) -> Input:
-    method_of(given.run).check(given.run, given.samples, len(given.ladder.temperatures or ()) or None)
+    method_of(given.run).check(given.run, given.samples, given.ladder.rungs)
     if given.run.target_error and given.samples > 1:
         raise InputError("run.target_error is for one sample; a campaign's errors come from model.samples")
     if given.run.target_error and given.run.target_energy is not None:
@@ -156,8 +156,7 @@ def _located(parsed: Input, folder: Path) -> Input:
         return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111, since pathlib raises on ~name
 
     model, ladder = parsed.model.located(locate), parsed.ladder
-    if isinstance(ladder.heat_capacity, str):
-        named = ladder.heat_capacity.lower()
-        source = named if named in NAMED_SOURCES else locate(ladder.heat_capacity)
+    if ladder.heat_capacity is not None:
+        source = locate(ladder.heat_capacity) if ladder.source == "table" else ladder.source
         ladder = replace(ladder, heat_capacity=source)
     return replace(parsed, model=model, ladder=ladder)

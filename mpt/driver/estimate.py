@@ -29,12 +29,6 @@ class Needs(NamedTuple):
     file_bytes: int = 0  # before compression
 
 
-def least_rungs(given: Input) -> int:
-    """The number of rungs, or the fewest that an automatic count can give."""
-    ladder = given.ladder
-    return len(ladder.temperatures or ()) or (2 if ladder.count == "auto" else ladder.count)
-
-
 def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks: int) -> Needs:
     run, most = given.run, method_of(given.run).most_ranks(given.run, rungs)
     tallies = system.tallies(run.copies).values()

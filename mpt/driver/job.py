@@ -15,7 +15,7 @@ from msgspec import structs
 
 from mpt import __version__
 from mpt.config import Input, Source, load_input
-from mpt.driver.estimate import check_fits, estimate, least_rungs
+from mpt.driver.estimate import check_fits, estimate
 from mpt.driver.in_memory import MemoryStore
 from mpt.driver.ladder import LadderSearch, draw_seed
 from mpt.driver.pace import Pace, Watcher
@@ -179,7 +179,7 @@ class Job:
         before = self.stored.timing["seconds"] if self.stored else 0.0
         pace.begin(0, before)
         if self.header.temperatures is None:
-            self._check_fits(least_rungs(self.header.input))  # before the ladder, which may take long
+            self._check_fits(self.header.input.ladder.rungs or 2)  # before the ladder, which may take long
             if not (ladder := self.search.run(pace, store)):
                 return False
             for warning in ladder.warnings:

@@ -1,9 +1,9 @@
 """The ladder for an input. The root plans it, and all ranks run the pilots that the plan asks for."""
 
-import dataclasses
 import logging
 import secrets
 from functools import cached_property
+from typing import Any
 
 from mpt.config import Input
 from mpt.driver.estimate import check_fits, estimate_pilot
@@ -43,16 +43,13 @@ class LadderSearch:
         return self._model if size is None else self._input.model.resized(size).build()
 
     def next_step(self) -> Ladder | PilotRequest:
-        step = None
+        step: Any = None
         if self._team.root:
             spec, small, run = self._input.model, self._small_model, self._input.run
             sites = self._model.system.sites
             system = LadderSystem(sites, spec.exact(), spec.exact(infinite=True), small.system.sites, small.fast)
             step = plan_ladder(self._input.ladder, system, self.history, weights=method_of(run).weighted)
-        # The root keeps its own, whose curve need not survive pickling.
-        sent = self._team.broadcast(dataclasses.replace(step, curve=None) if isinstance(step, Ladder) else step)
-        assert sent
-        return step or sent
+        return self._team.broadcast(step)
 
     def run(self, pace: Pace, store: Store | None = None) -> Ladder | None:
         """The ladder, or None if stopped first."""

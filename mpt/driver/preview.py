@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from mpt.config import Input, Source
-from mpt.driver.estimate import Needs, check_fits, estimate, least_rungs
+from mpt.driver.estimate import Needs, check_fits, estimate
 from mpt.driver.job import Job, Options, read_job
 from mpt.kernels.arrays import Floats
 from mpt.ladders import Ladder
@@ -47,7 +47,7 @@ def preview(source: Source, options: Options, ranks: int) -> Preview | None:
             check_fits(Team(), needs)
             return needs
 
-        fitting(least_rungs(resolved))
+        fitting(resolved.ladder.rungs or 2)
         temperatures, needs_pilot = _ladder(job)
         needs = fitting(len(temperatures))
         if team.root:
@@ -63,8 +63,7 @@ def _ladder(job: Job) -> tuple[Floats, bool]:
     step, spec = job.search.next_step(), job.header.input.ladder
     if isinstance(step, Ladder):
         return step.temperatures, False
-    automatic = spec.count == "auto" and spec.temperatures is None
-    return np.geomspace(*spec.limits, len(step.temperatures) if automatic else least_rungs(job.header.input)), True
+    return np.geomspace(*spec.limits, spec.rungs or len(step.temperatures)), True
 
 
 def _seconds(job: Job, temperatures: Floats, needs: Needs, ranks: int) -> float:

@@ -1,13 +1,14 @@
 """The `[ladder]` table."""
 
 from itertools import pairwise
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from mpt.errors import InputError
 from mpt.files.spec import Spec
 
 MAX_RUNGS = 4096
-MIN_PILOT_SWEEPS = 1000
 TEMPERATURE_LIMITS = (1e-30, 1e30)
 NAMED_SOURCES = ("exact", "onsager", "pilot")
 TABLE_KEYS = ("temperature_column", "value_column", "rows", "quantity", "units", "scale", "kinetic_dof")
@@ -22,14 +23,14 @@ class LadderSpec(Spec, frozen=True):
     heat_capacity: str | None = None
     temperatures: tuple[float, ...] | None = None
     pilot_size: int | tuple[int, ...] | None = None
-    pilot_sweeps: int | None = None
-    temperature_column: int | str | None = None
-    value_column: int | str | None = None
+    pilot_sweeps: Annotated[int, Meta(ge=1000)] | None = None
+    temperature_column: Annotated[int, Meta(ge=1)] | str | None = None
+    value_column: Annotated[int, Meta(ge=1)] | str | None = None
     rows: str | None = None
     quantity: Literal["heat-capacity", "energy"] | None = None
     units: str | None = None
-    scale: float | None = None
-    kinetic_dof: float | None = None
+    scale: Annotated[float, Meta(gt=0, lt=1e30)] | None = None
+    kinetic_dof: Annotated[float, Meta(ge=0)] | None = None
 
     def __post_init__(self) -> None:
         if self.temperatures is None:
@@ -55,6 +56,11 @@ class LadderSpec(Spec, frozen=True):
         if self.t_min is None or self.t_max is None:
             raise InputError("the ladder needs both ladder.t_min and ladder.t_max, or ladder.temperatures")
         return self.t_min, self.t_max
+
+    @property
+    def rungs(self) -> int | None:
+        """None if their number is automatic."""
+        return len(self.temperatures or ()) or (None if self.count == "auto" else self.count)
 
     def _check_range(self) -> None:
         t_min, t_max = self.limits
@@ -90,17 +96,8 @@ class LadderSpec(Spec, frozen=True):
         for key in TABLE_KEYS:
             if getattr(self, key) is not None and self.source != "table":
                 raise InputError(f"ladder.{key} describes a table, and ladder.heat_capacity names none")
-        for key in ("temperature_column", "value_column"):
-            if isinstance(column := getattr(self, key), int) and column < 1:
-                raise InputError(f"ladder.{key} counts from 1, so it cannot be {column}")
-        if self.scale is not None and not 0 < self.scale < 1e30:
-            raise InputError(f"ladder.scale must be positive and below 1e30, not {self.scale:g}")
-        if self.kinetic_dof is not None and not self.kinetic_dof >= 0:
-            raise InputError(f"ladder.kinetic_dof must not be negative, as {self.kinetic_dof:g} is")
         if self.pilot_size is not None and self.source != "pilot":
             raise InputError('ladder.pilot_size needs ladder.heat_capacity = "pilot"')
-        if self.pilot_sweeps is not None and self.pilot_sweeps < MIN_PILOT_SWEEPS:
-            raise InputError(f"ladder.pilot_sweeps must be at least {MIN_PILOT_SWEEPS}, not {self.pilot_sweeps}")
 
 
 def _check_temperature(temperature: float, name: str) -> None:

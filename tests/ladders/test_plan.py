@@ -141,7 +141,6 @@ def test_a_frozen_range_gets_a_geometric_ladder():
         ({"temperatures": (1, 2), "count": 2}, "leave out ladder.count"),
         ({"units": "J/K"}, "describes a table"),
         ({"pilot_size": 4, "heat_capacity": "exact"}, "pilot_size"),
-        ({"pilot_sweeps": 10}, "at least"),
     ],
 )
 def test_bad_specs(keys, message):
