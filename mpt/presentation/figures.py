@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 
 from mpt.analysis.comparison import Comparison
 from mpt.analysis.jackknife import Estimate
-from mpt.analysis.peaks import subdivided
 from mpt.analysis.result import Analysis, arithmetic
 from mpt.analysis.scaling import Scaling
 from mpt.kernels.arrays import Floats
@@ -23,7 +22,6 @@ _COLUMNS = 3
 _MAX_PANELS = 12
 _MAX_RUNGS_DRAWN = 48  # of a longer ladder, evenly spaced rungs are drawn
 _PATHS = 3
-_GRID_POINTS = 120
 _COLOURS = colormaps["plasma"]
 
 
@@ -59,41 +57,24 @@ def _points(panel: Axes, xs: Floats, estimate: Estimate, colour: str, label: str
     panel.errorbar(xs, estimate.mean, estimate.error, fmt="o", color=colour, markersize=3, label=label)
 
 
-def _smooth(result: Analysis) -> Analysis:
-    """Reweighted to a fine grid where the histograms allow it. A campaign stays at its rungs."""
-    if not result.reweighter:
-        return result
-    ladder = result.reweighter.temperatures
-    grid = subdivided(ladder, max(1, _GRID_POINTS // len(ladder)))
-    with arithmetic():
-        return result.at(grid[result.reweighter.supports(grid)])
-
-
-def _broken_at_gaps(result: Analysis, smooth: Analysis, name: str) -> tuple[Floats, Estimate]:
-    """So that no line crosses temperatures that were not sampled."""
-    xs, estimate = smooth.temperatures, smooth[name]
-    if not result.reweighter:
-        return xs, estimate
-    ladder = result.reweighter.temperatures
-    breaks = np.searchsorted(xs, ((ladder[1:] + ladder[:-1]) / 2)[result.reweighter.gaps])
-    xs, mean, error = (np.insert(values, breaks, np.nan) for values in (xs, estimate.mean, estimate.error))
-    return xs, Estimate(mean, error)
-
-
 def _curves(result: Analysis) -> Figure:
-    names = main_observables(result)
-    names = (names + ["entropy_difference"] * bool(result.reweighter))[:_MAX_PANELS]
+    """The bands break where the histograms leave a gap. A campaign stays at its rungs."""
+    with arithmetic():
+        smooth = result.covered() if result.covered else result
+    names = (main_observables(result) + ["entropy_difference"] * (smooth is not result))[:_MAX_PANELS]
     figure, panels = _panels(len(names))
-    smooth = _smooth(result)
-    exact = {}
+    ends = result.reweighter.temperatures[[0, -1]] if result.reweighter else np.sort(result.temperatures)[[0, -1]]
+    inside = np.isclose(smooth.temperatures / smooth.temperatures.clip(*ends), 1)  # the grid reaches past the ladder
+    grid, exact = smooth.temperatures[inside], {}
     if thermo := result.runs[0].header.input.model.exact():
         exact = {"energy": thermo.energy, "heat_capacity": thermo.heat_capacity}
     for panel, name in zip(panels, names, strict=True):
         if smooth is not result:
-            _band(panel, *_broken_at_gaps(result, smooth, name), "C0", "reweighted")
+            found = smooth.observables[name]
+            _band(panel, grid, Estimate(found.mean[inside], found.error[inside]), "C0", "reweighted")
         _points(panel, result.temperatures, result[name], "C0", "asked for" if result.reweighted else "rungs")
         if name in exact:
-            xs = np.union1d(smooth.temperatures, np.linspace(min(smooth.temperatures), max(smooth.temperatures), 100))
+            xs = np.union1d(grid, np.linspace(*ends, 100))
             panel.plot(xs, exact[name](xs) / result.sites, "k--", linewidth=0.8, label="exact")
         panel.set(xlabel="T", title=_literal(name))
     panels[0].legend(frameon=False)
