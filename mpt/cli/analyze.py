@@ -1,16 +1,15 @@
 """`mpt analyze`: thermodynamics with error bars from run files."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import numpy as np
+
+from mpt.analysis.result import MAX_TEMPERATURES
 from mpt.cli.output import print_fields, print_json, print_table, report_path, warn
 from mpt.errors import InputError
-
-if TYPE_CHECKING:
-    from mpt.presentation.result import Result
+from mpt.presentation.result import Result, load
+from mpt.presentation.tables import csv_text, density_of_states_csv, main_table, summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +36,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.presentation.result import load
-    from mpt.presentation.tables import csv_text, density_of_states_csv
 
     at = args.at and [temperature for text in args.at for temperature in _temperatures(text)]
     result = load(args.runs, at=at, discard=args.discard)
@@ -61,20 +58,16 @@ def main(args: argparse.Namespace) -> int:
 
 def print_result(result: Result) -> None:
     """The table and the summary, then the warnings, where they are seen last."""
-    from mpt.presentation import tables
 
-    table = tables.main_table(result)
+    table = main_table(result)
     if table.rows and result.sweeps:
         print_table(table.headers, table.rows)
         print()
-    print_fields({f"{label}:": text for label, text in tables.summary(result)})
+    print_fields({f"{label}:": text for label, text in summary(result)})
     warn(*result.warnings)
 
 
 def _temperatures(text: str) -> list[float]:
-    import numpy as np
-
-    from mpt.analysis.result import MAX_TEMPERATURES
 
     try:
         if ":" not in text:

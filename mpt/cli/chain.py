@@ -4,14 +4,13 @@ import argparse
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mpt import chains
+from mpt.chains import Chain, Summary
 from mpt.cli.output import plot_path, print_fields, print_json
 from mpt.errors import InputError, first_few
 from mpt.files.outputs import save_figure
-
-if TYPE_CHECKING:
-    from mpt.chains import Chain, Summary
 
 _LECTURE = "v-shaped"
 
@@ -39,7 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt import chains
 
     chain = _chain(args)
     summary = chains.summarize(chain, args.start)
@@ -54,8 +52,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _chain(args: argparse.Namespace) -> "Chain":
-    from mpt import chains
+def _chain(args: argparse.Namespace) -> Chain:
 
     def given(*names: str) -> dict[str, Any]:
         return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
@@ -77,7 +74,7 @@ def _chain(args: argparse.Namespace) -> "Chain":
     return chains.tempering(**path, **tempering)
 
 
-def _json(chain: "Chain", summary: "Summary") -> dict[str, Any]:
+def _json(chain: Chain, summary: Summary) -> dict[str, Any]:
     cut, values = summary.conductance, summary.eigenvalues
     return vars(summary) | {
         "aperiodic": summary.period == 1,
@@ -89,7 +86,7 @@ def _json(chain: "Chain", summary: "Summary") -> dict[str, Any]:
     }
 
 
-def _lines(chain: "Chain", summary: "Summary") -> Iterator[tuple[str, str]]:
+def _lines(chain: Chain, summary: Summary) -> Iterator[tuple[str, str]]:
     def show(value: float | None) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"

@@ -5,7 +5,10 @@ import math
 from pathlib import Path
 
 from mpt.cli.output import print_table
+from mpt.config import load_input
+from mpt.driver.check import check_model
 from mpt.errors import InputError
+from mpt.parallel.team import world
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,15 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.parallel.team import world
 
     with world().together():
         return _check(args) if world().root else 0
 
 
 def _check(args: argparse.Namespace) -> int:
-    from mpt.config import load_input
-    from mpt.driver.check import check_model
 
     if not 0 < args.seconds < math.inf:
         raise InputError(f"--seconds must be a positive number, not {args.seconds:g}")

@@ -3,7 +3,11 @@
 import argparse
 from pathlib import Path
 
+from mpt.analysis.comparison import Comparison
 from mpt.cli.output import note, print_fields, print_json, print_table, report_path, warn
+from mpt.presentation import tables
+from mpt.presentation.dicts import comparison_dict
+from mpt.presentation.result import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,10 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.analysis.comparison import Comparison
-    from mpt.presentation import tables
-    from mpt.presentation.dicts import comparison_dict
-    from mpt.presentation.result import load
 
     comparison = Comparison([load(path) for path in args.runs])
     if args.report:

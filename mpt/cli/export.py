@@ -3,6 +3,9 @@
 import argparse
 from pathlib import Path
 
+from mpt.driver.export import couplings_text, lowest_state_text
+from mpt.runfile import open_run
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -13,8 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.driver.export import couplings_text, lowest_state_text
-    from mpt.runfile import open_run
 
     with open_run(args.run) as run:
         if args.what == "lowest":

@@ -1,18 +1,18 @@
 """`mpt ladder`: choose temperatures for an input, or for a table of heat capacities."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mpt.cli.output import note, plot_path, print_json, print_table, warn
+from mpt.cli.progress import display
+from mpt.config import Input, load_input
 from mpt.errors import InputError
 from mpt.files.outputs import save_figure
-
-if TYPE_CHECKING:
-    from mpt.config import Input
-    from mpt.ladders import Ladder
+from mpt.files.spec import convert
+from mpt.ladders import Ladder, table_ladder
+from mpt.ladders.spec import NAMED_SOURCES, LadderSpec
+from mpt.parallel.environment import launcher_rank
+from mpt.parallel.team import world
 
 
 def _whole_or_word(text: str) -> int | str:
@@ -73,10 +73,6 @@ def _options(args: argparse.Namespace) -> dict[str, object]:
 
 
 def _from_table(args: argparse.Namespace) -> Ladder | None:
-    from mpt.files.spec import convert
-    from mpt.ladders import table_ladder
-    from mpt.ladders.spec import NAMED_SOURCES, LadderSpec
-    from mpt.parallel.environment import launcher_rank
 
     if args.set:
         raise InputError("--set changes an input file; with --table, use options such as --count")
@@ -95,8 +91,6 @@ def _from_table(args: argparse.Namespace) -> Ladder | None:
 
 
 def _load(args: argparse.Namespace) -> Input:
-    from mpt.config import load_input
-    from mpt.parallel.team import world
 
     options = [f"ladder.{key}={value}" for key, value in _options(args).items()]
     if args.acceptance is not None and args.count is None:
@@ -111,7 +105,6 @@ def _load(args: argparse.Namespace) -> Input:
 
 
 def _from_input(given: Input) -> Ladder | None:
-    from mpt.cli.progress import display
     from mpt.driver.ladder import build_ladder
 
     with display() as shown:

@@ -1,16 +1,13 @@
 """`mpt status`."""
 
-from __future__ import annotations
-
 import argparse
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mpt.cli.output import duration_text, print_fields, print_json, warn
-
-if TYPE_CHECKING:
-    from mpt.runfile.status import Status
+from mpt.runfile.lock import in_use
+from mpt.runfile.sides import missing_text
+from mpt.runfile.status import Status, read_status
 
 _UNFINISHED = 3
 
@@ -22,9 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from mpt.runfile.lock import in_use
-    from mpt.runfile.sides import missing_text
-    from mpt.runfile.status import read_status
 
     if in_use(args.run) and not args.run.exists():
         if args.json:

@@ -13,6 +13,7 @@ from mpt.ladders.curve import Curve, from_function
 from mpt.ladders.pilot import PilotRequest, PilotResult, Pilots
 from mpt.ladders.spacing import fewest_rungs, place, rounded
 from mpt.ladders.spec import LadderSpec
+from mpt.ladders.table import table_curve
 
 _BOTTLENECK = 0.1  # A lower acceptance earns a warning.
 _HEALTHY = 0.25
@@ -85,8 +86,6 @@ def plan_ladder(
 
 def table_ladder(spec: LadderSpec) -> Ladder:
     """The ladder for a table of heat capacities, with no model behind it."""
-    from mpt.ladders.table import table_curve
-
     if spec.method == "feedback":
         raise InputError("the feedback method runs pilots, so it needs an input with a model")
     curve, scaled, warnings = table_curve(spec, sites=None)
@@ -136,8 +135,6 @@ def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladde
         result = yield from pilot.measure_heat_capacity(t_min, t_max, bound, warnings)
         curve = result.curve().scaled(system.sites / result.sites)
     elif source == "table":
-        from mpt.ladders.table import table_curve
-
         curve, scaled, warnings = table_curve(spec, system.sites)
 
     temperatures = choose(spec, curve, scaled)
