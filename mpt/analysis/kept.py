@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mpt.analysis.blocks import Stretch
-from mpt.analysis.drift import Drift, find_drift, watched_columns
+from mpt.analysis.drift import watched_columns
 from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
 from mpt.models.base import COPIES_COMPARED
@@ -31,9 +31,6 @@ class Kept:
 
     def stretch(self, kind: str = "measured") -> Stretch:
         return Stretch(self.sample.tallies[kind], self.run.ladder, self.start, self.sample.rounds)
-
-    def drift(self, kinds: Iterable[str]) -> Drift:
-        return find_drift(self.watched_sums(kinds), self.sample.measurements.centre)
 
     def watched_sums(self, kinds: Iterable[str]) -> Floats:
         """Where drift would show: the energy and the observables of these tallies, over the whole run."""

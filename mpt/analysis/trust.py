@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mpt.analysis.blocks import joined_sums
+from mpt.analysis.drift import find_drift
 from mpt.analysis.jackknife import MIN_INDEPENDENT
 from mpt.analysis.kept import Kept
 from mpt.analysis.runs import shared_kinds
@@ -65,7 +66,7 @@ class Trust:
 
     def __init__(self, whole: list[Kept], ladder: Floats, discard: int | None) -> None:
         self._ladder = ladder
-        drifts = [part.drift(part.run.tallies) for part in whole]
+        drifts = [find_drift(part.watched_sums(part.run.tallies), part.sample.measurements.centre) for part in whole]
         early, late = (np.zeros(len(ladder), bool) for _ in range(2))
         for part, drift in zip(whole, drifts, strict=True):
             early |= np.isin(ladder, part.run.ladder[drift.early])

@@ -89,8 +89,8 @@ class Chain:
         return stationary
 
     def flows(self, distribution: Floats) -> sparse.csr_array:
-        """The probability that passes from i to j in one step."""
-        return sparse.diags_array(distribution).tocsr() @ self.matrix
+        """The probability that passes from i to another state j in one step."""
+        return sparse.diags_array(distribution).tocsr() @ (self.matrix - sparse.diags_array(self.matrix.diagonal()))
 
 
 def as_chain(matrix: Any) -> Chain:
@@ -131,8 +131,7 @@ def check_size(states: int, entries: int = 0) -> None:
 def _flows_between_states(chain: Chain, target: Any) -> sparse.csr_array:
     """Without a target, the chain's own is used, or else its stationary distribution."""
     weights = chain.target if target is None else chain.distribution(target, "the target")
-    flows = chain.flows(chain.stationary if weights is None else weights)
-    return flows - sparse.diags_array(flows.diagonal())
+    return chain.flows(chain.stationary if weights is None else weights)
 
 
 def _balanced(forward: Any, backward: Any) -> bool:

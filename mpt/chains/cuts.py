@@ -42,7 +42,6 @@ def conductance(matrix: Any, exact_states: int = EXACT_STATES) -> Conductance:
     weights = chain.stationary
     flows = chain.flows(weights)
     flows = (flows + flows.T) / 2
-    flows = flows - sparse.diags_array(flows.diagonal())
     if chain.states <= exact_states:
         lower, sets = np.inf, [_best_of_all_sets(flows.toarray(), weights)]
     else:

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from mpt.errors import InputError, suggestion
 from mpt.files.outputs import PathName
-from mpt.files.spec import Spec, convert, convert_value, lower_keys
+from mpt.files.spec import Spec, convert, convert_value, lower_keys, to_plain
 from mpt.files.text import read_text
 from mpt.ladders.spec import LadderSpec
 from mpt.models.model import ModelSpec, Seed
@@ -50,7 +50,7 @@ class Input(msgspec.Struct, frozen=True):
         values: dict[str, Any] = {} if self.seed is None else {"seed": self.seed}
         for name, table in zip(_TABLES, (self.model.table(), asdict(self.ladder), asdict(self.run)), strict=True):
             values[name] = {key: value for key, value in table.items() if value is not None}
-        return msgspec.json.decode(msgspec.json.encode(values, enc_hook=_plain))
+        return to_plain(values)
 
 
 def _checked(given: Input) -> Input:
@@ -68,10 +68,6 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def load_input(source: Source, overrides: Sequence[str] = (), needs_run: bool = True) -> Input:

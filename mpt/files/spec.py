@@ -46,7 +46,7 @@ def convert_value(value: Any, kind: Any, key: str) -> Any:
     choices = [choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values]
     if isinstance(info, inspect.AnyType):
         return value
-    value = _plain(value, key)
+    value = _accepted(value, key)
     if isinstance(value, str) and value.lower() in choices:
         value = value.lower()
     try:
@@ -58,14 +58,20 @@ def convert_value(value: Any, kind: Any, key: str) -> Any:
         raise InputError(f"{key} = {value!r}: {reason[0].lower()}{reason[1:]}") from None
 
 
-def _plain(value: Any, key: str) -> Any:
+def to_plain(value: Any) -> Any:
+    """As JSON would hold it: dicts, lists, text and numbers, with None for what is not finite."""
+    text = msgspec.json.encode(value, enc_hook=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
+    return msgspec.json.decode(text)
+
+
+def _accepted(value: Any, key: str) -> Any:
     """Accept numpy values, paths, and 1e6 for a whole number; refuse NaN and infinity everywhere."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if hasattr(value, "__fspath__"):
         return value.__fspath__()
     if isinstance(value, list | tuple):
-        return [_plain(item, key) for item in value]
+        return [_accepted(item, key) for item in value]
     if isinstance(value, float):
         if not math.isfinite(value):
             raise InputError(f"{key} must be finite, not {value}")

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import msgspec
-
 from mpt.analysis.comparison import Comparison
 from mpt.analysis.result import Analysis
 from mpt.analysis.scaling import QUANTITIES, Scaling
+from mpt.files.spec import to_plain
 
 _ALWAYS = (
     *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
@@ -25,19 +24,19 @@ def analysis_dict(result: Analysis, per_sample: bool = False) -> dict[str, Any]:
             "unequilibrated": samples.index[bad],
             "unequilibrated_disorder_seeds": samples.disorder_seed[bad],
         } | (vars(samples) if per_sample else {})
-    return _builtins(values) | {"warnings": list(result.warnings), "timing": _builtins(result.timing)}
+    return to_plain(values) | {"warnings": list(result.warnings), "timing": to_plain(result.timing)}
 
 
 def comparison_dict(comparison: Comparison) -> dict[str, Any]:
     runs = [
         {"file": str(result.runs[0].path)}
         | analysis_dict(result)
-        | _builtins({"heat_capacity_error_at_equal_work": error, "round_trips_per_million_sweeps": rate})
+        | to_plain({"heat_capacity_error_at_equal_work": error, "round_trips_per_million_sweeps": rate})
         for result, error, rate in zip(comparison.results, comparison.errors, comparison.trip_rates, strict=True)
     ]
     complete = all(result.complete for result in comparison.results)
     found = {"crossings": comparison.crossings, "scaling": comparison.scaling and _scaling_dict(comparison.scaling)}
-    return {"complete": complete, "work": comparison.work, "runs": runs} | _builtins(found)
+    return {"complete": complete, "work": comparison.work, "runs": runs} | to_plain(found)
 
 
 def _scaling_dict(scaling: Scaling) -> dict[str, Any]:
@@ -50,7 +49,3 @@ def _scaling_dict(scaling: Scaling) -> dict[str, Any]:
         "notes": scaling.notes,
     }
     return unknown | scaling.named() | facts
-
-
-def _builtins(value: Any) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=lambda array: array.tolist()))

@@ -63,8 +63,8 @@ def _curves(result: Analysis) -> Figure:
         smooth = result.covered() if result.covered else result
     names = (main_observables(result) + ["entropy_difference"] * (smooth is not result))[:_MAX_PANELS]
     figure, panels = _panels(len(names))
-    ends = result.reweighter.temperatures[[0, -1]] if result.reweighter else np.sort(result.temperatures)[[0, -1]]
-    inside = np.isclose(smooth.temperatures / smooth.temperatures.clip(*ends), 1)  # the grid reaches past the ladder
+    low, high = np.sort((result.reweighter or result).temperatures)[[0, -1]]
+    inside = np.isclose(smooth.temperatures / smooth.temperatures.clip(low, high), 1)  # the grid goes past the ladder
     grid, exact = smooth.temperatures[inside], {}
     if thermo := result.runs[0].header.input.model.exact():
         exact = {"energy": thermo.energy, "heat_capacity": thermo.heat_capacity}
@@ -74,7 +74,7 @@ def _curves(result: Analysis) -> Figure:
             _band(panel, grid, Estimate(found.mean[inside], found.error[inside]), "C0", "reweighted")
         _points(panel, result.temperatures, result[name], "C0", "asked for" if result.reweighted else "rungs")
         if name in exact:
-            xs = np.union1d(grid, np.linspace(*ends, 100))
+            xs = np.union1d(grid, np.linspace(low, high, 100))
             panel.plot(xs, exact[name](xs) / result.sites, "k--", linewidth=0.8, label="exact")
         panel.set(xlabel="T", title=_literal(name))
     panels[0].legend(frameon=False)

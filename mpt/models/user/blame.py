@@ -32,10 +32,12 @@ _LINELESS = [
 
 
 class Fault(Exception):
-    """A mistake that no traceback leads to."""
+    """A mistake at a line of the author's, shown with that line."""
 
     def __init__(self, file: str, line: int, reason: str) -> None:
-        super().__init__(_message(file, line, reason))
+        linecache.checkcache(file)
+        source = linecache.getline(file, line).strip()
+        super().__init__(f"{file}, line {line}: {reason}" + (f"\n    {source}" if source else ""))
 
     @classmethod
     def at(cls, function: Callable[..., Any], reason: str) -> "Fault":
@@ -49,12 +51,6 @@ class Fault(Exception):
         return cls(code.co_filename, next(below, code.co_firstlineno), f"{code.co_name} {reason}")
 
 
-def _message(file: str, line: int, reason: str) -> str:
-    linecache.checkcache(file)
-    source = linecache.getline(file, line).strip()
-    return f"{file}, line {line}: {reason}" + (f"\n    {source}" if source else "")
-
-
 @contextmanager
 def blame(kind: type[InputError | RunError], interrupted: Callable[[], Replay | None] | None = None) -> Iterator[None]:
     """Raise the author's exceptions as `kind`, and let all others pass."""
@@ -64,19 +60,19 @@ def blame(kind: type[InputError | RunError], interrupted: Callable[[], Replay | 
         raise  # already in the user's words, or not the model's doing
     except BaseException as error:
         replay = interrupted() if interrupted else None
-        message = _explain(error) or (replay and _explain(replay(error)))
-        if not message:
+        fault = _explain(error) or (replay and _explain(replay(error)))
+        if not fault:
             raise
-        raise kind(message) from error
+        raise kind(str(fault)) from error
 
 
-def _explain(error: BaseException) -> str | None:
+def _explain(error: BaseException) -> Fault | None:
     if isinstance(error, Fault):
-        return str(error)
+        return error
     if isinstance(error, SyntaxError) and error.filename and is_authors(error.filename):
-        return _message(error.filename, error.lineno or 1, f"{type(error).__name__}: {error.msg}")
+        return Fault(error.filename, error.lineno or 1, f"{type(error).__name__}: {error.msg}")
     if isinstance(error, NumbaError | UnsupportedBytecodeError) and (fault := _numba_fault(error)):
-        return str(fault)
+        return fault
     # The frames before the first of a library's are those that called mpt, and not the model's.
     frames = traceback.extract_tb(error.__traceback__)
     called = dropwhile(lambda frame: frame.filename == __file__ or is_authors(frame.filename), frames)
@@ -85,7 +81,7 @@ def _explain(error: BaseException) -> str | None:
             words = traceback.TracebackException.from_exception(error)  # which survives a broken `__str__`
             reason = f"{type(error).__name__}: {words}".removesuffix(": ")
             hint = f"; {_STATE_HINT}" if "tuple indices must be integers or slices, not str" in reason else ""
-            return _message(frame.filename, frame.lineno, reason + hint)
+            return Fault(frame.filename, frame.lineno, reason + hint)
     return None
 
 
