@@ -20,6 +20,7 @@ _INTERPRETER_BYTES = 200 * 2**20  # Python, numpy, numba and HDF5
 _MAPPED_BYTES = 450 * 2**20  # the address space that numba and its compiler will add
 _CAMPAIGN_BYTES = 100 * 2**20  # of finished samples, on their way to a side file or out of one
 _METADATA_BYTES = 2**17
+_SMALLER = "use a smaller model, fewer rungs or more machines"
 
 
 class Needs(NamedTuple):
@@ -62,26 +63,21 @@ def estimate_pilot(model: BatchModel, rungs: int, ranks: int) -> Needs:
 def check_fits(team: Team, needs: Needs) -> None:
     """Collective."""
     with team.node() as node:
-        ranks, advice = (min(node.size, needs.usable_ranks), "use a smaller model, fewer rungs or more machines")
-        if needs.rank_bytes * ranks > (available := machine_bytes()):
-            raise InputError(
-                f"this run needs about {size_text(needs.rank_bytes * ranks)} of memory for {ranks} "
-                f"rank(s) on one machine, which has {size_text(available)}; {advice}"
-            )
+        check_room_for(min(node.size, needs.usable_ranks), needs.rank_bytes)
         cap = resource.getrlimit(resource.RLIMIT_AS)[0]
         mapped = psutil.Process().memory_info().vms + needs.rank_bytes - _INTERPRETER_BYTES
         mapped += 0 if "numba" in sys.modules else _MAPPED_BYTES
         if cap != resource.RLIM_INFINITY and mapped > cap:
             raise InputError(
                 f"this run needs about {size_text(mapped)} of address space in each rank, and ulimit -v "
-                f"allows {size_text(cap)}; raise that, or {advice}"
+                f"allows {size_text(cap)}; raise that, or {_SMALLER}"
             )
 
 
-def check_room_for(ranks: int) -> None:
-    """Refuse to start more ranks than this machine could hold with nothing to do."""
-    if ranks * _INTERPRETER_BYTES > (available := machine_bytes()):
+def check_room_for(ranks: int, rank_bytes: int = _INTERPRETER_BYTES) -> None:
+    """Refuse more ranks than this machine can hold: by default, even with nothing to do."""
+    if ranks * rank_bytes > (available := machine_bytes()):
         raise InputError(
-            f"{ranks:,} ranks need about {size_text(ranks * _INTERPRETER_BYTES)} of memory, and this "
-            f"machine has {size_text(available)}; use fewer"
+            f"this run needs about {size_text(ranks * rank_bytes)} of memory for {ranks:,} rank(s) on one machine, "
+            f"which has {size_text(available)}; {_SMALLER if rank_bytes > _INTERPRETER_BYTES else 'use fewer'}"
         )
