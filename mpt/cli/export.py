@@ -1,10 +1,10 @@
-"""`mpt export`."""
+"""`mpt export`: a run's lowest state or its couplings, as text for other programs."""
 
 import argparse
 from pathlib import Path
 
-from mpt.driver.export import couplings_text, lowest_state_text
-from mpt.runfile import open_run
+from mpt.errors import InputError
+from mpt.runfile import RunFile, Sample, open_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,34 @@ def main(args: argparse.Namespace) -> int:
 
     with open_run(args.run) as run:
         if args.what == "lowest":
-            print(lowest_state_text(run, args.sample, minimise=not args.as_sampled), end="")
+            print(_lowest_state(run, args.sample, minimise=not args.as_sampled), end="")
         else:
-            print(couplings_text(run, args.sample), end="")
+            print(_couplings(run, args.sample), end="")
     return 0
+
+
+def _sample(run: RunFile, index: int) -> Sample:
+    sample = run.sample(index)
+    if sample is None:
+        samples = run.header.input.samples
+        reason = "has not started" if 0 <= index < samples else f"is not one of 0 to {samples - 1}"
+        raise InputError(f"{run.path}: sample {index} {reason}")
+    return sample
+
+
+def _lowest_state(run: RunFile, index: int, minimise: bool) -> str:
+    sample, header = _sample(run, index), run.header
+    if not sample.lowest_state:
+        raise InputError(f"{run.path}: no round has ended yet")
+    energy = sample.lowest_energy
+    numbers = {"energy": energy, "first_seen_at_sweep": sample.lowest_sweep, "cut": header.system.cut(energy)}
+    facts = {name: f"{value:.15g}" for name, value in numbers.items() if value is not None}
+    facts["complete"] = str(sample.finished).lower()
+    return header.input.model.state_text(sample.lowest_state, facts, header.definition, minimise)
+
+
+def _couplings(run: RunFile, index: int) -> str:
+    text = run.header.input.model.couplings_text(run.header.definition, lambda: _sample(run, index).disorder)
+    if text is None:
+        raise InputError(f"{run.path}: its model has no couplings to export")
+    return text
