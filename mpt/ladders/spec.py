@@ -102,7 +102,5 @@ class LadderSpec(Spec, frozen=True):
 
 def _check_temperature(temperature: float, name: str) -> None:
     low, high = TEMPERATURE_LIMITS
-    if not temperature > 0:
-        raise InputError(f"{name} must be positive, not {temperature:g}")
     if not low <= temperature <= high:
-        raise InputError(f"{name} must be from {low:g} to {high:g}, not {temperature:g}")
+        raise InputError(f"{name} must be positive, from {low:g} to {high:g}, not {temperature:g}")
