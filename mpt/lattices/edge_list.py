@@ -216,7 +216,7 @@ def _columns(data: Rows, names: Cells) -> list[int]:
     if len(columns) not in (2, 3) or roles[columns[1]] == 2 or max(roles.count(0), roles.count(1)) > 1:
         raise data.error(0, f"found {len(columns)} columns; name the right ones source, target and weight")
     if wrong.any():
-        raise data.error(wrong.argmax(), f"the number of columns is {widths[wrong][0]}, but {len(roles)} above")
+        raise data.error(int(wrong.argmax()), f"the number of columns is {widths[wrong][0]}, but {len(roles)} above")
     return columns
 
 

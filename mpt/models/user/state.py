@@ -27,13 +27,12 @@ class StateRow:
 
     def __init__(self, example: Any, model_name: str) -> None:
         self._model_name = model_name
-        self._arrays = {name: (array.dtype, array.shape) for name, array in self._named(example).items()}
-        self._make = None if isinstance(example, np.ndarray) else _state_class(tuple(self._arrays))._make
-        self._spans = {}
+        self._places = {}
         self.row_bytes = _LINE
         for name, array in self._named(example).items():
-            self._spans[name] = slice(self.row_bytes, self.row_bytes + array.nbytes)
+            self._places[name] = slice(self.row_bytes, self.row_bytes + array.nbytes), array.dtype, array.shape
             self.row_bytes += -(-array.nbytes // _LINE) * _LINE
+        self._make = None if isinstance(example, np.ndarray) else _state_class(tuple(self._places))._make
 
     def _named(self, state: Any) -> Arrays:
         if isinstance(state, np.ndarray):
@@ -57,9 +56,7 @@ class StateRow:
         return memory[-memory.ctypes.data % _LINE :][: count * self.row_bytes].reshape(count, -1)
 
     def arrays(self, row: Array) -> Arrays:
-        return {
-            name: row[self._spans[name]].view(dtype).reshape(shape) for name, (dtype, shape) in self._arrays.items()
-        }
+        return {name: row[span].view(dtype).reshape(shape) for name, (span, dtype, shape) in self._places.items()}
 
     def view(self, row: Array) -> Any:
         """The row as the author's methods take it."""
@@ -67,13 +64,13 @@ class StateRow:
         return self._make(arrays.values()) if self._make else arrays["state"]
 
     def fill(self, row: Array, state: Any) -> None:
-        arrays = self._named(state)
-        if {name: (array.dtype, array.shape) for name, array in arrays.items()} != self._arrays:
+        arrays, targets = self._named(state), self.arrays(row)
+        if described(arrays) != described(targets):
             raise InputError(
                 f"every state of {self._model_name} must have the same arrays, "
-                f"but one has {described(self.arrays(row))} and another {described(arrays)}"
+                f"but one has {described(targets)} and another {described(arrays)}"
             )
-        for name, target in self.arrays(row).items():
+        for name, target in targets.items():
             target[...] = arrays[name]
 
 
