@@ -28,23 +28,18 @@ class Thermo:
     derivatives: Callable[[Floats], Floats]
 
     def log_z(self, temperatures: ArrayLike) -> Floats:
-        return self._evaluate(temperatures)[1]
+        return self._derivative(0, temperatures)
 
     def energy(self, temperatures: ArrayLike) -> Floats:
-        return -self._evaluate(temperatures)[2]
-
-    def entropy(self, temperatures: ArrayLike) -> Floats:
-        beta, log_z, first, _ = self._evaluate(temperatures)
-        return log_z - beta * first
+        return -self._derivative(1, temperatures)
 
     def heat_capacity(self, temperatures: ArrayLike) -> Floats:
-        beta, _, _, second = self._evaluate(temperatures)
-        return np.maximum(beta**2 * second, 0.0)
-
-    def _evaluate(self, temperatures: ArrayLike) -> tuple[Floats, Floats, Floats, Floats]:
         beta = 1 / np.asarray(temperatures, np.float64)
-        log_z, first, second = (part.reshape(beta.shape) for part in self.derivatives(beta.ravel()).T)
-        return beta, log_z, first, second
+        return np.maximum(beta**2 * self._derivative(2, temperatures), 0.0)
+
+    def _derivative(self, order: int, temperatures: ArrayLike) -> Floats:
+        beta = 1 / np.asarray(temperatures, np.float64)
+        return self.derivatives(beta.ravel())[:, order].reshape(beta.shape)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,8 @@ def test_demo_is_exact_and_has_no_warning(demo):
     thermo = assert_exact(demo)
     assert demo.warnings == [] and demo.discarded_sweeps == 0
     assert [demo[name].error[0] for name in ("energy", "heat_capacity", "binder")] == [0, 0, 0]
-    log_z, entropy = thermo.log_z(demo.temperatures), thermo.entropy(demo.temperatures)
+    log_z = thermo.log_z(demo.temperatures)
+    entropy = log_z + thermo.energy(demo.temperatures) / demo.temperatures
     assert_agrees(demo["free_energy_difference"], (log_z[0] - log_z) / 400)
     assert_agrees(demo["entropy_difference"], (entropy - entropy[0]) / 400)
 

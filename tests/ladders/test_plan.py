@@ -37,7 +37,8 @@ def test_the_papers_ladders(size, source, inner):
 @pytest.mark.parametrize("size", [20, 4096])
 def test_steps_are_equal_by_the_exact_entropy(size):
     ladder = square(size, count=21)
-    steps = np.diff(exact.square((size, size), 1).entropy(ladder.temperatures))
+    thermo, temperatures = exact.square((size, size), 1), ladder.temperatures
+    steps = np.diff(thermo.log_z(temperatures) + thermo.energy(temperatures) / temperatures)
     assert steps == pytest.approx(steps.mean(), rel=1e-6)
     assert ladder.entropy_steps == pytest.approx(steps, rel=1e-6)
 

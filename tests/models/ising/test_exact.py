@@ -20,7 +20,6 @@ def assert_equals_enumeration(thermo, shape, coupling, field=0.0):
     variance = (weights * (levels - energy[:, None]) ** 2).sum(axis=1)
     assert thermo.log_z(TEMPERATURES) == pytest.approx(log_z, abs=1e-10)
     assert thermo.energy(TEMPERATURES) == pytest.approx(energy, abs=1e-10)
-    assert thermo.entropy(TEMPERATURES) == pytest.approx(log_z + energy / TEMPERATURES, abs=1e-8)
     assert thermo.heat_capacity(TEMPERATURES) == pytest.approx(variance / TEMPERATURES**2, abs=1e-9)
 
 
@@ -66,7 +65,7 @@ def test_huge_and_cold_systems_stay_exact():
     sites, cold = 4096**2, np.array([0.01, 0.1])
     thermo = exact.square((4096, 4096), 1)
     assert thermo.energy(cold) / sites == pytest.approx(-2, abs=1e-13)
-    assert thermo.entropy(cold) == pytest.approx(np.log(2), abs=1e-5)
+    assert thermo.log_z(cold) + thermo.energy(cold) / cold == pytest.approx(np.log(2), abs=1e-5)
     assert thermo.heat_capacity(cold) == pytest.approx(0, abs=1e-9)
     # Ferdinand and Fisher's peak: (8/π) K² ln L + 0.13815.
     assert thermo.heat_capacity(T_C) / sites == pytest.approx(8 / np.pi / T_C**2 * np.log(4096) + 0.13815, abs=1e-4)
