@@ -131,7 +131,7 @@ class Reweighter:
         reach = np.minimum(_PAST_THE_ENDS / deviation[[0, -1]], tilts[[0, -1]] / 4)
         knots, deviation = np.r_[tilts[0] + reach[0], tilts, tilts[-1] - reach[1]], np.pad(deviation, 1, "edge")
         steps = abs(np.diff(knots)) * np.maximum(deviation[1:], deviation[:-1]) / _GRID_STEP
-        edges = np.append(0, np.ceil(steps.clip(1, _MAX_GRID_STEPS)).cumsum())
+        edges = np.append(0, np.ceil(steps.clip(1 + np.pad(self.gaps, 1), _MAX_GRID_STEPS)).cumsum())
         grid = self.path.tilted(np.interp(np.arange(edges[-1] + 1), edges, knots))
         outside = (grid.values < self.temperatures[0]) | (grid.values > self.temperatures[-1])
         nearest = np.where(grid.values < self.temperatures[0], self._counts[0], self._counts[-1])

@@ -127,6 +127,9 @@ def test_a_gap_is_named_and_leaves_each_rung_right(run):
     for temperature in 0.7, 2.3:
         with pytest.raises(mpt.InputError, match="overlap too little"):
             result.at(temperature)
+    temperatures, energies = result.figures()["curves"].axes[0].lines[0].get_data()
+    assert temperatures[[0, -1]] == pytest.approx([0.1, 3.5]) and np.isfinite(energies[[0, -1]]).all()
+    assert np.isnan(np.interp([0.7, 2.3], temperatures, energies)).all()  # no line crosses a gap
 
 
 def test_the_solver_does_not_chase_what_a_gap_leaves_open(run, monkeypatch):

@@ -79,3 +79,4 @@ def test_the_slope_has_an_honest_error_on_correlated_energies():
     assert 0.8 < np.std(pulls) < 1.3
     assert not is_settled(cold + np.arange(12)[:, None])
     assert not is_settled(cold + np.linspace(0, 2, 240))
+    assert not is_settled(cold + 8 * np.exp(-np.arange(240) / 4))  # a start that soon relaxes
