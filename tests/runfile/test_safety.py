@@ -86,7 +86,7 @@ def test_a_bad_file_gets_one_message_and_is_left_untouched(path, capsys, spoil, 
 
 
 def test_a_second_job_is_refused_by_any_name_and_the_first_keeps_its_claim(path, capsys, monkeypatch):
-    monkeypatch.setattr(lock, "_PATIENCE", 0)
+    monkeypatch.setattr(lock, "_WAIT_FOR_LOCK", 0)
     path.with_name("link.h5").symlink_to(path)
     with lock.claimed(path):
         for options in [], ["--overwrite"], ["-o", "link.h5"]:
