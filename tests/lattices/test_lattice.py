@@ -131,7 +131,7 @@ def test_a_new_entry_matches_enumeration_on_a_kernel_that_can_hold_it(toys, name
 
 def test_the_bit_packed_kernel_refuses_more_classes_than_its_stack_holds():
     with pytest.raises(ValueError, match="cannot hold"):
-        PackedKernel(Packing(Lattice(TOYS["cubic-j2"], (4, 4, 4))), 1, 1.0, 0.5, False, False)
+        PackedKernel(Packing(Lattice(TOYS["cubic-j2"], (4, 4, 4))), 1, 1.0, 0.5)
 
 
 def test_a_size_that_would_bond_a_site_to_itself_is_refused(toys):

@@ -14,6 +14,7 @@ from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, Start
 from mpt.models.ising import cluster_choice
 from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.observables import Observed
+from mpt.models.ising.sums import Weights, add_up
 
 # A round's moves, in order. Each is made for a kernel's spins, or is None where it does not apply.
 MOVES: dict[str, Callable[[Kernel, Replicas], Move | None]] = {
@@ -30,6 +31,7 @@ class IsingBatch(Batch):
         kernel: Kernel,
         replicas: Replicas,
         observed: Observed,
+        weights: Weights,
         shape: tuple[int, ...],
         start: Callable[[np.random.BitGenerator, Start], Array],
     ) -> None:
@@ -39,10 +41,9 @@ class IsingBatch(Batch):
         self._read, self._write = (kernel.copier(self._row, 0, 0, outward) for outward in (True, False))
         self.keep = kernel.copier(self._kept, 0, 0, outward=True)
         self.moves = {name: move for name, make in MOVES.items() if (move := make(kernel, replicas))}
-        columns = replicas.values.shape[1]
-        share = kernel.copier(replicas.values.view(np.uint64), columns - kernel.words, columns, True)
-        counter = {"count": kernel.count, "totals": kernel.totals, "observed": observed, "sites": len(kernel.position)}
-        self.measure = Step(_measure, share=share, compared=replicas.compared, values=replicas.values, **counter)
+        found = {"measure": kernel.measure, "energies": kernel.energies, "rows": kernel.rows, "weights": weights}
+        shared = kernel.words * replicas.compared
+        self.measure = Step(_measure, observed=observed, shared=shared, values=replicas.values, **found)
         self.seed_streams(replicas.seeds)
         for replica, seed in enumerate(replicas.seeds):
             source = np.random.PCG64(part_of(seed, ReplicaPart.START))
@@ -78,37 +79,39 @@ def _moments(total: float, sites: int, row: Floats, column: int) -> int:
 
 
 @inline
-def _observe(totals: Array, observed: Observed, sites: int, row: Floats, column: int) -> None:
+def _observe(totals: tuple[int, int, int, int], observed: Observed, sites: int, row: Floats, column: int) -> None:
     """Write what `Observed.names` lists, from `column` on."""
+    magnetization, order, cosine, sine = totals
     if observed.signed:
-        row[column] = totals["magnetization"] / sites
+        row[column] = magnetization / sites
         column += 1
-    column = _moments(totals["magnetization"], sites, row, column)
+    column = _moments(magnetization, sites, row, column)
     if observed.staggered:
-        column = _moments(totals["order"], sites, row, column)
+        column = _moments(order, sites, row, column)
     if observed.waves:
         size = float(WAVE_SCALE * sites)
-        row[column] = (totals["cosine"] * totals["cosine"] + totals["sine"] * totals["sine"]) / (size * size)
+        row[column] = (float(cosine) * cosine + float(sine) * sine) / (size * size)
 
 
 @inline
 def _measure(
     everything: int,
-    count: Handle,
-    share: Handle,
-    compared: bool,
-    totals: Array,
+    measure: Handle,
+    energies: Floats,
+    rows: Words,
+    weights: Weights,
     observed: Observed,
-    sites: int,
+    shared: int,
     values: Floats,
 ) -> None:
-    call(count, everything)
+    call(measure, everything)
     for replica in range(len(values)):
-        values[replica, 0] = totals[replica]["energy"]
+        values[replica, 0] = energies[replica]
         if everything:
-            _observe(totals[replica], observed, sites, values[replica], 1)
-            if compared:
-                call(share, replica)
+            row, raw = rows[replica], values[replica, values.shape[1] - shared :].view(np.uint64)
+            _observe(add_up(row, weights), observed, weights.sites, values[replica], 1)
+            for word in range(shared):
+                raw[word] = row[word]
 
 
 class Comparer:
@@ -116,11 +119,11 @@ class Comparer:
 
     PAIRS = 16
 
-    def __init__(self, ferromagnet: Kernel, observed: Observed, bonds: int, bins: int) -> None:
+    def __init__(self, ferromagnet: Kernel, observed: Observed, weights: Weights, bonds: int, bins: int) -> None:
         self.words, self._columns = ferromagnet.words, len(observed.overlap_names())
         rows = np.zeros((self.PAIRS, self.words), np.uint64)
-        self._steps = {"write": ferromagnet.copier(rows, 0, self.words, outward=False), "count": ferromagnet.count}
-        self._products = _Products(rows, ferromagnet.totals, observed, len(ferromagnet.position), max(bonds, 1), bins)
+        self._steps = {"write": ferromagnet.copier(rows, 0, self.words, outward=False), "count": ferromagnet.measure}
+        self._products = _Products(rows, ferromagnet.energies, observed, weights, max(bonds, 1), bins)
 
     def __call__(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
         results = np.empty((len(first), self._columns)), np.empty(len(first), np.int64), np.empty((len(first), 3))
@@ -130,9 +133,9 @@ class Comparer:
 
 class _Products(NamedTuple):
     rows: Words
-    totals: Array
+    energies: Floats
     observed: Observed
-    sites: int
+    weights: Weights
     bonds: int
     bins: int
 
@@ -141,7 +144,8 @@ class _Products(NamedTuple):
 def _compare(
     _: int, first: Words, second: Words, write: Handle, count: Handle, products: _Products, results: Any
 ) -> None:
-    rows, totals, observed, sites, bonds, bins = products
+    rows, energies, observed, weights, bonds, bins = products
+    sites = weights.sites
     values, levels, q = results
     for start in range(0, len(first), len(rows)):
         pairs = min(len(rows), len(first) - start)
@@ -150,11 +154,11 @@ def _compare(
             for word in range(len(product)):
                 product[word] = a[word] ^ b[word]
             call(write, pair)
-        call(count, 1)
+        call(count, 0)
         for pair in range(pairs):
-            total, row = totals[pair], start + pair
-            values[row, 0] = -total["energy"] / bonds
+            total, row = add_up(rows[pair], weights), start + pair
+            values[row, 0] = -energies[pair] / bonds
             _observe(total, observed, sites, values[row], 1)
-            levels[row] = (sites - np.int64(total["magnetization"])) // 2 * bins // (sites + 1)
-            q[row, 0] = total["magnetization"] / sites
-            q[row, 1], q[row, 2] = total["cosine"] / (WAVE_SCALE * sites), total["sine"] / (WAVE_SCALE * sites)
+            levels[row] = (sites - total[0]) // 2 * bins // (sites + 1)
+            q[row, 0] = total[0] / sites
+            q[row, 1], q[row, 2] = total[2] / (WAVE_SCALE * sites), total[3] / (WAVE_SCALE * sites)

@@ -16,7 +16,7 @@ from mpt.kernels.random import draw, load_state, store_state, to_uniform, xoshir
 from mpt.kernels.step import Step
 from mpt.kernels.vector import Vector, astype, from_bits, lane, load, rarely, scratch, select, splat, store, to_bits
 from mpt.models.base import SWEEP, Replicas
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, Kernel, aligned_zeros
 from mpt.models.ising.network import Couplings, Network
 
 LANES = 16
@@ -55,18 +55,14 @@ class _Rough(NamedTuple):
 
 
 class GeneralKernel(Kernel):
-    def __init__(
-        self, network: Network, count: int, couplings: Couplings, stagger: Array | None, waves: Array | None
-    ) -> None:
-        """`stagger` holds a bit for each site, and `waves` a cosine and sine."""
+    def __init__(self, network: Network, count: int, couplings: Couplings) -> None:
         sites, groups = len(network.order), -(-count // LANES)
         self.words, self.position = -(-sites // 64), network.position
         bits, streams = aligned_zeros((groups, 64 * self.words), np.uint16), aligned_zeros((groups, 4, LANES), _U)
         self.spins = _LaneSpins(bits, couplings, streams, np.zeros((groups * LANES, 4), _U))
-        self.totals = np.zeros(count, TOTALS)
-        signs = np.zeros(sites, np.uint16) if stagger is None else stagger[network.order] * np.uint16(0xFFFF)
-        table = np.zeros((0, 2)) if waves is None else waves[network.order].astype(float)
-        self.count = Step(_count, all_spins=bits, couplings=couplings, stagger=signs, waves=table, totals=self.totals)
+        self.energies, self.rows = np.zeros(count), np.zeros((count, self.words), _U)
+        halves = self.rows.reshape(-1).view(np.uint32)
+        self.measure = Step(_measure, all_spins=bits, couplings=couplings, energies=self.energies, rows=halves)
 
     def metropolis(self, replicas: Replicas) -> Step:
         common = {"held": self.spins, "betas": replicas.betas, "rungs": replicas.rungs}
@@ -189,28 +185,17 @@ def _move(skipped: int, held: _LaneSpins, betas: Floats, rungs: Ints, values: Fl
 
 
 @inline
-def _count(
-    everything: int, all_spins: Array, couplings: Couplings, stagger: Array, waves: Floats, totals: Array
-) -> None:
-    sites = len(couplings.later)
+def _measure(everything: int, all_spins: Array, couplings: Couplings, energies: Floats, rows: Array) -> None:
     for group in range(len(all_spins)):
-        spins = all_spins[group]
-        energy = cosine = sine = splat(0.0, LANES)
-        down = disordered = splat(np.int32(0), LANES)
-        for site in range(_U(sites)):
+        spins, energy = all_spins[group], splat(0.0, LANES)
+        for site in range(_U(len(couplings.later))):
             ends = couplings.starts[site], couplings.later[site]
             fields = _add_down(couplings.earlier_up[site], spins, couplings.neighbours, couplings.changes, *ends)
-            own, against = from_bits(spins[site]), from_bits(np.uint16(spins[site] ^ stagger[site]))
-            energy += select(own, fields, 0 - fields)
-            down = select(own, down + 1, down)
-            disordered = select(against, disordered + 1, disordered)
-            if everything and len(waves):
-                cosine = select(against, cosine + waves[site, 0], cosine)
-                sine = select(against, sine + waves[site, 1], sine)
-        for index, row in enumerate(totals[group * LANES : (group + 1) * LANES]):
-            row["energy"] = lane(energy, index)
-            row["magnetization"], row["order"] = (sites - 2 * lane(down, index), sites - 2 * lane(disordered, index))
-            row["cosine"], row["sine"] = -2 * lane(cosine, index), -2 * lane(sine, index)
+            energy += select(from_bits(spins[site]), fields, 0 - fields)
+        for replica in range(group * LANES, min((group + 1) * LANES, len(energies))):
+            energies[replica] = lane(energy, replica % LANES)
+            if everything:
+                _copy(replica, all_spins, rows, 0, len(spins) // 32, True)
 
 
 @inline

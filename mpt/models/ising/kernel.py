@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Words
+from mpt.kernels.arrays import Array, Floats, Words
 from mpt.kernels.step import Step
 from mpt.models.base import Replicas
 
@@ -12,20 +12,17 @@ from mpt.models.base import Replicas
 # acceptance keeps detailed balance and breaks the cycles, for any couplings and fields.
 ACCEPTANCE_SCALE = 7 / 8
 
-# A replica's sums over its sites. `order` is the staggered sum, or the plain one where nothing is staggered,
-# and the last two are its Fourier components times `WAVE_SCALE`.
-TOTALS = np.dtype([(name, float) for name in ("energy", "magnetization", "order", "cosine", "sine")], align=True)
-
 
 class Kernel(ABC):
     """The spins and streams of some replicas. One replica's spins go in and out as a row of words."""
 
     words: int  # in a row
     position: Array  # each site's bit in a row
-    totals: Array  # `TOTALS` for each replica
+    energies: Floats  # per replica
+    rows: Words  # (replica, word), with unused bits 0
     orders = False  # whether the couplings are so little frustrated that clusters follow the correlations
     has_any_weights = False  # whether they are a user's, and so may differ by any factor
-    count: Step  # (everything): fill in `totals`; the Fourier components only if `everything`
+    measure: Step  # (everything): fill in `energies`, and `rows` at least if `everything`
 
     @abstractmethod
     def metropolis(self, replicas: Replicas) -> Step:

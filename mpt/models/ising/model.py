@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from mpt.models.ising.kernel import Kernel
     from mpt.models.ising.network import Network
     from mpt.models.ising.packing import Packing
+    from mpt.models.ising.sums import Weights
 
 _MAX_OVERLAP_BINS = 129
 _MAX_LANDMARKS = 64
@@ -89,7 +90,7 @@ class Ising(BatchModel):
         kernel, share = self._kernel(len(replicas.seeds), replicas), self.spec.negative_share
         kernel.orders = ground is not None or (share is not None and share <= _FEW_NEGATIVE_BONDS)
         kernel.has_any_weights = not self.spec.lattice
-        return IsingBatch(kernel, replicas, self.observed, self.shape, start)
+        return IsingBatch(kernel, replicas, self.observed, self._weights(kernel, self.observed), self.shape, start)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return {"ising-general": 1}
@@ -111,7 +112,14 @@ class Ising(BatchModel):
     def _comparer(self) -> Comparer:
         from mpt.models.ising.batch import Comparer
 
-        return Comparer(self._kernel(Comparer.PAIRS, None), self._compared, self.bonds, self.system.overlap_bins)
+        kernel = self._kernel(Comparer.PAIRS, None)
+        weights = self._weights(kernel, self._compared)
+        return Comparer(kernel, self._compared, weights, self.bonds, self.system.overlap_bins)
+
+    def _weights(self, kernel: Kernel, observed: Observed) -> Weights:
+        from mpt.models.ising.sums import weights_for
+
+        return weights_for(kernel, getattr(self, "lattice", None), observed)
 
     def memory(self, replicas: int) -> int:
         return 40 * self.sites + 140 * self.bonds + (replicas + 16) * self.sites // 4
@@ -152,18 +160,16 @@ class LatticeIsing(Ising):
         return self.lattice.sublattice() if self.lattice.bipartite else None
 
     def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
-        observed, field = (self.observed, self.spec.field) if replicas else (self._compared, 0.0)
+        field = self.spec.field if replicas else 0.0
         coupling = replicas.disorder.get("couplings", self.spec.coupling) if replicas else 1.0
         assert isinstance(coupling, float | np.ndarray)
         if self._packed and (not replicas or replicas.local == SWEEP):
             from mpt.models.ising.packed import PackedKernel
 
-            return PackedKernel(self._packing, count, coupling, field, observed.staggered, observed.waves)
+            return PackedKernel(self._packing, count, coupling, field)
         from mpt.models.ising.general import GeneralKernel
 
-        stagger = self.lattice.sublattice() if observed.staggered else None
-        waves = self.lattice.wave()[self.lattice.planes().ravel()] if observed.waves else None
-        return GeneralKernel(self._network, count, self._network.couplings(coupling, field), stagger, waves)
+        return GeneralKernel(self._network, count, self._network.couplings(coupling, field))
 
     @cached_property
     def _packing(self) -> Packing:
@@ -239,7 +245,7 @@ class GraphIsing(Ising):
 
         network = self._network
         couplings = network.couplings(self._couplings, self._fields) if replicas else network.couplings(1.0, 0.0)
-        return GeneralKernel(network, count, couplings, None, None)
+        return GeneralKernel(network, count, couplings)
 
     @cached_property
     def _network(self) -> Network:

@@ -10,29 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, store_state, xoshiro
 from mpt.kernels.step import Step
-from mpt.kernels.vector import (
-    Vector,
-    from_bits,
-    funnel,
-    lane_sum,
-    load,
-    popcount,
-    rarely,
-    scratch,
-    select,
-    splat,
-    store,
-    to_bits,
-    view,
-)
+from mpt.kernels.vector import Vector, funnel, load, popcount, rarely, scratch, select, splat, store, to_bits, view
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, TOTALS, Kernel, aligned_zeros
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, Kernel, aligned_zeros
 from mpt.models.ising.packable import MAX_CLASSES, class_count, holds
-from mpt.models.ising.packing import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Packing, Terms, Waves
+from mpt.models.ising.packing import LANES, LAST, MARGIN, MASK, SHIFT, SOURCE, Packing, Terms
 
 _U = np.uint64
 _ONES = _U(2**64 - 1)
@@ -66,9 +52,7 @@ class _Classes(NamedTuple):
 
 
 class PackedKernel(Kernel):
-    def __init__(
-        self, packing: Packing, count: int, coupling: float | Array, field: float, staggered: bool, waves: bool
-    ) -> None:
+    def __init__(self, packing: Packing, count: int, coupling: float | Array, field: float) -> None:
         """`coupling` is one number, or +1 or -1 for each bond."""
         if not holds(packing.lattice, field):
             raise ValueError("the bit-packed kernel cannot hold this lattice")
@@ -85,14 +69,9 @@ class PackedKernel(Kernel):
         self._streams = aligned_zeros((groups, 4, LANES), np.uint64)
         # Lanes without a replica draw too. From a state of zeros they would tie at every site of a cold rung.
         self._streams[-1] = np.random.SeedSequence(0).generate_state(4 * LANES, np.uint64).reshape(4, LANES)
-        self.totals = np.zeros(count, TOTALS)
-        lattice = packing.lattice
-        stagger = packing.spread(self.to_row(lattice.sublattice()) if staggered else np.zeros(self.words, _U))
-        constants = (lattice.sites, lattice.bonds, self.strength, field)
-        order = {"has_waves": waves, "waves": packing.waves}
-        self.count = Step(
-            _count, spins=self.spins, stagger=stagger.ravel(), constants=constants, totals=self.totals, **order
-        )
+        self.energies, self.rows = np.zeros(count), aligned_zeros((count, self.words), np.uint64)
+        constants = (packing.lattice.sites, packing.lattice.bonds, self.strength, field)
+        self.measure = Step(_measure, spins=self.spins, constants=constants, energies=self.energies, rows=self.rows)
 
     def metropolis(self, replicas: Replicas) -> Step:
         degree = self.packing.lattice.degree
@@ -254,56 +233,29 @@ def toss(coins: Coins, state: Any) -> Any:
 
 
 @inline
-def _count(
-    everything: int, spins: _PackedSpins, stagger: Words, constants: Any, has_waves: bool, waves: Waves, totals: Array
-) -> None:
+def _measure(everything: int, spins: _PackedSpins, constants: Any, energies: Floats, rows: Words) -> None:
     sites, bonds, strength, field = constants
     sums, terms = scratch(np.uint64, _CLASS_WORDS), spins.terms
     for group in range(len(spins.words)):
         words = spins.words[group]
-        broken = down = disordered = splat(_U(0), LANES)
+        broken = down = splat(_U(0), LANES)
         for span in range(len(terms.forward)):
             own = load(words, MARGIN * spins.group + span * LANES, LANES)
             down += popcount(own)
-            disordered += popcount(own ^ load(stagger, span * LANES, LANES))
             for term in range(np.int64(terms.forward[span]), np.int64(terms.starts[span + 1])):
                 broken += popcount(_opposing(spins, words, term, own))
         store(sums, 0, broken)
         store(sums, LANES, down)
-        store(sums, 2 * LANES, disordered)
-        for member in range(min(spins.group, len(totals) - group * spins.group)):
-            bond_sum, spin_sum, order_sum = bonds, sites, sites
+        for member in range(min(spins.group, len(energies) - group * spins.group)):
+            bond_sum, spin_sum = bonds, sites
             for word in range(spins.span):
                 lane = word * spins.group + member
                 bond_sum -= 2 * np.int64(sums[_U(lane)])
                 spin_sum -= 2 * np.int64(sums[_U(LANES + lane)])
-                order_sum -= 2 * np.int64(sums[_U(2 * LANES + lane)])
-            row = totals[group * spins.group + member]
-            row["energy"] = -strength * bond_sum - field * spin_sum
-            row["magnetization"], row["order"] = spin_sum, order_sum
-            if everything and has_waves:
-                row["cosine"], row["sine"] = _fourier(words, stagger, spins.group, member, waves)
-
-
-@inline
-def _fourier(words: Words, stagger: Words, group: int, member: int, waves: Waves) -> tuple[int, int]:
-    cosine = sine = 0
-    # Sixteen words at a time cannot overflow 32 bits.
-    for start in range(0, len(waves.pattern), 16):
-        cosines = sines = splat(np.int32(0), 16)
-        for word in range(start, min(start + 16, len(waves.pattern))):
-            lane, pattern = word * group + member, waves.pattern[word]
-            bits = words[_U(MARGIN * group + lane)] ^ stagger[_U(lane)]
-            if waves.flat[pattern]:
-                cosine += np.int64(popcount(bits)) * waves.values[pattern, 0, 0]
-                sine += np.int64(popcount(bits)) * waves.values[pattern, 1, 0]
-                continue
-            for part in range(4):
-                down, at = from_bits(np.uint16(bits >> _U(16 * part))), 128 * pattern + 16 * part
-                cosines = select(down, cosines + load(waves.values, at, 16), cosines)
-                sines = select(down, sines + load(waves.values, at + 64, 16), sines)
-        cosine, sine = cosine + lane_sum(cosines), sine + lane_sum(sines)
-    return -2 * cosine, -2 * sine
+            replica = group * spins.group + member
+            energies[replica] = -strength * bond_sum - field * spin_sum
+            if everything:
+                _copy(replica, spins, rows.shape[1], rows.reshape(-1), 0, rows.shape[1], True)
 
 
 @inline

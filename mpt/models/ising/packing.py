@@ -50,14 +50,6 @@ class Terms(NamedTuple):
     masks: Words  # (distinct mask, lane)
 
 
-class Waves(NamedTuple):
-    """The plane wave at each bit. Words that see the same values share a pattern."""
-
-    pattern: Array  # (word,)
-    values: Array  # (pattern, cosine or sine, bit)
-    flat: Array  # (pattern,): whether all bits see one value
-
-
 class Packing:
     def __init__(self, lattice: Lattice) -> None:
         self.lattice = lattice
@@ -110,15 +102,6 @@ class Packing:
         if couplings not in self._tiles:
             self._tiles[couplings] = cut_into_tiles(self.lattice, couplings, self.position)
         return self._tiles[couplings]
-
-    @cached_property
-    def waves(self) -> Waves:
-        table = np.vstack([self.lattice.wave(), [0, 0]]).astype(np.int32)
-        planes = np.full((self.words, 64), -1, np.int32)
-        planes.ravel()[self.position.reshape(self.lattice.lengths[0], -1, self.lattice.basis)] = self.lattice.planes()
-        first, pattern = _distinct(planes)
-        values = np.ascontiguousarray(table[planes[first]].transpose(0, 2, 1))
-        return Waves(pattern.astype(np.uint32), values, (values == values[..., :1]).all((1, 2)))
 
 
 def _distinct(rows: Array) -> tuple[Array, Array]:
