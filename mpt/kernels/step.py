@@ -25,6 +25,10 @@ _WORD = ir.IntType(64)
 _entries: dict[str, tuple[Compiled, int]] = {}
 
 
+class Known(int):
+    """A number that a step is compiled for, so that the branches and loops which depend on it fold away."""
+
+
 class Step:
     """`function(argument, **data)` as a function of its integer argument alone.
 
@@ -131,13 +135,16 @@ def _flatten(value: Any) -> Iterator[int]:
         if not value.flags.c_contiguous:
             raise TypeError("a step's arrays must be contiguous, in C order")
         yield from (value.ctypes.data, *value.shape)
-    elif not is_jitted(value):
+    elif not (is_jitted(value) or isinstance(value, Known)):
         yield int.from_bytes(np.asarray(value).tobytes(), "little", signed=True)
 
 
-def _rebuild(context: Any, builder: Any, kind: Any, read: Callable[[Any], Any]) -> Any:
+def _rebuild(context: Any, builder: Any, kind: Any, known: Any, read: Callable[[Any], Any]) -> Any:
     if isinstance(kind, types.BaseTuple):
-        return context.make_tuple(builder, kind, [_rebuild(context, builder, item, read) for item in kind])
+        items = [_rebuild(context, builder, *item, read) for item in zip(kind, known, strict=True)]
+        return context.make_tuple(builder, kind, items)
+    if known is not None:
+        return _WORD(known)
     if isinstance(kind, types.Dispatcher):
         return context.get_dummy_value()
     if not isinstance(kind, types.Array):
@@ -154,6 +161,11 @@ def _rebuild(context: Any, builder: Any, kind: Any, read: Callable[[Any], Any]) 
     return array._getvalue()
 
 
+def _known(value: Any) -> Any:
+    """`value` with None for all but its `Known` numbers."""
+    return tuple(map(_known, value)) if isinstance(value, tuple) else int(value) if isinstance(value, Known) else None
+
+
 def _describe(value: Any) -> str:
     """The type of `value`, in words that are the same in every process."""
     if isinstance(value, tuple):
@@ -162,7 +174,7 @@ def _describe(value: Any) -> str:
         return f"{value.dtype}[{value.ndim},{value.flags.writeable}]"
     if is_jitted(value):
         return f"{value.__module__}.{value.__qualname__}"
-    return type(value).__name__
+    return str(value) if isinstance(value, Known) else type(value).__name__
 
 
 def _template(pointer: int, argument: int) -> None:
@@ -174,7 +186,7 @@ def _entry(function: Compiled, data: tuple[Any, ...], version: str) -> tuple[Com
     key = _describe((function, *data)) + version
     if key in _entries:
         return _entries[key]
-    kind = numba.typeof(data)
+    kind, known = numba.typeof(data), _known(data)
 
     @intrinsic
     def unpack(_: Any, pointer: Any) -> Any:
@@ -184,7 +196,7 @@ def _entry(function: Compiled, data: tuple[Any, ...], version: str) -> tuple[Com
             def read(target: Any) -> Any:
                 return builder.load(builder.inttoptr(next(addresses), target.as_pointer()), typ=target)
 
-            return _rebuild(context, builder, kind, read)
+            return _rebuild(context, builder, kind, known, read)
 
         return kind(types.int64), build
 
