@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,16 +20,32 @@ T = TypeVar("T", bound=Spec)
 
 def convert(values: Mapping[str, Any], table: type[T], name: str) -> T:
     """Build `table` from the values under `[name]`. Keys and fixed choices may be in any letter case."""
-    fields = {field.name: field for field in msgspec.structs.fields(table)}
-    converted = {}
+    fields, converted = _fields(table), {}
     for key, value in lower_keys(values, f"{name}.").items():
         if key not in fields:
             raise InputError(f"unknown key {name}.{key}; {suggestion(key, fields)}")
-        converted[key] = convert_value(value, fields[key].type, f"{name}.{key}")
+        converted[fields[key].name] = convert_value(value, fields[key].type, f"{name}.{key}")
     for key, field in fields.items():
-        if field.required and key not in converted:
+        if field.required and field.name not in converted:
             raise InputError(f"{name}.{key} is required")
     return table(**converted)
+
+
+@cache
+def _fields(table: type[Spec]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(table)}
+
+
+@cache
+def _options(kind: Any) -> tuple[tuple[inspect.Type, ...], tuple[inspect.Type, ...]]:
+    """The types that a value may have, and those of a list's entries."""
+
+    def alternatives(info: inspect.Type) -> tuple[inspect.Type, ...]:
+        return info.types if isinstance(info, inspect.UnionType) else (info,)
+
+    options = alternatives(inspect.type_info(kind))
+    lists = (option for option in options if isinstance(option, inspect.VarTupleType))
+    return options, tuple(each for option in lists for each in alternatives(option.item_type))
 
 
 def lower_keys(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
@@ -41,21 +58,29 @@ def lower_keys(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
 
 
 def convert_value(value: Any, kind: Any, key: str) -> Any:
-    info = inspect.type_info(kind)
-    options = info.types if isinstance(info, inspect.UnionType) else (info,)
-    choices = [choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values]
-    if isinstance(info, inspect.AnyType):
+    options, entries = _options(kind)
+    if isinstance(options[0], inspect.AnyType):
         return value
-    value = _accepted(value, key)
-    if isinstance(value, str) and value.lower() in choices:
-        value = value.lower()
+    value = _chosen(_accepted(value, key), options, key)
+    if isinstance(value, list):
+        value = [_chosen(entry, entries, f"{key}[{index}]") for index, entry in enumerate(value)]
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
-        if choices and isinstance(value, str):
-            raise InputError(f"{key} = {value!r} is unknown; {suggestion(value, map(str, choices))}") from None
         reason = str(error).replace(" | null", "").replace("`", "").replace("$", key)
         raise InputError(f"{key} = {value!r}: {reason[0].lower()}{reason[1:]}") from None
+
+
+def _chosen(value: Any, options: tuple[inspect.Type, ...], key: str) -> Any:
+    """A word as one of the fixed choices, or a table within the table as its `Spec`."""
+    choices = [choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values]
+    if isinstance(value, str) and choices:
+        if value.lower() in choices:
+            return value.lower()
+        if not any(isinstance(option, inspect.StrType) for option in options):
+            raise InputError(f"{key} = {value!r} is unknown; {suggestion(value, map(str, choices))}")
+    tables: list[Any] = [option.cls for option in options if isinstance(option, inspect.StructType)]
+    return convert(value, tables[0], key) if tables and isinstance(value, Mapping) else value
 
 
 def to_plain(value: Any) -> Any:

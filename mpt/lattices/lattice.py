@@ -1,24 +1,35 @@
-"""A unit cell, repeated periodically.
+"""A unit cell, repeated along axes that are periodic or open.
 
 Sites are numbered in C order over `shape`. Each cell owns one bond of each kind, and bond
-`cell * kinds + kind` is the order of a sample's couplings.
+`cell * kinds + kind` is the order of a sample's couplings. That holds with open edges too, where
+`has_bond` tells which of them are there.
 """
 
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Ints
-from mpt.lattices.cells import Cell
+from mpt.kernels.arrays import Array, Floats, Ints
+from mpt.lattices.cells import Bond, Cell
 
 WAVE_SCALE = 2**20  # plane waves are integers, so that their sums are exact in any order
 
 
+class Pattern(NamedTuple):
+    """Two classes of sites, as `Lattice.phases` takes them."""
+
+    steps: tuple[int, ...]
+    shifts: list[int]
+    rigid: bool  # whether the bonds leave no choice but to swap the classes
+
+
 class Lattice:
-    def __init__(self, cell: Cell, lengths: tuple[int, ...]) -> None:
+    def __init__(self, cell: Cell, lengths: tuple[int, ...], periodic: tuple[bool, ...] = ()) -> None:
         self.cell, self.lengths, self.basis = cell, lengths, len(cell.sites)
+        self.periodic = periodic or (True,) * len(lengths)
         self.shape = (*lengths, self.basis) if self.basis > 1 else lengths
         self.sites, self.bonds = math.prod(self.shape), math.prod(lengths) * len(cell.bonds)
         # For each site of the cell, its neighbours: the site, the bond's kind, 1 if their cell owns it, the offset.
@@ -29,9 +40,34 @@ class Lattice:
         self.degree = max(map(len, self.links))
         self.reach = max(abs(along) for *_, offset in cell.bonds for along in offset)  # of the longest bond, in cells
 
+    def with_bonds(self, bonds: Sequence[Bond]) -> "Lattice":
+        return Lattice(self.cell._replace(bonds=bonds), self.lengths, self.periodic)
+
+    def positions(self) -> Floats:
+        """Cartesian, by (site, axis)."""
+        cells = np.indices(self.lengths).reshape(len(self.lengths), -1).T @ np.array(self.cell.vectors, float)
+        return (cells[:, None] + np.dot(self.cell.sites, self.cell.vectors)).reshape(self.sites, -1)
+
+    def has_bond(self) -> Array:
+        """For each bond, False if it would cross an open edge."""
+        there = np.ones((*self.lengths, len(self.cell.bonds)), bool)
+        for axis in np.flatnonzero(np.logical_not(self.periodic)):
+            reached = np.add.outer(range(self.lengths[axis]), [offset[axis] for *_, offset in self.cell.bonds])
+            np.moveaxis(there, axis, -2)[...] &= (reached >= 0) & (reached < self.lengths[axis])
+        return there.ravel()
+
+    def bond_counts(self) -> list[int]:
+        """How many bonds of each kind are there."""
+        axes = list(zip(self.lengths, self.periodic, strict=True))
+        return [
+            math.prod(n if ring else max(n - abs(along), 0) for (n, ring), along in zip(axes, offset, strict=True))
+            for *_, offset in self.cell.bonds
+        ]
+
     def wave_number(self) -> float:
-        """The length of the smallest wave vector across the first axis."""
-        return 2 * math.pi / self.lengths[0] * math.sqrt((np.linalg.inv(self.cell.vectors)[:, 0] ** 2).sum())
+        """The length of the smallest wave vector across the first axis, if the first vector has length 1."""
+        vectors = np.array(self.cell.vectors) / math.hypot(*self.cell.vectors[0])
+        return 2 * math.pi / self.lengths[0] * math.sqrt((np.linalg.inv(vectors)[:, 0] ** 2).sum())
 
     def colouring(self, colours: int) -> tuple[tuple[int, ...], list[int]] | None:
         """Steps and shifts for `phases` that differ across every bond of the infinite lattice, if some are found."""
@@ -55,27 +91,63 @@ class Lattice:
             np.minimum(phases, phases - period, out=phases)  # unsigned, so this is a quick `% period`
         return phases
 
+    def pattern(self, opposed: Sequence[bool]) -> Pattern | None:
+        """Two classes of sites that differ across the opposed kinds of bond, and no others; if there are such."""
+        # A walk gives each site of the cell a cell and a class, mod 2. Each loop that it closes constrains the steps.
+        reached: dict[int, Array] = {}
+        loops, pieces = set(), 0
+        for root in range(self.basis):
+            walk = [] if root in reached else [root]
+            pieces += len(walk)
+            reached.setdefault(root, np.zeros(len(self.lengths) + 1, int))
+            for site in walk:
+                for other, kind, _, *offset in self.links[site]:
+                    there = (reached[site] + [*offset, opposed[kind]]) % 2
+                    walk += [other] * (other not in reached)
+                    loops.add(tuple(reached.setdefault(other, there) ^ there))
+        choices = np.array([(*steps, 1) for steps in itertools.product((0, 1), repeat=len(self.lengths))])
+        choices = choices[~(choices @ np.transpose([*loops]) % 2).any(1)]
+        for choice in choices:
+            if not (choice[:-1] * self.lengths * self.periodic % 2).any():
+                shifts = [int(reached[site] @ choice % 2) for site in range(self.basis)]
+                return Pattern(tuple(choice[:-1].tolist()), shifts, pieces == len(choices) == 1)
+        return None
+
     @property
     def bipartite(self) -> bool:
-        found = self.colouring(2)
-        return found is not None and not (np.multiply(found[0], self.lengths) % 2).any()
+        return self.pattern([True] * len(self.cell.bonds)) is not None
 
     def sublattice(self) -> Array:
         """0 or 1 for each site of a bipartite lattice."""
-        found = self.colouring(2)
+        found = self.pattern([True] * len(self.cell.bonds))
         assert found
-        return self.phases(*found, 2)
+        return self.phases(found.steps, found.shifts, 2)
+
+    def shortest(self) -> list[int]:
+        """The kinds of bond that join first neighbours."""
+        sites = np.array(self.cell.sites)
+        spans = [sites[second] - sites[first] + offset for first, second, offset in self.cell.bonds]
+        lengths = np.linalg.norm(np.dot(spans, self.cell.vectors), axis=1)
+        return np.flatnonzero(lengths <= 1.001 * lengths.min()).tolist()  # typed coordinates are rounded
 
     def ends(self, labels: Array, kind: int) -> tuple[Array, Array]:
         """Given a label for each site, those at the two ends of each cell's bond of this kind."""
         grid, (first, second, offset) = labels.reshape(*self.lengths, self.basis), self.cell.bonds[kind]
         return grid[..., first].ravel(), np.roll(grid[..., second], np.negative(offset), range(len(offset))).ravel()
 
+    def both_ends(self, marks: Array) -> Array:
+        """For each bond, whether both of its sites are marked."""
+        return np.stack([np.logical_and(*self.ends(marks, kind)) for kind in range(len(self.cell.bonds))]).T.ravel()
+
     def edges(self) -> Array:
         """The two sites of each bond."""
-        sites = np.arange(self.sites, dtype=np.int32)
-        ends = [end for kind in range(len(self.cell.bonds)) for end in self.ends(sites, kind)]
-        return np.stack(ends, -1).reshape(-1, 2)
+        firsts, seconds, offsets = (np.array(each, np.int32) for each in zip(*self.cell.bonds, strict=True))
+        edges, stride = np.stack([firsts, seconds], -1), self.basis
+        for length, along in zip(self.lengths[::-1], offsets.T[::-1], strict=True):
+            homes = np.arange(length, dtype=np.int32)[:, None]
+            steps = np.stack(np.broadcast_arrays(homes, (homes + along) % length), -1) * stride
+            edges, stride = steps[:, None] + edges.reshape(-1, len(along), 2), stride * length
+        return edges.reshape(-1, 2)
 
     def planes(self) -> Array:
         """The row of `wave` for each site, as a view with three axes that takes no memory."""

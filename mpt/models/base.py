@@ -59,8 +59,8 @@ class System(msgspec.Struct, frozen=True):
         return bool(self.fingerprint and other.fingerprint) and self.fingerprint != other.fingerprint
 
     def cut(self, energy: float) -> float | None:
-        """The cut value of a state with this energy, for a graph without fields."""
-        if "cut_scale" not in self.constants:
+        """The cut value of a state with this energy, for a graph with `sign = 1` and no fields."""
+        if self.constants.get("cut_scale", 0) >= 0:
             return None
         return self.constants["cut_offset"] + self.constants["cut_scale"] * energy
 

@@ -26,6 +26,7 @@ MATRIX = np.triu(np.random.default_rng(1).integers(-3, 4, (9, 9)))
         ({"lattice": "triangular", "coupling": -1}, 0),
         ({"graph": MATRIX, "sign": 1, "field": 0.5}, 0),
         ({"graph": np.triu(MATRIX, 1), "sign": -1}, 0),
+        ({"graph": np.triu(MATRIX, 1), "sign": 1}, 0),
     ],
 )
 def test_the_exported_state_has_its_energy_in_the_exported_couplings(model, sample, tmp_path, capsys):
@@ -37,8 +38,10 @@ def test_the_exported_state_has_its_energy_in_the_exported_couplings(model, samp
     assert int(convention["sign"]) * (graph.weights @ links + graph.fields @ spins) == pytest.approx(
         float(facts["energy"])
     )
-    if "graph" in model and "field" not in model:
+    if model.get("sign") == 1 and "field" not in model:
         assert graph.weights[links < 0].sum() == float(facts["cut"])
+    else:
+        assert "cut" not in facts
     assert facts["complete"] == "true"
 
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import hashlib
 import math
-from abc import abstractmethod
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +16,9 @@ import numpy as np
 from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.lattices.graph import Graph, graph_from_matrix, read_graph
 from mpt.models.base import SINGLE_SITE, SWEEP, Arrays, Batch, Replicas, Start, System
+from mpt.models.ising.disorder import hamiltonian
+from mpt.models.ising.ground import ground_state, natural_order
+from mpt.models.ising.hamiltonian import Hamiltonian
 from mpt.models.ising.observables import Observed
 from mpt.models.ising.packable import holds
 from mpt.models.ising.table import IsingTable
@@ -44,16 +46,37 @@ class Ising(BatchModel):
         self.sites = int(np.prod(shape))
         self.state_bytes, self.configuration_bytes = self.sites // 8 + 256, self.sites
         self.cluster_bytes = 32 * self.sites
-        self.disorder_bytes = 8 * bonds * spec.disordered
-        self._compared = Observed(observed.signed, staggered=False, waves=spec.lattice is not None)
+        self.disorder_bytes = 8 * bonds * bool(spec.distributions) + self.sites * (8 * bool(spec.random_fields))
+        self.disorder_bytes += self.sites * bool(spec.dilution)
+        self._compared = Observed(observed.signed, staggered=False, waves=_fits_waves(spec))
 
-    @abstractmethod
+    def hamiltonian(self, disorder: Arrays) -> Hamiltonian:
+        return hamiltonian(self.spec, disorder)
+
+    def edges(self) -> Array:
+        return self.spec.bonded.edges()
+
     def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
         """A kernel for these replicas; without them, for the plain ferromagnet on the same bonds."""
+        from mpt.models.ising.general import GeneralKernel
+        from mpt.models.ising.network import Network
 
-    @abstractmethod
+        couplings, fields, _ = self.hamiltonian(replicas.disorder) if replicas else self.hamiltonian({}).ferromagnet()
+        if self.spec.whole or not isinstance(couplings, np.ndarray):
+            network = self._network
+        else:
+            network, couplings = Network(self.sites, self.edges()[couplings != 0]), couplings[couplings != 0]
+        return GeneralKernel(network, count, network.couplings(couplings, fields))
+
+    @cached_property
+    def _network(self) -> Network:
+        from mpt.models.ising.network import Network
+
+        return Network(self.sites, self.edges())
+
     def _ground_state(self) -> Array | None:
         """A bit for each site, set where the spin is down; None if the model is frustrated."""
+        return ground_state(self.spec)
 
     def _system(self, constants: dict[str, float], fingerprint: str = "") -> System:
         return System(
@@ -88,8 +111,9 @@ class Ising(BatchModel):
             return ordered ^ np.uint8(source.random_raw() & 1) if mirrored else ordered
 
         kernel, share = self._kernel(len(replicas.seeds), replicas), self.spec.negative_share
-        kernel.orders = ground is not None or (share is not None and share <= _FEW_NEGATIVE_BONDS)
-        kernel.has_any_weights = not self.spec.lattice
+        nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
+        kernel.orders = ground is not None or nearly
+        kernel.has_any_weights = self.spec.graph is not None
         return IsingBatch(kernel, replicas, self.observed, self._weights(kernel, self.observed), self.shape, start)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
@@ -99,7 +123,8 @@ class Ising(BatchModel):
     def other_starts(self) -> dict[Start, float]:  # type: ignore[override]
         unfrustrated = self._ground_state() is not None
         # Where all bonds are alike and satisfied, any trap is a defect, which only costs energy.
-        starts = {Start.SCATTERED: 0.0 if unfrustrated and self.spec.lattice else self.sites * math.log(2)}
+        alike = self.spec.graph is None and not self.spec.dilution and self.spec.magnitude is not None
+        starts = {Start.SCATTERED: 0.0 if unfrustrated and alike else self.sites * math.log(2)}
         return starts | ({Start.MIRRORED: 0.0} if unfrustrated and self.observed.signed else {})
 
     def compared_words(self) -> int:
@@ -119,26 +144,44 @@ class Ising(BatchModel):
     def _weights(self, kernel: Kernel, observed: Observed) -> Weights:
         from mpt.models.ising.sums import weights_for
 
-        return weights_for(kernel, getattr(self, "lattice", None), observed)
+        return weights_for(kernel, getattr(self, "ordering", None), observed)
 
     def memory(self, replicas: int) -> int:
         return 40 * self.sites + 140 * self.bonds + (replicas + 16) * self.sites // 4
 
 
+def _fits_waves(spec: IsingTable) -> bool:
+    """Whether ξ can be read from the longest wave along the first axis."""
+    return spec.has_geometry and spec.geometry.periodic[0] and spec.geometry.wave_number() < 1.5 * math.pi
+
+
+def _weakest(spec: IsingTable) -> float:
+    fields = [spec.field, spec.random_fields.strength if spec.random_fields else 0.0]
+    return min([abs(kind.strength) for kind in spec.kinds if kind.strength] or [max(map(abs, fields))])
+
+
+class CompleteIsing(Ising):
+    def __init__(self, spec: IsingTable) -> None:
+        observed = Observed(bool(spec.field or spec.random_fields), staggered=False, waves=False)
+        super().__init__(spec, spec.bonded.shape, spec.bonded.bonds, observed)
+        self.weakest_coupling, self.system = _weakest(spec), self._system({})
+
+
 class LatticeIsing(Ising):
     def __init__(self, spec: IsingTable) -> None:
-        self.lattice = spec.geometry
-        uniform = 0.0 if isinstance(spec.coupling, str) else spec.coupling or 0.0
-        staggered = uniform < 0 and self.lattice.bipartite
-        ferromagnet = uniform > 0 or (spec.coupling == "bimodal" and (spec.negative_share or 0.0) < 0.5)
-        observed = Observed(spec.field != 0, staggered, waves=staggered or (ferromagnet and not spec.field))
-        super().__init__(spec, self.lattice.shape, self.lattice.bonds, observed)
-        self.weakest_coupling = 1.0 if spec.disordered else abs(uniform or spec.field)
+        self.lattice, (order, self.ordering) = spec.geometry, natural_order(spec)
+        waves = _fits_waves(spec) and (order < 0 or (order > 0 and not spec.field and not spec.random_fields))
+        observed = Observed(bool(spec.field or spec.random_fields), order < 0, waves)
+        super().__init__(spec, self.lattice.shape, sum(self.lattice.bond_counts()), observed)
+        self.weakest_coupling = _weakest(spec)
         self.system = self._system({"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()})
 
     @cached_property
     def _packed(self) -> bool:
-        return self.spec.kernel == "auto" and self.spec.coupling != "gaussian" and holds(self.lattice, self.spec.field)
+        spec = self.spec
+        plain = spec.whole and spec.magnitude is not None and not spec.random_fields
+        plain &= len(set(spec.kinds)) == 1 and (not spec.distributions or spec.magnitude == 1)
+        return spec.kernel == "auto" and plain and holds(self.lattice, spec.field)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return {"ising-packed": 1} if self._packed and local == SWEEP else super().kernel_versions(local)
@@ -149,39 +192,19 @@ class LatticeIsing(Ising):
         wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain
         return wave + 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
 
-    def _ground_state(self) -> Array | None:
-        coupling, field = self.spec.coupling, self.spec.field
-        if self.spec.negative_share in (0, 1):
-            coupling = -1.0 if self.spec.negative_share else 1.0
-        if not isinstance(coupling, float):
-            return None
-        if coupling >= 0 or abs(field) >= self.lattice.degree * -coupling:
-            return np.full(self.sites, field < 0, np.uint8)
-        return self.lattice.sublattice() if self.lattice.bipartite else None
-
     def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
-        field = self.spec.field if replicas else 0.0
-        coupling = replicas.disorder.get("couplings", self.spec.coupling) if replicas else 1.0
-        assert isinstance(coupling, float | np.ndarray)
-        if self._packed and (not replicas or replicas.local == SWEEP):
-            from mpt.models.ising.packed import PackedKernel
+        if not self._packed or (replicas and replicas.local != SWEEP):
+            return super()._kernel(count, replicas)
+        from mpt.models.ising.packed import PackedKernel
 
-            return PackedKernel(self._packing, count, coupling, field)
-        from mpt.models.ising.general import GeneralKernel
-
-        return GeneralKernel(self._network, count, self._network.couplings(coupling, field))
+        couplings = self.hamiltonian(replicas.disorder).couplings if replicas else 1.0
+        return PackedKernel(self._packing, count, couplings, self.spec.field if replicas else 0.0)
 
     @cached_property
     def _packing(self) -> Packing:
         from mpt.models.ising.packing import Packing
 
         return Packing(self.lattice)
-
-    @cached_property
-    def _network(self) -> Network:
-        from mpt.models.ising.network import Network
-
-        return Network(self.sites, self.lattice.edges())
 
 
 class GraphIsing(Ising):
@@ -240,15 +263,8 @@ class GraphIsing(Ising):
         bits = (down < up).astype(np.uint8)
         return bits[:extra] ^ bits[extra]
 
-    def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
-        from mpt.models.ising.general import GeneralKernel
+    def hamiltonian(self, disorder: Arrays) -> Hamiltonian:
+        return Hamiltonian(self._couplings, self._fields)
 
-        network = self._network
-        couplings = network.couplings(self._couplings, self._fields) if replicas else network.couplings(1.0, 0.0)
-        return GeneralKernel(network, count, couplings)
-
-    @cached_property
-    def _network(self) -> Network:
-        from mpt.models.ising.network import Network
-
-        return Network(self.sites, self.graph.edges)
+    def edges(self) -> Array:
+        return self.graph.edges

@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
 from mpt.ladders import Thermo
-from mpt.lattices.cells import hypercubic
+from mpt.lattices.cells import hypercubic, one_way
 from mpt.lattices.graph import Graph, format_graph
 from mpt.models.base import Arrays, System
 from mpt.models.ising import exact
-from mpt.models.ising.model import GraphIsing, LatticeIsing
+from mpt.models.ising.disorder import draw, hamiltonian
+from mpt.models.ising.ground import mean_couplings
+from mpt.models.ising.model import CompleteIsing, GraphIsing, LatticeIsing
 from mpt.models.ising.table import IsingTable
 from mpt.models.model import BatchModel, ModelSpec
 
@@ -28,7 +30,10 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
         return ModelSpec.table(self) | ({} if isinstance(self.graph, str | None) else {"graph": "python:matrix"})
 
     def spelt_alike(self) -> dict[str, Any]:
-        return {"size": list(self.lengths)} if self.lattice else {"graph": "a graph"}
+        if not self.has_geometry:
+            return {} if self.lattice else {"graph": "a graph"}
+        boundary = ["periodic" if periodic else "open" for periodic in self.geometry.periodic]
+        return {"size": list(self.lengths), "boundary": boundary}
 
     def located(self, locate: Callable[[Any], str]) -> Self:
         return replace(self, graph=locate(self.graph)) if isinstance(self.graph, str | os.PathLike) else self
@@ -37,45 +42,54 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
         return (self.graph,)
 
     def resized(self, size: int | tuple[int, ...]) -> Self:
-        if not self.lattice:
+        if self.graph is not None:
             return ModelSpec.resized(self, size)
         try:
-            return replace(self, size=(size,) * len(self.lengths) if isinstance(size, int) else size)
+            each = self.has_geometry and isinstance(size, int)
+            return replace(self, size=(size,) * len(self.lengths) if each else size)
         except InputError as error:
             raise InputError(str(error).replace("model.size", "ladder.pilot_size")) from None
 
     def build(self, kept: Arrays | None = None) -> BatchModel:
-        return LatticeIsing(self) if self.lattice else GraphIsing(self, kept)
+        if self.graph is not None:
+            return GraphIsing(self, kept)
+        return LatticeIsing(self) if self.has_geometry else CompleteIsing(self)
 
     def draw_disorder(self, random: np.random.Generator) -> Arrays:
-        if self.negative_share is None:
-            return {"couplings": random.standard_normal(self.geometry.bonds)}
-        return {"couplings": 1 - 2 * (random.random(self.geometry.bonds) < self.negative_share).view(np.int8)}
+        return draw(self, random)
 
     def exact(self, infinite: bool = False) -> Thermo | None:
-        if not self.lattice or isinstance(self.coupling, str):
+        if not (self.has_geometry and self.whole) or self.disordered or len(set(self.kinds)) > 1:
             return None
-        lattice, coupling = self.geometry, 1.0 if self.coupling is None else self.coupling
-        if lattice.cell == hypercubic(2) and coupling and not self.field:
+        lattice, coupling = self.geometry, self.kinds[0].strength
+        # However a cell spells them, the bonds decide.
+        bonds = sorted(map(one_way, lattice.cell.bonds)) if lattice.basis == 1 else []
+        if bonds == sorted(hypercubic(2).bonds) and coupling and not self.field:
             rows, columns = self.lengths
             return exact.onsager(lattice.sites, coupling) if infinite else exact.square((rows, columns), coupling)
-        is_chain = lattice.cell == hypercubic(1) and not infinite
+        is_chain = bonds == hypercubic(1).bonds and not infinite
         return exact.chain(lattice.sites, coupling, self.field) if is_chain else None
 
     def identity_excess(self, means: Arrays, temperatures: Floats, system: System) -> Floats | None:
-        """The bonds' energy less what the link overlap implies: Katzgraber, Palassini and Young, PRB 63, 184422."""
-        if self.coupling != "gaussian" or "link_overlap" not in means:
+        """The bonds' energy less what the link overlap implies: Katzgraber, Palassini and Young, PRB 63, 184422.
+
+        It needs Gaussian bonds of one width and in a fixed number, and an energy whose field term is measured.
+        """
+        if "link_overlap" not in means or self.distributions != {"gaussian"} or self.dilution or self.random_fields:
             return None
+        if len(kinds := {(kind.strength**2, kind.distribution) for kind in self.kinds}) > 1:
+            return None
+        bonds = sum(self.geometry.bond_counts()) if self.has_geometry else self.bonded.bonds
         bond_energy = means["energy"] + self.field * means.get("magnetization", 0)
-        return bond_energy + self.geometry.bonds / system.sites * (1 - means["link_overlap"]) / temperatures
+        return bond_energy + kinds.pop()[0] * bonds / system.sites * (1 - means["link_overlap"]) / temperatures
 
     @property
     def orders_magnetically(self) -> bool:
-        return not self.disordered or self.negative_share not in (None, 0.5)
+        return not self.distributions or bool(mean_couplings(self).any())
 
     def state_text(self, state: Arrays, facts: dict[str, Any], definition: Arrays, minimise: bool) -> str:
         spins = state["spins"].ravel().tolist()
-        sites = range(len(spins)) if self.lattice else Graph.from_arrays(definition).names()
+        sites = range(len(spins)) if self.graph is None else Graph.from_arrays(definition).names()
         rows = (f"{site} {spin:.0f}\n" for site, spin in zip(sites, spins, strict=True))
         return "".join([*(f"# {name} = {value}\n" for name, value in facts.items()), "# site spin\n", *rows])
 
@@ -85,10 +99,10 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
             graph = Graph.from_arrays(definition)
             graph = dataclasses.replace(graph, fields=graph.fields - self.sign * self.field)
         else:
-            lattice = self.geometry
-            couplings = disorder()["couplings"] if self.disordered else np.full(lattice.bonds, self.coupling)
-            # An axis of length 2 has two bonds between the same sites, and an edge list may name them once.
-            edges, edge_of_bond = np.unique(np.sort(lattice.edges(), axis=1), axis=0, return_inverse=True)
-            weights = np.bincount(edge_of_bond, couplings).astype(float)
-            graph = Graph(lattice.sites, edges, weights, np.full(lattice.sites, self.field), 0)
+            bonded, (couplings, fields, _) = self.bonded, hamiltonian(self, disorder() if self.disordered else {})
+            there = np.broadcast_to(self.whole or couplings != 0, bonded.bonds)
+            # A short axis has two bonds between the same sites, and an edge list may name them once.
+            edges, edge_of_bond = np.unique(np.sort(bonded.edges()[there], axis=1), axis=0, return_inverse=True)
+            weights = np.bincount(edge_of_bond, np.broadcast_to(couplings, bonded.bonds)[there]).astype(float)
+            graph = Graph(bonded.sites, edges, weights, np.full(bonded.sites, fields, float), 0)
         return f"# sign = {self.sign or -1}\n{format_graph(graph)}"

@@ -1,28 +1,46 @@
 """The keys of an Ising model's `[model]` table, and the rules between them."""
 
+import math
 import os
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from msgspec import Meta
 from msgspec.structs import replace
 
 from mpt.errors import InputError
+from mpt.files.spec import Spec
 from mpt.lattices.cells import CELLS
+from mpt.lattices.complete import MAX_COMPLETE_SITES, Complete
+from mpt.lattices.keys import Boundary, CellTable, Distribution, Energy, Size, lattice_of, refuse_loops, with_shells
 from mpt.lattices.lattice import Lattice
 from mpt.models.model import ModelSpec
 
-MAX_SITES = 2**28
+Strength = Annotated[float, Meta(ge=0, le=1e30)]
 
-Energy = Annotated[float, Meta(ge=-1e30, le=1e30)]
+
+class RandomField(Spec, frozen=True):
+    strength: Strength  # the standard deviation
+    distribution: Distribution = "gaussian"
+
+
+class Kind(NamedTuple):
+    """The coupling of one kind of bond: this strength, times a random number if it has a distribution."""
+
+    strength: float
+    distribution: str | None
 
 
 class IsingTable(ModelSpec, frozen=True, kw_only=True):
     kind: Literal["ising"] = "ising"
-    lattice: Literal[*CELLS] | None = None  # type: ignore[valid-type]
-    size: int | tuple[int, ...] | None = None
-    coupling: Energy | Literal["bimodal", "gaussian"] | None = None
+    lattice: Literal[*CELLS, "complete"] | None = None  # type: ignore[valid-type]
+    cell: CellTable | None = None
+    size: Size | None = None
+    boundary: Boundary | None = None
+    coupling: Energy | Distribution | tuple[Energy | Distribution, ...] | None = None
     negative_share: Annotated[float, Meta(ge=0, le=1)] | None = None
     field: Energy = 0.0
+    random_field: Strength | RandomField | None = None
+    dilution: Annotated[float, Meta(ge=0, lt=1)] | None = None
     graph: Any = None  # a path, or from Python a matrix
     sign: Literal[1, -1] | None = None
     repeated_edges: Literal["sum", "mean", "first"] | None = None
@@ -36,15 +54,18 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
             self._check_graph()
         if self.repeated_edges and not isinstance(self.graph, str | os.PathLike):
             raise InputError("model.repeated_edges needs a file as model.graph")
-        if self.negative_share is not None and self.coupling != "bimodal":
+        if self.negative_share is not None and "bimodal" not in self.distributions:
             raise InputError("model.negative_share needs model.coupling = 'bimodal'")
         if self.samples > 1 and not self.disordered:
-            raise InputError("model.samples needs disorder: model.coupling = 'bimodal' or 'gaussian'")
+            raise InputError("model.samples needs disorder: a random model.coupling, random_field or dilution")
 
     def _check_graph(self) -> None:
-        for key in "lattice", "size", "coupling":
+        for key in "lattice", "cell", "size", "coupling":
             if getattr(self, key) is not None:
                 raise InputError(f"model.graph replaces model.{key}; give one or the other")
+        for key in "boundary", "dilution", "random_field":
+            if getattr(self, key) is not None:
+                raise InputError(f"model.{key} needs a lattice; a graph's file gives all of its bonds and fields")
         if self.sign is None:
             raise InputError(
                 "model.sign is required with a graph: H = sign * (sum w_ij s_i s_j + sum w_ii s_i), "
@@ -54,34 +75,92 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
     def _check_lattice(self) -> None:
         if self.sign is not None:
             raise InputError("model.sign needs model.graph; on a lattice give model.coupling a sign")
-        if self.lattice is None or self.size is None:
-            raise InputError(f"model.{'size' if self.lattice else 'lattice'} is required, or else model.graph")
-        axes = [len(cell.vectors) for cell in CELLS[self.lattice]]
-        if len(axes) > 1 and (isinstance(self.size, int) or len(self.size) not in axes):
-            raise InputError(f"model.size needs a length for each of {axes[0]} to {axes[-1]} axes, as in [6, 6, 6, 6]")
-        if len(self.lengths) not in axes:
-            raise InputError(f"model.size needs {axes[0]} length(s) for a {self.lattice} lattice")
-        if min(self.lengths) <= (reach := self.geometry.reach):  # a bond could join a site to itself
-            raise InputError(f"model.size must be at least {reach + 1}, not {min(self.lengths)}")
-        if self.geometry.sites > MAX_SITES:
-            raise InputError(f"model.size gives {self.geometry.sites:,} sites; the limit is {MAX_SITES:,}")
+        if self.cell and (self.lattice or not isinstance(self.coupling, str | None)):
+            key = "lattice" if self.lattice else "coupling"
+            raise InputError(f"model.cell replaces model.{key}; give one or the other")
+        if not (self.lattice or self.cell):
+            raise InputError("model.lattice is required, or else model.cell or model.graph")
+        if self.size is None:
+            raise InputError("model.size is required")
+        if self.has_geometry:
+            refuse_loops(self.geometry)
+        elif self.boundary or isinstance(self.coupling, tuple):
+            raise InputError("a complete lattice has no geometry, so no model.boundary and no list as model.coupling")
+        elif not (isinstance(self.size, int) and 2 <= self.size <= MAX_COMPLETE_SITES):
+            raise InputError(f"model.size of a complete lattice is one number, from 2 to {MAX_COMPLETE_SITES:,} sites")
+
+    @property
+    def has_geometry(self) -> bool:
+        return self.graph is None and self.lattice != "complete"
+
+    @property
+    def geometry(self) -> Lattice:
+        return self._bonds()[0]
 
     @property
     def lengths(self) -> tuple[int, ...]:
         """A lattice's unit cells along each axis."""
-        assert self.lattice and self.size is not None
-        return (self.size,) * len(CELLS[self.lattice][0].vectors) if isinstance(self.size, int) else self.size
+        return self.geometry.lengths
 
     @property
-    def geometry(self) -> Lattice:
-        assert self.lattice
-        return next(Lattice(c, self.lengths) for c in CELLS[self.lattice] if len(c.vectors) == len(self.lengths))
+    def bonded(self) -> Lattice | Complete:
+        """The sites and bonds of any model but a graph."""
+        return Complete(self.size) if self.lattice == "complete" and isinstance(self.size, int) else self.geometry
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """For each bond of the cell. A complete lattice has one kind, scaled to keep the energy extensive."""
+        if self.has_geometry:
+            return self._bonds()[1]
+        (strength, distribution), sites = _kind(self.coupling), self.bonded.sites
+        return [Kind(strength / (math.sqrt(sites) if distribution else sites), distribution)]
+
+    def _bonds(self) -> tuple[Lattice, list[Kind]]:
+        assert self.size is not None
+        lattice = lattice_of(self.cell or str(self.lattice), self.size, self.boundary)
+        if self.cell:
+            kinds = [_kind(bond.coupling) for bond in self.cell.bonds]
+            shared = self.coupling if isinstance(self.coupling, str) else None
+            return lattice, [Kind(strength, distribution or shared) for strength, distribution in kinds]
+        kinds = [*map(_kind, self.coupling if isinstance(self.coupling, tuple) else [self.coupling])]
+        wanted = [kind.strength != 0 for kind in kinds]
+        try:
+            lattice, shells = with_shells(lattice, wanted if any(wanted) else [True][: len(wanted)])
+        except InputError as error:
+            raise InputError(f"model.coupling: {error}") from None
+        return lattice, [kinds[shell] for shell in shells]
+
+    @property
+    def magnitude(self) -> float | None:
+        """The size of every coupling that is not zero, if they all have one."""
+        sizes = {abs(kind.strength) for kind in self.kinds if kind.strength} or {0.0}
+        return sizes.pop() if len(sizes) == 1 and "gaussian" not in self.distributions else None
+
+    @property
+    def whole(self) -> bool:
+        """Whether no open edge or empty site removes a bond."""
+        return not self.dilution and (not self.has_geometry or all(self.geometry.periodic))
+
+    @property
+    def distributions(self) -> set[str]:
+        """Of the bonds that are random."""
+        return {kind.distribution for kind in self.kinds if kind.distribution} if self.graph is None else set()
+
+    @property
+    def random_fields(self) -> RandomField | None:
+        given = self.random_field
+        given = given if isinstance(given, RandomField) else RandomField(given or 0.0)
+        return given if given.strength else None
 
     @property
     def disordered(self) -> bool:
-        return isinstance(self.coupling, str)
+        return bool(self.distributions or self.dilution or self.random_fields)
 
     def resolved(self, seed: int) -> Self:
-        coupling = 1.0 if self.graph is None and self.coupling is None else self.coupling
-        share = 0.5 if coupling == "bimodal" and self.negative_share is None else self.negative_share
+        coupling = 1.0 if self.lattice and self.coupling is None else self.coupling
+        share = 0.5 if "bimodal" in self.distributions and self.negative_share is None else self.negative_share
         return ModelSpec.resolved(replace(self, coupling=coupling, negative_share=share), seed)
+
+
+def _kind(coupling: Any) -> Kind:
+    return Kind(1.0, coupling) if isinstance(coupling, str | None) else Kind(float(coupling), None)

@@ -1,0 +1,53 @@
+"""What the signs of a lattice's couplings say of its order and its ground state."""
+
+import numpy as np
+
+from mpt.kernels.arrays import Array
+from mpt.lattices.lattice import Lattice
+from mpt.models.ising.table import IsingTable
+
+
+def mean_couplings(spec: IsingTable) -> Array:
+    """Over the disorder, for each kind of bond."""
+    means = {
+        None: 1.0,
+        "gaussian": 0.0,
+        "bimodal": 1 - 2 * (0.5 if spec.negative_share is None else spec.negative_share),
+    }
+    return np.array([kind.strength * means[kind.distribution] for kind in spec.kinds])
+
+
+def natural_order(spec: IsingTable) -> tuple[int, Lattice]:
+    """1 for a ferromagnet, -1 for an antiferromagnet on two sublattices, or 0; and the bonds that decide that.
+
+    Those are all of them if they agree, or else the first neighbours.
+    """
+    lattice, signs = spec.geometry, np.sign(mean_couplings(spec))
+    for kinds in np.flatnonzero(signs).tolist(), lattice.shortest():
+        if len(shared := set(signs[kinds])) == 1 and (sign := int(shared.pop())):
+            bonds = lattice.with_bonds([lattice.cell.bonds[kind] for kind in kinds])
+            if sign > 0 or (not spec.distributions and (found := bonds.pattern([True] * len(kinds))) and found.rigid):
+                return sign, bonds
+    return 0, lattice
+
+
+def ground_state(spec: IsingTable) -> Array | None:
+    """A bit for each site, set where the spin is down; None if the model is frustrated."""
+    if spec.random_fields or "gaussian" in spec.distributions or spec.negative_share not in (None, 0, 1):
+        return None
+    bonded, couplings = spec.bonded, mean_couplings(spec)
+    against = np.maximum(-couplings, 0)  # what holds a spin against the field
+    if isinstance(bonded, Lattice):
+        holds = [sum(against[kind] for _, kind, *_ in links) for links in bonded.links]
+    else:
+        holds = [bonded.degree * against[0]]
+    if abs(spec.field) >= max(holds):
+        return np.full(bonded.sites, spec.field < 0, np.uint8)
+    if not isinstance(bonded, Lattice):
+        return None
+    kinds = np.flatnonzero(couplings).tolist()
+    found = bonded.with_bonds([bonded.cell.bonds[kind] for kind in kinds]).pattern(list(couplings[kinds] < 0))
+    # A field frustrates an antiferromagnet whose sites are not all alike.
+    if not found or (spec.field and (spec.dilution or not np.allclose(holds, holds[0], atol=0))):
+        return None
+    return bonded.phases(found.steps, found.shifts, 2)
