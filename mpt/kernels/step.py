@@ -17,6 +17,7 @@ from numba.core import types
 from numba.extending import intrinsic, is_jitted
 from numba.np.arrayobj import populate_array
 
+from mpt.kernels.arrays import Array
 from mpt.kernels.cache import Compiled, inline, jit
 
 Handle = tuple[int, int]  # the addresses of a step's code and of its data
@@ -53,6 +54,15 @@ class Step:
             self._entry(self._handle[1], argument)
         except _PythonStepError:
             raise _raised.pop() from None
+
+    def on(self, *arrays: Array) -> "Step":
+        """This step, with its first arrays replaced by others of their types. That is far quicker than a new step."""
+        for new, old in zip(arrays, self._kept[1], strict=False):
+            if (new.dtype, new.ndim) != (old.dtype, old.ndim):
+                raise TypeError(f"a step for {_describe(old)} cannot take {_describe(new)}")
+        words = [*_flatten(arrays)]
+        self._words[: len(words)], self._replacements = words, arrays
+        return self
 
 
 def _with_handles(value: Any) -> Any:

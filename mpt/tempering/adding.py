@@ -29,11 +29,12 @@ class Adder:
             distribution=np.zeros((count, budget.histogram_blocks, levels)),
         )
         self.shifts = np.zeros(2, np.int64)  # log2 of the rounds in a block of sums, and of the histogram
-        self._data = {"first": rungs.start, "resolution": resolution, "spare": np.zeros((budget.bins, columns))}
+        data = {"first": rungs.start, "resolution": resolution, "spare": np.zeros((budget.bins, columns))}
+        self._add = Step(_add, records=np.zeros((0, 0)), tally=self.arrays, shifts=self.shifts, **data)
 
     def add(self, records: Floats, rounds: int) -> None:
         """Take in records, sorted by round, that bring the measured rounds to `rounds`."""
-        Step(_add, records=records, tally=self.arrays, shifts=self.shifts, **self._data)(rounds)
+        self._add.on(records)(rounds)
 
 
 @inline
