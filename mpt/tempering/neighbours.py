@@ -4,6 +4,7 @@ Each replica knows who holds the rungs below and above its own. A round has thre
 a delivery: `_trade_coordinates`, `_announce_successors` and `_hand_over`.
 
 Everyone knows which pairs try, and so which letters to wait for. Letters within a rank are plain stores.
+A rank that holds every replica needs none: `_swap_pairs` is the same exchange, written plainly.
 """
 
 from typing import NamedTuple
@@ -23,21 +24,24 @@ from mpt.tempering.rule import chosen_pair, is_tried, swaps
 # The first two slots of an inbox say who will hold the rung on that side.
 BELOW, ABOVE, _PARTNER = range(SLOTS)
 _NONE = -1
+_STEPS = (-1, 1)  # to the rung on each side
+_U = np.uint64  # an unsigned index is not tested for being negative
 
 
 class Neighbours(NamedTuple):
     """One entry for each of this rank's replicas."""
 
-    holders: Ints  # (replica, BELOW or ABOVE); past the ends of the ladder, not used
+    holders: Ints  # (replica, BELOW or ABOVE); past the ladder's ends, the numbers next to the copy's
     copy: Ints
     chosen: Ints  # in this round: one of the copy's pairs that try
     partner_side: Ints  # BELOW, ABOVE or none
     swapped: Ints
+    order: Ints  # if one rank holds them all: the replicas, by copy and rung
 
     @classmethod
     def starting_with(cls, replicas: range, rungs: int) -> "Neighbours":
         numbers = np.array(replicas, np.int64)
-        return cls(np.stack([numbers - 1, numbers + 1], 1), numbers // rungs, *np.zeros((3, len(numbers)), int))
+        return cls(np.stack([numbers - 1, numbers + 1], 1), numbers // rungs, *np.zeros((4, len(numbers)), int))
 
 
 @inline
@@ -124,31 +128,66 @@ def _announce_successors(this: _Round, neighbours: Neighbours, post: Post, count
 
 
 @inline
-def _hand_over(neighbours: Neighbours, post: Post) -> None:
+def _hand_over(this: _Round, neighbours: Neighbours, post: Post) -> None:
     """Partners who swapped give each other their far neighbours, and put the partner in that one's place."""
-    for replica in range(len(neighbours.swapped)):
+    for replica in range(len(this.rungs)):
         if neighbours.swapped[replica]:
-            side = neighbours.partner_side[replica]
+            rung, side = this.rungs[replica], neighbours.partner_side[replica]
             partner, far_side = neighbours.holders[replica, side], BELOW if side == ABOVE else ABOVE
-            _send(post, partner, far_side, post.inbox[replica, far_side])
-            _await(post, partner)
+            if 0 < rung < this.pairs:
+                _send(post, partner, far_side, post.inbox[replica, far_side])
+            target = rung + _STEPS[side]
+            if 0 < target < this.pairs:
+                _await(post, partner)
+            else:
+                post.inbox[replica, side] = neighbours.copy[replica] * (this.pairs + 1) + target + _STEPS[side]
             post.inbox[replica, far_side] = partner
+
+
+@inline
+def _swap_by_letters(this: _Round, walk: Walk, neighbours: Neighbours, post: Post, deliver: Handle) -> None:
+    _trade_coordinates(this, neighbours, post)
+    _flush(post, deliver)
+    _announce_successors(this, neighbours, post, walk.counts)
+    _flush(post, deliver)
+    _hand_over(this, neighbours, post)
+    _flush(post, deliver)
+    for replica in range(len(this.rungs)):
+        for side in BELOW, ABOVE:
+            neighbours.holders[replica, side] = post.inbox[replica, side]
+        if neighbours.swapped[replica]:
+            arrive(walk, replica, this.rungs[replica] + _STEPS[neighbours.partner_side[replica]], this.now)
+
+
+@inline
+def _swap_pairs(this: _Round, walk: Walk, neighbours: Neighbours) -> None:
+    rungs = this.pairs + 1
+    for copy in range(len(this.keys)):
+        first, key = copy * rungs, keyed(this.keys[copy], this.now)
+        order, chosen = neighbours.order[first:], chosen_pair(this.scheme, key, this.now, this.pairs)
+        for replica in range(_U(first), _U(first + rungs)):
+            order[_U(this.rungs[replica])] = replica
+        for pair in range(this.pairs):
+            if is_tried(this.scheme, chosen, pair, this.pairs):
+                lower, upper = _U(order[pair]), _U(order[pair + 1])
+                walk.counts.attempts[pair] += 1
+                if swaps(this.path, pair, this.coordinates[lower], this.coordinates[upper], key):
+                    walk.counts.accepts[pair] += 1
+                    order[pair], order[pair + 1] = upper, lower
+                    arrive(walk, lower, pair + 1, this.now)
+                    arrive(walk, upper, pair, this.now)
+        for rung in range(rungs):  # the run may go on with more ranks
+            holders = neighbours.holders[_U(order[rung])]
+            holders[BELOW] = order[rung - 1] if rung > 0 else first - 1
+            holders[ABOVE] = order[rung + 1] if rung < this.pairs else first + rungs
 
 
 @inline
 def exchange(now: int, walk: Walk, neighbours: Neighbours, post: Post, deliver: Handle) -> None:
     """The exchange step of round `now`."""
-    counts, rungs = walk.counts, walk.journeys.rung
-    this = _Round(now, walk.scheme, len(counts.attempts), walk.keys, walk.path, walk.values[:, 0], rungs)
-    _trade_coordinates(this, neighbours, post)
-    _flush(post, deliver)
-    _announce_successors(this, neighbours, post, counts)
-    _flush(post, deliver)
-    _hand_over(neighbours, post)
-    _flush(post, deliver)
-    for replica in range(len(rungs)):
-        for side in BELOW, ABOVE:
-            neighbours.holders[replica, side] = post.inbox[replica, side]
-        if neighbours.swapped[replica]:
-            step = 1 if neighbours.partner_side[replica] == ABOVE else -1
-            arrive(walk, replica, rungs[replica] + step, now)
+    pairs = len(walk.counts.attempts)
+    this = _Round(now, walk.scheme, pairs, walk.keys, walk.path, walk.values[:, 0], walk.journeys.rung)
+    if post.ranks == 1:
+        _swap_pairs(this, walk, neighbours)
+    else:
+        _swap_by_letters(this, walk, neighbours, post, deliver)

@@ -83,5 +83,5 @@ if team.root:
 
 
 def test_messages_do_not_grow_with_the_lattice(tmp_path):
-    """In each round of three replicas one pair swaps: two energies, one piece of news, two handovers."""
-    assert json.loads(launch_script(3, TRAFFIC, tmp_path)) == [[5 * 600, 16 * 5 * 600]] * 2
+    """In each round of three replicas one pair swaps: two energies, one piece of news, one handover."""
+    assert json.loads(launch_script(3, TRAFFIC, tmp_path)) == [[4 * 600, 16 * 4 * 600]] * 2
