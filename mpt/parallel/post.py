@@ -10,13 +10,16 @@ from mpt.kernels.arrays import Floats, Ints
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Step, call_c
 from mpt.kernels.vector import scratch
-from mpt.parallel.team import Team, mpi
+from mpt.parallel.team import Team, mpi, nap_seconds
 
 SLOTS = 3  # the letters that a replica can hold
-LETTERS, SOURCES, MESSAGES, BYTES, WAITED_NANOSECONDS = range(5)  # the entries of `Post.counts`
+LETTERS, SOURCES, MESSAGES, BYTES, WAITED_NANOSECONDS, _LOST_AT, _NAP_UNTIL = range(7)  # the entries of `Post.counts`
 
 _TAG = 1
 _CLOCK_REALTIME = 0
+_SPIN, _LONG_TURN = 5_000, 500_000  # nanoseconds
+_NAPPING = 20  # the time spent napping, in units of the turn that was lost
+_nap_seconds = inline(nap_seconds)
 
 
 class Post(NamedTuple):
@@ -38,9 +41,11 @@ class _Library(NamedTuple):
     """Addresses and handles, which is all that differs between MPI libraries."""
 
     isend: int = 0
-    recv: int = 0
-    wait: int = 0
+    irecv: int = 0
+    test: int = 0
     clock: int = 0
+    give_way: int = 0
+    sleep: int = 0
     comm: int = 0
     double: int = 0
 
@@ -50,16 +55,16 @@ def open_post(team: Team, replicas: int) -> tuple[Post, Step]:
     share = team.share(replicas)
     most = 2 * len(share)
     inbox, letters = np.zeros((len(share), SLOTS)), np.zeros((most, 3))
-    post = Post(share.start, replicas, team.size, inbox, letters, np.zeros(most, np.int64), np.zeros(5, np.int64))
+    post = Post(share.start, replicas, team.size, inbox, letters, np.zeros(most, np.int64), np.zeros(7, np.int64))
     library = _Library()
     if team.size > 1:
         # Looking in mpi4py's module finds the library that it has loaded.
-        module = ctypes.CDLL(mpi().__file__)
-        functions = module.MPI_Isend, module.MPI_Recv, module.MPI_Wait, ctypes.CDLL(None).clock_gettime
+        module, c = ctypes.CDLL(mpi().__file__), ctypes.CDLL(None)
+        functions = module.MPI_Isend, module.MPI_Irecv, module.MPI_Test, c.clock_gettime, c.sched_yield, c.usleep
         addresses = [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions]
         library = _Library(*addresses, team.comm.handle, mpi().DOUBLE.handle)  # type: ignore[call-arg]
     return post, Step(
-        _deliver, post=post, library=library, buffers=np.zeros((2, 2 * most)), requests=np.zeros(most, int)
+        _deliver, post=post, library=library, buffers=np.zeros((2, 2 * most)), requests=np.zeros(most + 1, int)
     )
 
 
@@ -77,10 +82,37 @@ def _nanoseconds(library: _Library) -> int:
 
 
 @inline
+def _wait(request: int, library: _Library, counts: Ints) -> None:
+    """MPI's own wait would spin, on a core that the awaited rank may need.
+
+    Giving way costs nothing on a core of one's own, and little among ranks that soon give way in turn. But a busy
+    program keeps the core for milliseconds. After such turns this rank naps instead, since a waking sleeper goes first.
+    """
+    done, status = scratch(np.int32, 1), scratch(np.int64, 8)
+    began = now = _nanoseconds(library)
+    while True:
+        _check(call_c(library.test, (request, done.ctypes.data, status.ctypes.data)))
+        if done[0]:
+            return
+        if now - began < _SPIN:
+            now = _nanoseconds(library)
+        elif now < counts[_NAP_UNTIL]:
+            call_c(library.sleep, (1 + int(1e6 * _nap_seconds((now - began) / 1e9)),))
+            now = _nanoseconds(library)
+        else:
+            call_c(library.give_way, (0,))
+            before, now = now, _nanoseconds(library)
+            if now - before > _LONG_TURN:
+                napping = _NAPPING * (now - before)
+                if now - counts[_LOST_AT] < 2 * napping:  # one alone is the system's housekeeping
+                    counts[_NAP_UNTIL] = now + napping
+                counts[_LOST_AT] = now
+
+
+@inline
 def _deliver(_: int, post: Post, library: _Library, buffers: Floats, requests: Ints) -> None:
     letters, sources, sending, receiving = post.letters, post.sources, buffers[0], buffers[1]
-    status = scratch(np.int64, 8).ctypes.data
-    messages = end = 0
+    began, messages, end = _nanoseconds(library), 0, 0
     for first in range(post.counts[LETTERS]):
         rank, start = np.int64(letters[first, 0]), end
         if rank < 0:
@@ -92,7 +124,6 @@ def _deliver(_: int, post: Post, library: _Library, buffers: Floats, requests: I
         data, request = sending[start:].ctypes.data, requests[messages:].ctypes.data
         _check(call_c(library.isend, (data, end - start, library.double, rank, _TAG, library.comm, request)))
         messages += 1
-    began = _nanoseconds(library)
     for first in range(post.counts[SOURCES]):
         rank, length = sources[first], 0
         if rank < 0:
@@ -100,13 +131,14 @@ def _deliver(_: int, post: Post, library: _Library, buffers: Floats, requests: I
         for source in range(first, post.counts[SOURCES]):
             if sources[source] == rank:
                 sources[source], length = -1, length + 2
-        data = receiving.ctypes.data
-        _check(call_c(library.recv, (data, length, library.double, rank, _TAG, library.comm, status)))
+        data, request = receiving.ctypes.data, requests[messages:].ctypes.data
+        _check(call_c(library.irecv, (data, length, library.double, rank, _TAG, library.comm, request)))
+        _wait(request, library, post.counts)
         for at in range(0, length, 2):
             address = np.int64(receiving[at])
             post.inbox[address // SLOTS - post.first, address % SLOTS] = receiving[at + 1]
     for message in range(messages):
-        _check(call_c(library.wait, (requests[message:].ctypes.data, status)))
+        _wait(requests[message:].ctypes.data, library, post.counts)
     post.counts[WAITED_NANOSECONDS] += _nanoseconds(library) - began
     post.counts[MESSAGES] += messages
     post.counts[BYTES] += 8 * end

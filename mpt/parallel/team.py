@@ -23,7 +23,7 @@ from mpt.parallel.library import find_library, mpi, srun_plugin, started
 
 T = TypeVar("T")
 
-_SPIN_SECONDS = 1e-3  # after this long, a waiting rank leaves its core to others
+_SPIN_SECONDS = 2e-4  # after this long, a waiting rank leaves its core to others
 _LONGEST_NAP = 5e-3
 
 
@@ -33,6 +33,7 @@ class Team:
         self.rank: int = comm.rank if comm else 0
         self.size: int = comm.size if comm else 1
         self.last_failure: Exception | None = None  # that all ranks were told of
+        self.waited = 0.0  # seconds, for the other ranks
         self._depth = 0  # the open blocks of `together`
         self._is_split = False
 
@@ -70,7 +71,7 @@ class Team:
     def _reduce(self, values: Array, operation: str) -> Array:
         result = values.copy()
         if self.size > 1:
-            self.meet().Allreduce(values, result, getattr(mpi(), operation))
+            self._wait(self.meet().Iallreduce(values, result, getattr(mpi(), operation)))
         return result
 
     def deal(self, parcels: list[T]) -> list[T]:
@@ -82,9 +83,10 @@ class Team:
         width = rows.shape[1]
         sent = np.bincount(ranks, minlength=self.size) * width
         received = np.empty_like(sent)
-        self.meet().Alltoall(sent, received)
+        self._wait(self.meet().Ialltoall(sent, received))
         result = np.empty((received.sum() // width, width))
-        self.comm.Alltoallv((rows[np.argsort(ranks, kind="stable")], sent), (result, received))
+        ordered = rows.take(np.argsort(ranks, kind="stable"), axis=0)
+        self._wait(self.comm.Ialltoallv((ordered, sent), (result, received)))
         return result
 
     @contextmanager
@@ -180,7 +182,7 @@ class Team:
             answers = np.array(
                 [nobody if depth else self.rank, nobody if failure is None else self.rank, -depth], float
             )
-            _wait(self.comm.Iallreduce(mpi().IN_PLACE, answers, mpi().MIN))
+            self._wait(self.comm.Iallreduce(mpi().IN_PLACE, answers, mpi().MIN))
             ended, failed, deepest = int(answers[0]), int(answers[1]), -answers[2]
             if ended != nobody:  # it may be inside MPI_Finalize, where MPICH garbles a broadcast
                 failure = failure or RunError(f"the program ended on rank {ended} while other ranks still needed it")
@@ -195,13 +197,18 @@ class Team:
                 self.last_failure = failure
                 raise failure
 
+    def _wait(self, request: Any) -> None:
+        """MPI's own wait would spin for good, on a core that a working rank may need, and deaf to Ctrl-C."""
+        began = time.monotonic()
+        while not request.Test():
+            if (waited := time.monotonic() - began) > _SPIN_SECONDS:
+                time.sleep(nap_seconds(waited))
+        self.waited += time.monotonic() - began
 
-def _wait(request: Any) -> None:
-    """MPI's own wait would spin for good, on a core that a working rank may need, and deaf to Ctrl-C."""
-    began = time.monotonic()
-    while not request.Test():
-        if (waited := time.monotonic() - began) > _SPIN_SECONDS:
-            time.sleep(min(waited / 20, _LONGEST_NAP))
+
+def nap_seconds(waited: float) -> float:
+    """So short that oversleeping adds little to the wait."""
+    return min(waited / 20, _LONGEST_NAP)
 
 
 def out_of_memory(error: MemoryError) -> str:
