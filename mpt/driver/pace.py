@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from mpt.driver.fewer_ranks import Review
 from mpt.driver.stopping import Stop
 from mpt.parallel.team import Team
 
@@ -55,7 +56,9 @@ class Pace:
             "checkpoint_seconds": self._cost,
         }
 
-    def drive(self, simulation: "Simulation", checkpoint: Callable[[], None], start: Progress) -> None:
+    def drive(
+        self, simulation: "Simulation", checkpoint: Callable[[], None], start: Progress, review: Review | None = None
+    ) -> None:
         """Run epochs until the simulation is finished or `stopped` is set. The caller saves the end."""
         team, began = simulation.team, time.monotonic()
         self._started_at = self._started_at or time.time()
@@ -64,16 +67,19 @@ class Pace:
             simulation.epoch()
             if self._watch:
                 self._watch(start._replace(done=start.done + simulation.sweeps))
-            self.stopped, due = self._agree(team)
+            self.stopped, due, review_due = self._agree(team, review)
+            if review and review_due and not (self.stopped or simulation.finished):
+                review()
             if due or self.stopped or simulation.finished:
                 waited = team.total(np.array([simulation.method.waited]))[0]
                 self._waiting_share = float(waited / team.size / (time.monotonic() - began))
             if due and not self.stopped:
                 self._timed(checkpoint)
 
-    def _agree(self, team: Team) -> tuple[bool, bool]:
-        stop, due = team.largest(np.array([self.stop.due(2 * self._cost), time.monotonic() >= self._due], float))
-        return bool(stop), bool(due)
+    def _agree(self, team: Team, review: Review | None) -> list[bool]:
+        now = time.monotonic()
+        due = self.stop.due(2 * self._cost), now >= self._due, review is not None and now >= review.due
+        return [bool(flag) for flag in team.largest(np.array(due, float))]
 
     def _timed(self, checkpoint: Callable[[], None]) -> None:
         began = time.monotonic()

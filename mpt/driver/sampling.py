@@ -5,10 +5,12 @@ Ranks take whole samples while there are enough. Past that, a sample's replicas 
 
 from functools import partial
 
+from mpt.driver.fewer_ranks import Review
 from mpt.driver.pace import Pace, Progress
 from mpt.driver.store import Store
 from mpt.driver.teams import compile_once, team_of
 from mpt.parallel.alarm import open_alarm
+from mpt.parallel.cores import machines
 from mpt.parallel.team import Team
 from mpt.runfile.hdf import reading
 from mpt.tempering.budget import FIRST_SAMPLE, LATER_SAMPLE
@@ -24,16 +26,19 @@ def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace:
     most = method_of(plan.run).most_ranks(plan.run, len(plan.temperatures))
     number, teams = team_of(world.rank, world.size, max(len(pending), 1), most)
     mine, done, each = [] if number is None else pending[number::teams], 0, plan.run.total_sweeps
+    used = machines(world, working=number is not None)
     with open_alarm(world) as alarm, world.split(number) as team:
         pace.stop.alarm = alarm
         try:
             while team and done < len(mine) and not pace.stopped:
                 simulation = _start(team, plan, mine[done], store)
                 start = Progress("sampling", done * each, len(mine) * each, plan.run.has_target)
-                pace.drive(simulation, partial(store.checkpoint, mine[done], simulation), start)
+                # The first team is the largest, and if it has several ranks it has only this sample.
+                review = Review(simulation, used, teams) if number == 0 and team.size > 1 else None
+                pace.drive(simulation, partial(store.checkpoint, mine[done], simulation), start, review)
                 store.leave(mine[done], simulation)
                 done += simulation.finished
-                del simulation  # before the next takes its memory
+                del simulation, review  # before the next takes its memory
             store.flush()
         finally:
             if team and team.root and done < len(mine):

@@ -1,14 +1,12 @@
 """Where a job's ranks are, and how fast they talk. As a program, it prints that as JSON."""
 
-import os
-import socket
 import subprocess
 import time
-from collections import Counter
 
 import msgspec
 
 from mpt.errors import RunError
+from mpt.parallel.cores import machines
 from mpt.parallel.launch import ranks_of
 from mpt.parallel.team import Team, world
 
@@ -22,17 +20,12 @@ class Probe(msgspec.Struct):
     latency: float  # the seconds that an exchange with the next rank takes, for the slowest rank
 
 
-def _cores() -> set[int]:
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
-
-
 def probe(team: Team) -> Probe:
     """Collective."""
-    places = team.gather((socket.gethostname(), _cores()))
-    hosts = Counter(host for host, _ in places)
-    cores = Counter(host for host, _ in {(host, core) for host, cores in places for core in cores})
+    found = machines(team)
+    crowded = [host for host, machine in found.items() if machine.ranks > len(machine.cores)]
     latency = min(_exchange_seconds(team) for _ in range(_BATCHES)) if team.size > 1 else 0.0
-    return Probe(dict(hosts), [host for host in hosts if hosts[host] > cores[host]], max(team.gather(latency)))
+    return Probe({host: machine.ranks for host, machine in found.items()}, crowded, max(team.gather(latency)))
 
 
 def _exchange_seconds(team: Team) -> float:
