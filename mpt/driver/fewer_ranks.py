@@ -7,6 +7,8 @@ compiles, never brings that gain below one, since some rank is always at work. O
 import logging
 import math
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
 _FIRST_SECONDS = 0.7  # each later stretch is twice as long, so that a passing disturbance goes unremarked
 _LEAST_GAIN = 1.2  # that is worth a warning
-_MESSAGE_SECONDS = 1e-5  # a round's, between ranks that have cores of their own; generous for one machine
+_MESSAGES_ON_FREE_CORES, _MESSAGES_ON_BUSY_CORES = 1e-5, 1.5e-4  # seconds a round, generous for one machine
 _NEARLY_FREE = 0.3  # of a core may be taken, and it still counts as free
 
 
@@ -37,8 +39,8 @@ class Usage(NamedTuple):
     replicas: int
     round_seconds: float  # by the wall clock
     work: float  # the seconds of a round that its ranks compute, together
-    free: float  # the cores that other programs leave to it
-    share: float = 1.0  # of a core, that a rank gets when it is ready to run
+    cores: float  # its part of those that the job may use
+    others: float = 0.0  # the cores' worth that other programs ask of them
 
 
 class Advice(NamedTuple):
@@ -49,33 +51,34 @@ class Advice(NamedTuple):
 
 def advise(layout: Layout, usage: Usage) -> Advice | None:
     """The better number of ranks, if it is smaller."""
-    cores = usage.ranks * layout.cores / layout.ranks
-    free = min(usage.free, cores)
-    crowded = free + _NEARLY_FREE < usage.ranks
+
+    def turns(ranks: int) -> int:
+        """The processes on the busiest core."""
+        return math.ceil((ranks + usage.others - _NEARLY_FREE) / usage.cores)
 
     def seconds(ranks: int) -> float:
-        if ranks == 1:
-            return usage.work / max(min(free, 1), usage.share)
-        return usage.work * math.ceil(usage.replicas / ranks) / usage.replicas + _MESSAGE_SECONDS
+        messages = 0.0 if ranks == 1 else _MESSAGES_ON_FREE_CORES if turns(ranks) == 1 else _MESSAGES_ON_BUSY_CORES
+        return turns(ranks) * usage.work * math.ceil(usage.replicas / ranks) / usage.replicas + messages
 
-    # With a core for every rank, fewer would wait as long for messages and compute longer. Only a lone one sends none.
-    best = min([1, *range(2, int(free + _NEARLY_FREE) + 1 if crowded else 0)], key=seconds)
-    if usage.round_seconds < _LEAST_GAIN * seconds(best):
-        return None
     causes = []
     if layout.cores < layout.ranks:
         causes.append(f"they have only {_counted(layout.cores, 'core')}")
-    if free + _NEARLY_FREE < cores:
+    if usage.others > _NEARLY_FREE and turns(usage.ranks) > 1:
         causes.append("other programs are using their cores")
-    if not causes or (best == 1 and usage.work < _MESSAGE_SECONDS):
+    # With a core for every rank, fewer would wait as long for messages and compute longer. Only a lone one sends none.
+    most = min(usage.ranks - 1, usage.ranks * layout.cores // layout.ranks) if causes else 1
+    best = min([1, *range(2, most + 1)], key=seconds)
+    if usage.round_seconds < _LEAST_GAIN * seconds(best):
+        return None
+    if not causes or (best == 1 and usage.work < _MESSAGES_ON_FREE_CORES):
         causes.append(f"a round's work ({usage.work * 1e6:,.1f} µs) is too short to pay for its messages")
     return Advice(best * layout.teams, usage.round_seconds / seconds(best), causes)
 
 
 def warning(layout: Layout, advice: Advice) -> str:
-    gain = f"{advice.gain:,.{int(advice.gain < 10)}f}"
+    gain, causes = f"{advice.gain:,.{int(advice.gain < 10)}f}", "; ".join(advice.causes)
     return (
-        f"{layout.ranks} ranks make this run slower: {', and '.join(advice.causes)}. On {_counted(advice.ranks, 'rank')} "
+        f"{layout.ranks} ranks make this run slower: {causes}. On {_counted(advice.ranks, 'rank')} "
         f"it would go about {gain} times as fast. If you stop it, it can continue on any number of ranks"
     )
 
@@ -84,9 +87,9 @@ def _counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'s' * (count != 1)}"
 
 
-def computing(spent: Clocks, waited: float) -> float:
+def computing(spent: Clocks, messaging: float) -> float:
     """The most that a rank can have computed. A model may also sleep, or wait for a file, and that is work too."""
-    busy = spent.wall - waited
+    busy = spent.wall - messaging
     return min(busy, max(spent.running, busy - spent.queued))
 
 
@@ -102,18 +105,28 @@ class Review:
 
     def _read(self) -> np.ndarray:
         simulation = self._simulation
-        waited = simulation.method.waited + simulation.team.waited
-        return np.array([*read_clocks(self._machine.cores), waited, simulation.sweeps])
+        messaging = simulation.method.waited + simulation.team.message_seconds
+        return np.array([*read_clocks(self._machine.cores), messaging, simulation.sweeps])
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out a checkpoint, which is no part of the rounds."""
+        began = self._read()
+        yield
+        pause = self._read() - began
+        self._before, self.due = self._before + pause, self.due + pause[0]
 
     def _usage(self) -> Usage:
         team, plan, now = self._simulation.team, self._simulation.plan, self._read()
-        (*clocks, waited, sweeps), self._before = now - self._before, now
+        (*clocks, messaging, sweeps), self._before = now - self._before, now
         spent, rounds = Clocks(*clocks), sweeps / plan.run.sweeps_per_round
-        own = spent._replace(idle=spent.idle / self._machine.ranks)
-        wall, running, queued, idle, work = team.total(np.array([*own, computing(spent, waited)])).tolist()
+        cores, idle = np.array([len(self._machine.cores), spent.idle]) / self._machine.ranks
+        own = np.array([spent.wall, spent.running, spent.queued, idle, cores, computing(spent, messaging)])
+        wall, running, queued, idle, cores, work = team.total(own).tolist()
         wall /= team.size
-        share = running / (running + queued) if queued else 1.0
-        return Usage(team.size, plan.replicas, wall / rounds, work / rounds, (running + idle) / wall, share)
+        # Other programs were held up as the ranks were, so they want more than they got.
+        others = max(cores - (running + idle) / wall, 0) * (1 + queued / max(running, 1e-9))
+        return Usage(team.size, plan.replicas, wall / rounds, work / rounds, cores, others)
 
     def __call__(self) -> None:
         """Collective."""

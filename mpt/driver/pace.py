@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -74,7 +75,8 @@ class Pace:
                 waited = team.total(np.array([simulation.method.waited]))[0]
                 self._waiting_share = float(waited / team.size / (time.monotonic() - began))
             if due and not self.stopped:
-                self._timed(checkpoint)
+                with review.paused() if review else nullcontext():
+                    self._timed(checkpoint)
 
     def _agree(self, team: Team, review: Review | None) -> list[bool]:
         now = time.monotonic()

@@ -8,6 +8,7 @@ import ctypes
 import hashlib
 import types as python_types
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numba
@@ -24,6 +25,7 @@ Handle = tuple[int, int]  # the addresses of a step's code and of its data
 
 _WORD = ir.IntType(64)
 _entries: dict[str, tuple[Compiled, int]] = {}
+_dtype_name = cache(str)  # numpy spells it out in Python, each time
 
 
 class Known(int):
@@ -181,7 +183,7 @@ def _describe(value: Any) -> str:
     if isinstance(value, tuple):
         return f"{type(value).__name__}{getattr(value, '_fields', '')}({','.join(map(_describe, value))})"
     if isinstance(value, np.ndarray):
-        return f"{value.dtype}[{value.ndim},{value.flags.writeable}]"
+        return f"{_dtype_name(value.dtype)}[{value.ndim},{value.flags.writeable}]"
     if is_jitted(value):
         return f"{value.__module__}.{value.__qualname__}"
     return str(value) if isinstance(value, Known) else type(value).__name__

@@ -1,7 +1,7 @@
 """Messages between replicas, sent from compiled code straight through MPI's C interface."""
 
 import ctypes
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Post(NamedTuple):
     letters: Floats  # (letter, 3): rank, replica * SLOTS + slot, value
     sources: Ints  # the rank that each awaited letter comes from
     counts: Ints
+    clock: int  # the address of C's `clock_gettime`
 
     def waited_seconds(self) -> float:
         return float(self.counts[WAITED_NANOSECONDS]) / 1e9
@@ -43,11 +44,14 @@ class _Library(NamedTuple):
     isend: int = 0
     irecv: int = 0
     test: int = 0
-    clock: int = 0
     give_way: int = 0
     sleep: int = 0
     comm: int = 0
     double: int = 0
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def open_post(team: Team, replicas: int) -> tuple[Post, Step]:
@@ -55,14 +59,14 @@ def open_post(team: Team, replicas: int) -> tuple[Post, Step]:
     share = team.share(replicas)
     most = 2 * len(share)
     inbox, letters = np.zeros((len(share), SLOTS)), np.zeros((most, 3))
-    post = Post(share.start, replicas, team.size, inbox, letters, np.zeros(most, np.int64), np.zeros(7, np.int64))
+    sources, counts, c = np.zeros(most, np.int64), np.zeros(7, np.int64), ctypes.CDLL(None)
+    post = Post(share.start, replicas, team.size, inbox, letters, sources, counts, _address(c.clock_gettime))
     library = _Library()
     if team.size > 1:
         # Looking in mpi4py's module finds the library that it has loaded.
-        module, c = ctypes.CDLL(mpi().__file__), ctypes.CDLL(None)
-        functions = module.MPI_Isend, module.MPI_Irecv, module.MPI_Test, c.clock_gettime, c.sched_yield, c.usleep
-        addresses = [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions]
-        library = _Library(*addresses, team.comm.handle, mpi().DOUBLE.handle)  # type: ignore[call-arg]
+        module = ctypes.CDLL(mpi().__file__)
+        functions = module.MPI_Isend, module.MPI_Irecv, module.MPI_Test, c.sched_yield, c.usleep
+        library = _Library(*map(_address, functions), team.comm.handle, mpi().DOUBLE.handle)  # type: ignore[call-arg]
     return post, Step(
         _deliver, post=post, library=library, buffers=np.zeros((2, 2 * most)), requests=np.zeros(most + 1, int)
     )
@@ -75,44 +79,44 @@ def _check(status: int) -> None:
 
 
 @inline
-def _nanoseconds(library: _Library) -> int:
+def nanoseconds(post: Post) -> int:
     time = scratch(np.int64, 2)
-    call_c(library.clock, (_CLOCK_REALTIME, time.ctypes.data))
+    call_c(post.clock, (_CLOCK_REALTIME, time.ctypes.data))
     return time[0] * 10**9 + time[1]
 
 
 @inline
-def _wait(request: int, library: _Library, counts: Ints) -> None:
+def _wait(request: int, library: _Library, post: Post) -> None:
     """MPI's own wait would spin, on a core that the awaited rank may need.
 
     Giving way costs nothing on a core of one's own, and little among ranks that soon give way in turn. But a busy
     program keeps the core for milliseconds. After such turns this rank naps instead, since a waking sleeper goes first.
     """
     done, status = scratch(np.int32, 1), scratch(np.int64, 8)
-    began = now = _nanoseconds(library)
+    began = now = nanoseconds(post)
     while True:
         _check(call_c(library.test, (request, done.ctypes.data, status.ctypes.data)))
         if done[0]:
             return
         if now - began < _SPIN:
-            now = _nanoseconds(library)
-        elif now < counts[_NAP_UNTIL]:
+            now = nanoseconds(post)
+        elif now < post.counts[_NAP_UNTIL]:
             call_c(library.sleep, (1 + int(1e6 * _nap_seconds((now - began) / 1e9)),))
-            now = _nanoseconds(library)
+            now = nanoseconds(post)
         else:
             call_c(library.give_way, (0,))
-            before, now = now, _nanoseconds(library)
+            before, now = now, nanoseconds(post)
             if now - before > _LONG_TURN:
                 napping = _NAPPING * (now - before)
-                if now - counts[_LOST_AT] < 2 * napping:  # one alone is the system's housekeeping
-                    counts[_NAP_UNTIL] = now + napping
-                counts[_LOST_AT] = now
+                if now - post.counts[_LOST_AT] < 2 * napping:  # one alone is the system's housekeeping
+                    post.counts[_NAP_UNTIL] = now + napping
+                post.counts[_LOST_AT] = now
 
 
 @inline
 def _deliver(_: int, post: Post, library: _Library, buffers: Floats, requests: Ints) -> None:
     letters, sources, sending, receiving = post.letters, post.sources, buffers[0], buffers[1]
-    began, messages, end = _nanoseconds(library), 0, 0
+    messages = end = 0
     for first in range(post.counts[LETTERS]):
         rank, start = np.int64(letters[first, 0]), end
         if rank < 0:
@@ -133,13 +137,12 @@ def _deliver(_: int, post: Post, library: _Library, buffers: Floats, requests: I
                 sources[source], length = -1, length + 2
         data, request = receiving.ctypes.data, requests[messages:].ctypes.data
         _check(call_c(library.irecv, (data, length, library.double, rank, _TAG, library.comm, request)))
-        _wait(request, library, post.counts)
+        _wait(request, library, post)
         for at in range(0, length, 2):
             address = np.int64(receiving[at])
             post.inbox[address // SLOTS - post.first, address % SLOTS] = receiving[at + 1]
     for message in range(messages):
-        _wait(requests[message:].ctypes.data, library, post.counts)
-    post.counts[WAITED_NANOSECONDS] += _nanoseconds(library) - began
+        _wait(requests[message:].ctypes.data, library, post)
     post.counts[MESSAGES] += messages
     post.counts[BYTES] += 8 * end
     post.counts[LETTERS] = post.counts[SOURCES] = 0

@@ -33,7 +33,7 @@ class Team:
         self.rank: int = comm.rank if comm else 0
         self.size: int = comm.size if comm else 1
         self.last_failure: Exception | None = None  # that all ranks were told of
-        self.waited = 0.0  # seconds, for the other ranks
+        self.message_seconds = 0.0  # spent on messages, and on waiting for them
         self._depth = 0  # the open blocks of `together`
         self._is_split = False
 
@@ -85,7 +85,8 @@ class Team:
         received = np.empty_like(sent)
         self._wait(self.meet().Ialltoall(sent, received))
         result = np.empty((received.sum() // width, width))
-        ordered = rows.take(np.argsort(ranks, kind="stable"), axis=0)
+        # numpy sorts short integers by counting.
+        ordered = rows.take(np.argsort(ranks.astype(np.min_scalar_type(self.size)), kind="stable"), axis=0)
         self._wait(self.comm.Ialltoallv((ordered, sent), (result, received)))
         return result
 
@@ -200,10 +201,17 @@ class Team:
     def _wait(self, request: Any) -> None:
         """MPI's own wait would spin for good, on a core that a working rank may need, and deaf to Ctrl-C."""
         began = time.monotonic()
-        while not request.Test():
-            if (waited := time.monotonic() - began) > _SPIN_SECONDS:
-                time.sleep(nap_seconds(waited))
-        self.waited += time.monotonic() - began
+        with self.messaging():
+            while not request.Test():
+                if (waited := time.monotonic() - began) > _SPIN_SECONDS:
+                    time.sleep(nap_seconds(waited))
+
+    @contextmanager
+    def messaging(self) -> Iterator[None]:
+        """Add the block to `message_seconds`. One within another counts once."""
+        origin = time.monotonic() - self.message_seconds
+        yield
+        self.message_seconds = time.monotonic() - origin
 
 
 def nap_seconds(waited: float) -> float:

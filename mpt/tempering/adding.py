@@ -11,8 +11,9 @@ import numpy as np
 from mpt.kernels.arrays import Floats, Ints
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Step
+from mpt.kernels.vector import load, rarely, store
 from mpt.tempering.budget import Budget
-from mpt.tempering.tally import ROUND, RUNG, VALUES, Sums
+from mpt.tempering.tally import OBSERVABLES, ROUND, RUNG, VALUES, Sums
 
 
 class Adder:
@@ -39,20 +40,19 @@ class Adder:
 
 @inline
 def _add(rounds: int, records: Floats, first: int, resolution: float, tally: Sums, shifts: Ints, spare: Floats) -> None:
-    columns = spare.shape[1]
     for index in range(len(records) + 1):
         now = np.int64(records[index, ROUND]) if index < len(records) else max(rounds - 1, 0)
-        if now >> shifts[0] >= tally.sums.shape[1] or now >> shifts[1] >= tally.histogram.shape[1]:
+        if rarely(now >> shifts[0] >= tally.sums.shape[1] or now >> shifts[1] >= tally.histogram.shape[1]):
             _merge_blocks(now, tally, shifts)
         if index == len(records):
             break
         record = records[index]
         rung, energy = np.uint64(np.int64(record[RUNG]) - first), record[VALUES]
-        if tally.bin_width[rung] == 0:
+        if rarely(tally.bin_width[rung] == 0):
             tally.centre[rung] = tally.energy_range[rung, 0] = tally.energy_range[rung, 1] = energy
             tally.bin_width[rung] = _first_width(energy, resolution)
             tally.first_bin[rung] = np.floor(energy / tally.bin_width[rung])
-        if not tally.energy_range[rung, 0] <= energy <= tally.energy_range[rung, 1]:
+        if rarely(not tally.energy_range[rung, 0] <= energy <= tally.energy_range[rung, 1]):
             _widen(tally, rung, energy, (now >> shifts[1]) + 1, spare)
         slot = np.uint64(np.int64(np.floor(energy / tally.bin_width[rung]) - tally.first_bin[rung]))
         block, coarse = tally.sums[rung, np.uint64(now >> shifts[0])], np.uint64(now >> shifts[1])
@@ -61,12 +61,24 @@ def _add(rounds: int, records: Floats, first: int, resolution: float, tally: Sum
             target[0] += 1
             target[1] += centred
             target[2] += centred * centred
-        for column in range(np.uint64(3), np.uint64(columns)):
-            value = record[column + np.uint64(VALUES - 2)]
-            block[column] += value
-            cell[column] += value
+        _add_observables(record, block, cell)
         if tally.distribution.shape[2]:
             tally.distribution[rung, coarse, np.int64(record[-1])] += 1
+
+
+@inline
+def _add_observables(record: Floats, block: Floats, cell: Floats) -> None:
+    """Four at a time, then the rest. A plain loop would spend longer getting ready for long rows."""
+    column, offset = OBSERVABLES, VALUES + 1 - OBSERVABLES
+    while column + 4 <= len(block):
+        four = load(record, column + offset, 4)
+        for target in block, cell:
+            store(target, column, load(target, column, 4) + four)
+        column += 4
+    for rest in range(3):
+        if column + rest < len(block):
+            for target in block, cell:
+                target[np.uint64(column + rest)] += record[np.uint64(column + rest + offset)]
 
 
 @inline

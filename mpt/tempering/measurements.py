@@ -17,6 +17,7 @@ class Measurements(Part):
     def __init__(self, team: Team, plan: Plan, budget: Budget) -> None:
         self._team, self._model, self._rungs, self._copies = team, plan.model, len(plan.temperatures), plan.run.copies
         self._own, system, kinds = team.share(self._rungs), plan.system, plan.system.tallies(self._copies)
+        self._holders = team.holder(np.arange(self._rungs), self._rungs)
         self._compared, self._connected = "overlap" in kinds, len(kinds.get("connected", ()))
         self.compared_words = plan.model.compared_words() if self._compared else 0
         self.tallies = {
@@ -36,8 +37,9 @@ class Measurements(Part):
 
     def add(self, records: Floats, rounds: int) -> None:
         if self._team.size > 1:
-            records = self._team.deal_rows(records, self._team.holder(records[:, RUNG].astype(int), self._rungs))
-            records = records.take(np.argsort(records[:, ROUND], kind="stable"), axis=0)
+            with self._team.messaging():
+                records = self._team.deal_rows(records, self._holders.take(records[:, RUNG].astype(int)))
+                records = records.take(np.argsort(records[:, ROUND], kind="stable"), axis=0)
         self.tallies["measured"].add(records, rounds)
         if self._compared:
             self._compare(records, rounds)

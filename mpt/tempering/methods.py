@@ -36,7 +36,7 @@ class Method(Part):
     one_rank = False
     sweep: Step | None = None  # (count): in place of the batch's own schedule of moves
     exchange: Step | None = None  # (round): after each round's measurement
-    waited = 0.0  # seconds, for other ranks
+    waited = 0.0  # seconds, in exchanges with other ranks
 
     def __init__(self, engine: Engine) -> None: ...
 

@@ -16,7 +16,7 @@ from mpt.kernels.cache import inline
 from mpt.kernels.random import keyed
 from mpt.kernels.step import Handle, call
 from mpt.ladders.path import Path
-from mpt.parallel.post import LETTERS, SLOTS, SOURCES, Post
+from mpt.parallel.post import LETTERS, SLOTS, SOURCES, WAITED_NANOSECONDS, Post, nanoseconds
 from mpt.tempering.arrival import arrive
 from mpt.tempering.journeys import Counts, Walk
 from mpt.tempering.rule import chosen_pair, is_tried, swaps
@@ -190,4 +190,6 @@ def exchange(now: int, walk: Walk, neighbours: Neighbours, post: Post, deliver: 
     if post.ranks == 1:
         _swap_pairs(this, walk, neighbours)
     else:
+        began = nanoseconds(post)
         _swap_by_letters(this, walk, neighbours, post, deliver)
+        post.counts[WAITED_NANOSECONDS] += nanoseconds(post) - began

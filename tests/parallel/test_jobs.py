@@ -31,8 +31,8 @@ def two_ranks(values, env=None):
 
 
 def messages(text):
-    """What a job said, apart from its progress."""
-    return [line for line in text.splitlines() if "% done" not in line]
+    """What a job said, apart from its progress and its speed."""
+    return [line for line in text.splitlines() if "% done" not in line and "make this run slower" not in line]
 
 
 def assert_failed(job, words):

@@ -1,6 +1,7 @@
 """The same bits on any number of ranks, under a real launcher."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -31,7 +32,7 @@ RUN_ALL = "import json, sys, mpt\nfor name, case in json.loads(sys.argv[1]).item
 def launch_script(ranks, text, folder, *arguments):
     """Run a script in `folder` on several ranks, and return what it printed."""
     (folder / "script.py").write_text(f"import os\nos.chdir({str(folder)!r})\n{text}")
-    with ranks_of(ranks, "script", *arguments, PYTHONPATH=str(folder)) as launcher:
+    with ranks_of(ranks, "script", *arguments, PYTHONPATH=f"{folder}:{Path(mpt.__file__).parents[1]}") as launcher:
         output, _ = launcher.communicate(timeout=200)
     assert launcher.returncode == 0
     return output

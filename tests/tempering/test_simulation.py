@@ -76,3 +76,18 @@ def test_a_tally_puts_every_record_in_its_block_and_bin(energies, cut):
     np.testing.assert_array_equal(sums.histogram[0, :, :, 3], expected)
     np.testing.assert_array_equal(sums.sums[0, :, 0], np.bincount(rounds >> tally.shifts[0], minlength=8))
     np.testing.assert_allclose(sums.histogram[..., 2].sum(), ((energies - energies[0]) ** 2).sum(), equal_nan=False)
+
+
+@pytest.mark.parametrize("observables", range(10))
+def test_a_tally_adds_every_observable(observables):
+    values = np.random.default_rng(1).integers(100, size=(6, observables))
+    tally = Adder(range(1), observables, Budget(blocks=2, histogram_blocks=2, bins=2, points=0), resolution=1.0)
+    tally.add(np.column_stack([np.arange(6), np.zeros((6, 3)), values]), 6)
+    np.testing.assert_array_equal(tally.arrays.sums[0, :, 3:].sum(0), values.sum(0))
+    np.testing.assert_array_equal(tally.arrays.histogram[0, ..., 3:].sum((0, 1)), values.sum(0))
+
+
+def test_a_step_refuses_an_array_of_another_type():
+    tally = Adder(range(1), 0, Budget(blocks=2, histogram_blocks=2, bins=2, points=0), resolution=1.0)
+    with pytest.raises(TypeError, match="cannot take float32"):
+        tally.add(np.zeros((1, 4), np.float32), 1)
