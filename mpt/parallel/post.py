@@ -17,7 +17,7 @@ LETTERS, SOURCES, MESSAGES, BYTES, WAITED_NANOSECONDS, _LOST_AT, _NAP_UNTIL = ra
 
 _TAG = 1
 _CLOCK_REALTIME = 0
-_SPIN, _LONG_TURN = 5_000, 500_000  # nanoseconds
+_SPIN, _SPIN_BEFORE_NAP, _LONG_TURN = 5_000, 25_000, 500_000  # nanoseconds; the shortest nap takes about 55,000
 _NAPPING = 20  # the time spent napping, in units of the turn that was lost
 _nap_seconds = inline(nap_seconds)
 
@@ -98,9 +98,10 @@ def _wait(request: int, library: _Library, post: Post) -> None:
         _check(call_c(library.test, (request, done.ctypes.data, status.ctypes.data)))
         if done[0]:
             return
-        if now - began < _SPIN:
+        naps = now < post.counts[_NAP_UNTIL]
+        if now - began < (_SPIN_BEFORE_NAP if naps else _SPIN):
             now = nanoseconds(post)
-        elif now < post.counts[_NAP_UNTIL]:
+        elif naps:
             call_c(library.sleep, (1 + int(1e6 * _nap_seconds((now - began) / 1e9)),))
             now = nanoseconds(post)
         else:
