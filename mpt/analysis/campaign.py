@@ -13,7 +13,8 @@ from mpt.analysis.exchange import ExchangeTotals
 from mpt.analysis.jackknife import BLOCKS, jackknife, leave_one_out, merged
 from mpt.analysis.kept import Kept, constant_term, counted_from
 from mpt.analysis.overlap import overlap_distribution
-from mpt.analysis.quantities import RESPONSES, Means, constant_parts, moments_of, named, thermal, with_ratios
+from mpt.analysis.quantities import DISCONNECTED, RESPONSES, Means, constant_parts, moments_of, named, thermal, with_ratios
+from mpt.analysis.random_fields import about_the_mean, less_noise, reweighted_noise
 from mpt.analysis.result import Analysis, Curves, SampleResults
 from mpt.analysis.reweighting import Reweighter
 from mpt.analysis.runs import shared_kinds
@@ -112,7 +113,7 @@ class _Pass:
         means = {name: values[0] for name, values in rows.items()}
         if len(sums) > 1:
             # A variance from a short series is too small, and averaging over samples would not cure that.
-            for name in rows.keys() & RESPONSES:
+            for name in rows.keys() & {*RESPONSES, DISCONNECTED}:
                 means[name] = len(sums) * rows[name][0] - (len(sums) - 1) * rows[name][1:].mean(axis=0)
         for kind in self._kinds[1:]:
             joint = kept.stretch(kind)
@@ -124,6 +125,8 @@ class _Pass:
         reweighter = Reweighter([kept.stretch()], errors=False)
         reweighter.require(self.at)
         means = thermal(reweighter.moments(self.at), self.at, self.system)
+        if DISCONNECTED in means:
+            means = less_noise(means, reweighted_noise(kept.stretch(), self.at, self.system), self.at, self.system)
         for kind in self._kinds[1:]:
             means |= Reweighter([kept.stretch(kind)], errors=False).joint(self.at, kept.run.tallies[kind])
         return {name: values[0] for name, values in means.items()}
@@ -170,7 +173,7 @@ class _Pass:
         values = self._table()
         sizes = leave_one_out(merged(np.ones(len(values)), _MAX_LEFT_OUT))
         averages = leave_one_out(merged(values, _MAX_LEFT_OUT)) / sizes[:, None, None]
-        rows = with_ratios(named(averages, self.shapes), self.system)
+        rows = with_ratios(about_the_mean(named(averages, self.shapes), sizes, self.system), self.system)
         index, number, trips, good, lowest, sweep = np.frombuffer(self._facts).reshape(-1, 6).T
         samples = SampleResults(
             index=index.astype(int),

@@ -14,6 +14,7 @@ from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 Means = dict[str, Floats]
 
 RESPONSES = ("heat_capacity", "susceptibility", "staggered_susceptibility")  # each is a variance
+DISCONNECTED = "disconnected_susceptibility"
 _SLOPE = "d/dβ "  # starts the names of derivatives, which only feed other formulas
 
 
@@ -64,6 +65,8 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
         if _has(system.observables, first, f"{prefix}magnetization_squared"):
             variance = spread(means[f"{prefix}magnetization_squared"], means[first])
             means.setdefault(f"{prefix}susceptibility", sites * variance / temperatures)
+    if "mean_field" in system.constants:  # only where the fields differ from sample to sample
+        means[DISCONNECTED] = sites * means["magnetization"] ** 2
     if moments.covariances is not None:
         slopes = named(-moments.covariances, system.observables)
         means |= {_SLOPE + name: slopes[name] for name in order_parameter(system) if name in slopes}

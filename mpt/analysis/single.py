@@ -14,6 +14,7 @@ from mpt.analysis.overlap import OverlapDistribution, overlap_distribution
 from mpt.analysis.peaks import Peak, find_peaks
 from mpt.analysis.phases import MIN_PASSAGES, FirstOrder, find_phases
 from mpt.analysis.quantities import Means, constant_parts, moments_of, named, thermal, with_ratios
+from mpt.analysis.random_fields import unbiased_rows
 from mpt.analysis.result import Analysis, Autocorrelation, Curves
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
 from mpt.analysis.runs import shared_kinds
@@ -67,7 +68,7 @@ class _Averages:
         constants = constant_parts(self._zero, temperatures, self.reweighter.temperatures[0], self.system)
         doubted_from = self.ladder[self.doubted].min(initial=np.inf)
         colder = self._leans_on_doubt(self.ladder[:1]).any() | (temperatures >= doubted_from)
-        rows, estimates = with_ratios(means, self.system), {}
+        rows, estimates = with_ratios(unbiased_rows(means, temperatures, self.system), self.system), {}
         for name, values in rows.items():
             estimate = jackknife(values).trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
             estimates[name] = replace(estimate, mean=estimate.mean + constants[name]) if name in constants else estimate

@@ -23,6 +23,7 @@ _FORMULAS = {
     "heat_capacity": "(⟨E²⟩ − ⟨E⟩²)/(N T²), plus any kinetic part",
     "susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, with signed m in a field",
     "binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²)",
+    "disconnected_susceptibility": "χ_dis = N[⟨m⟩²], less N[⟨m⟩]² if the random fields have a mean",
     "staggered_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, for the staggered m",
     "staggered_binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²), for the staggered m",
     "xi_over_length": "ξ/L = √(⟨m²⟩/⟨|m(k)|²⟩ − 1)/(2L sin(k/2))",

@@ -21,6 +21,7 @@ _SYMBOLS = {
     "magnetization": "m",
     "abs_magnetization": "|m|",
     "susceptibility": "chi",
+    "disconnected_susceptibility": "chi_dis",
     "binder": "Binder",
     "staggered_magnetization": "|m_s|",
     "staggered_susceptibility": "chi_s",
@@ -69,7 +70,7 @@ def number(value: float, style: str = ".4g") -> str:
 def main_observables(result: Analysis) -> list[str]:
     """The numbers that people look at first: not the moments that only feed them."""
     system, names = result.system, result.observables
-    glass = "overlap_binder" in names and result.runs[0].disorder_seed is not None
+    glass = "overlap_binder" in names and not result.runs[0].header.input.model.orders_magnetically
     hidden = _FERROMAGNETIC if glass or "staggered_binder" in names else set()
     own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
     known = [name for name in _SYMBOLS if name in names and name not in hidden and not system.observables.get(name)]

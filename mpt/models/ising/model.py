@@ -85,7 +85,7 @@ class Ising(BatchModel):
             overlaps=dict.fromkeys(self._compared.overlap_names(), ()),
             overlap_bins=min(self.sites + 1, _MAX_OVERLAP_BINS),
             connected=dict.fromkeys(self._compared.connected_names(), ()),
-            constants=constants,
+            constants=constants | ({"mean_field": self.spec.field} if self.spec.random_fields else {}),
             fingerprint=fingerprint,
         )
 
@@ -170,7 +170,7 @@ class CompleteIsing(Ising):
 class LatticeIsing(Ising):
     def __init__(self, spec: IsingTable) -> None:
         self.lattice, (order, self.ordering) = spec.geometry, natural_order(spec)
-        waves = _fits_waves(spec) and (order < 0 or (order > 0 and not spec.field and not spec.random_fields))
+        waves = _fits_waves(spec) and (order < 0 or (order > 0 and not spec.field))
         observed = Observed(bool(spec.field or spec.random_fields), order < 0, waves)
         super().__init__(spec, self.lattice.shape, sum(self.lattice.bond_counts()), observed)
         self.weakest_coupling = _weakest(spec)
