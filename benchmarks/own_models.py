@@ -55,7 +55,7 @@ def compare(name, sites, temperatures, sweeps, ours, theirs):
 def potts(size, temperatures, sweeps):
     model = UserSpec(kind=POTTS, parameters={"size": size}).resolved(1).loaded
     sweep = type(model).sweep.compiled
-    parameters = namedtuple("Parameters", "size q coupling")(size, model.q, model.coupling)
+    parameters = namedtuple("Parameters", vars(model))(**vars(model))
 
     @numba.njit
     def loop(parameters, states, betas, rng, sweeps):
@@ -63,7 +63,7 @@ def potts(size, temperatures, sweeps):
             for _ in range(sweeps):
                 sweep(parameters, states[replica], betas[replica], rng)
 
-    states = np.zeros((len(temperatures), size, size), np.uint8)
+    states = np.zeros((len(temperatures), size**2), np.uint8)
     arguments = parameters, states, 1 / temperatures, Stream.seeded(1)
     loop(*arguments, 1000)
     ours, _ = whole_runs({"kind": POTTS, "size": size}, temperatures, sweeps)

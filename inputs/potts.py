@@ -1,4 +1,4 @@
-"""The q-state Potts model on a square lattice: a model of your own, to copy and change."""
+"""The q-state Potts model on any lattice: a model of your own, to copy and change."""
 
 import numpy as np
 from numba import njit
@@ -7,48 +7,49 @@ import mpt
 
 
 class Potts(mpt.Model):
-    """H = -coupling * (the number of neighbouring pairs with equal spins), with periodic edges."""
+    """H = -coupling * (the number of neighbouring pairs with equal spins)."""
 
     observables = ("order",)
 
-    def __init__(self, size: int = 16, q: int = 3, coupling: float = 1.0):
-        if size < 2 or not 2 <= q <= 256:
-            raise ValueError("size must be at least 2, and q from 2 to 256")
-        self.size, self.q, self.coupling = size, q, coupling
-        self.sites = size * size
+    def __init__(
+        self, size: int = 16, q: int = 3, coupling: float = 1.0, lattice: str = "square", boundary: str = "periodic"
+    ):
+        if not 2 <= q <= 256:
+            raise ValueError("q must be from 2 to 256")
+        geometry = mpt.lattice(lattice, size, boundary)
+        self.bonds, self.neighbours, self.degrees = geometry.bonds, geometry.neighbours, geometry.degrees
+        self.sites, self.q, self.coupling = len(geometry.positions), q, coupling
 
     def initial(self, rng):
-        return np.full((self.size, self.size), rng.integers(self.q), np.uint8)
+        return np.full(self.sites, rng.integers(self.q), np.uint8)
 
     @njit
     def energy(self, spins):
         equal = 0
-        for i in range(self.size):
-            for j in range(self.size):
-                equal += int(spins[i, j] == spins[i - 1, j]) + int(spins[i, j] == spins[i, j - 1])
+        for bond in range(len(self.bonds)):
+            equal += int(spins[self.bonds[bond, 0]] == spins[self.bonds[bond, 1]])
         return -self.coupling * equal
 
     @njit
     def sweep(self, spins, beta, rng):
-        n = self.size
         change = 0.0
-        for i in range(n):
-            for j in range(n):
-                # Proposing the old value now and then keeps a fixed order of sites ergodic.
-                old, new = spins[i, j], rng.integers(self.q)
-                lost = 0
-                for other in spins[i - 1, j], spins[i + 1 - n, j], spins[i, j - 1], spins[i, j + 1 - n]:
-                    lost += int(other == old) - int(other == new)
-                cost = self.coupling * lost
-                if beta * cost <= rng.exponential():  # true with probability min(1, exp(-beta * cost))
-                    spins[i, j] = new
-                    change += cost
+        for site in range(self.sites):
+            # Proposing the old value now and then keeps a fixed order of sites ergodic.
+            old, new = spins[site], rng.integers(self.q)
+            lost = 0
+            for entry in range(self.degrees[site]):
+                other = spins[self.neighbours[site, entry]]
+                lost += int(other == old) - int(other == new)
+            cost = self.coupling * lost
+            if beta * cost <= rng.exponential():  # true with probability min(1, exp(-beta * cost))
+                spins[site] = new
+                change += cost
         return change
 
     @njit
     def order(self, spins):
         """0 when all values are equally common, 1 when all spins agree."""
         counts = np.zeros(self.q, np.int64)
-        for spin in spins.flat:
+        for spin in spins:
             counts[spin] += 1
         return (self.q * counts.max() / self.sites - 1) / (self.q - 1)

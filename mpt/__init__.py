@@ -16,10 +16,11 @@ limit_threads()
 _HOMES = {
     "Model": "mpt.models.user.model",
     "cei_ladder": "mpt.ladders",
+    "lattice": "mpt.lattices.public",
     "load": "mpt.presentation.result",
     "run": "mpt.driver.api",
 }
-__all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "load", "run"]
+__all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "lattice", "load", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,16 @@ from mpt.analysis.exchange import ExchangeTotals
 from mpt.analysis.jackknife import BLOCKS, jackknife, leave_one_out, merged
 from mpt.analysis.kept import Kept, constant_term, counted_from
 from mpt.analysis.overlap import overlap_distribution
-from mpt.analysis.quantities import DISCONNECTED, RESPONSES, Means, constant_parts, moments_of, named, thermal, with_ratios
+from mpt.analysis.quantities import (
+    DISCONNECTED,
+    RESPONSES,
+    Means,
+    constant_parts,
+    moments_of,
+    named,
+    thermal,
+    with_ratios,
+)
 from mpt.analysis.random_fields import about_the_mean, less_noise, reweighted_noise
 from mpt.analysis.result import Analysis, Curves, SampleResults
 from mpt.analysis.reweighting import Reweighter

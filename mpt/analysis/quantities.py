@@ -65,7 +65,7 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
         if _has(system.observables, first, f"{prefix}magnetization_squared"):
             variance = spread(means[f"{prefix}magnetization_squared"], means[first])
             means.setdefault(f"{prefix}susceptibility", sites * variance / temperatures)
-    if "mean_field" in system.constants:  # only where the fields differ from sample to sample
+    if "random_field_has_mean" in system.constants:  # only where the fields differ from sample to sample
         means[DISCONNECTED] = sites * means["magnetization"] ** 2
     if moments.covariances is not None:
         slopes = named(-moments.covariances, system.observables)

@@ -44,7 +44,7 @@ def reweighted_noise(stretch: Stretch, temperatures: Floats, system: System) -> 
 
 def about_the_mean(averages: Means, samples: Floats, system: System) -> Means:
     """A uniform field gives ⟨m⟩ a mean over the samples, which would pass for order. `samples` counts each row's."""
-    if not system.constants.get("mean_field"):
+    if not system.constants.get("random_field_has_mean"):
         return averages
     scatter = averages[DISCONNECTED] - system.sites * averages["magnetization"] ** 2
     return averages | {DISCONNECTED: scatter * (samples / (samples - 1))[:, None]}

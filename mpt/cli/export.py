@@ -18,6 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
 
     with open_run(args.run) as run:
+        if not 0 <= args.sample < (samples := run.header.input.samples):
+            raise InputError(f"{run.path}: sample {args.sample} is not one of 0 to {samples - 1}")
         if args.what == "lowest":
             print(_lowest_state(run, args.sample, minimise=not args.as_sampled), end="")
         else:
@@ -28,9 +30,7 @@ def main(args: argparse.Namespace) -> int:
 def _sample(run: RunFile, index: int) -> Sample:
     sample = run.sample(index)
     if sample is None:
-        samples = run.header.input.samples
-        reason = "has not started" if 0 <= index < samples else f"is not one of 0 to {samples - 1}"
-        raise InputError(f"{run.path}: sample {index} {reason}")
+        raise InputError(f"{run.path}: sample {index} has not started")
     return sample
 
 
@@ -42,11 +42,13 @@ def _lowest_state(run: RunFile, index: int, minimise: bool) -> str:
     numbers = {"energy": energy, "first_seen_at_sweep": sample.lowest_sweep, "cut": header.system.cut(energy)}
     facts = {name: f"{value:.15g}" for name, value in numbers.items() if value is not None}
     facts["complete"] = str(sample.finished).lower()
-    return header.input.model.state_text(sample.lowest_state, facts, header.definition, minimise)
+    model = header.input.model
+    return model.state_text(sample.lowest_state, facts, model.definition_of(index, header.definition), minimise)
 
 
 def _couplings(run: RunFile, index: int) -> str:
-    text = run.header.input.model.couplings_text(run.header.definition, lambda: _sample(run, index).disorder)
+    model = run.header.input.model
+    text = model.couplings_text(model.definition_of(index, run.header.definition), lambda: _sample(run, index).disorder)
     if text is None:
         raise InputError(f"{run.path}: its model has no couplings to export")
     return text

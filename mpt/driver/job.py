@@ -141,6 +141,7 @@ class Job:
         kernels |= dict(self.model.cluster_kernels if resolved.run.clusters != "none" else ())
         fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity, kernels)
         begun = self.stored.header if self.stored else fresh
+        begun = replace(begun, definition=fresh.definition)  # a list of graphs may have grown
         self.header = replace(begun, input=resolved, system=system, kernels=kernels, pilots=list(begun.pilots))
         self.search = LadderSearch(team, resolved, self.model, self.header.pilots)
 

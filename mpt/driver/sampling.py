@@ -3,6 +3,7 @@
 Ranks take whole samples while there are enough. Past that, a sample's replicas are spread over a team.
 """
 
+from dataclasses import replace
 from functools import partial
 
 from mpt.driver.fewer_ranks import Review
@@ -52,7 +53,7 @@ def _start(team: Team, plan: Plan, sample: int, store: Store) -> Simulation:
     with reading(store.path):
         saved = store.stored.saved(sample) if store.stored else None
         disorder = {name: values[...] for name, values in DISORDER.read(saved or {}).items()}
-    budget = LATER_SAMPLE if sample else FIRST_SAMPLE
+    budget, plan = LATER_SAMPLE if sample else FIRST_SAMPLE, replace(plan, model=plan.model.for_sample(sample))
     simulation = Simulation(plan, team, sample, disorder or plan.model.disorder(sample), budget)
     if saved:
         with reading(store.path):

@@ -4,8 +4,6 @@ import numpy as np
 
 from mpt.kernels.arrays import Array
 
-MAX_COMPLETE_SITES = 2**14
-
 
 class Complete:
     def __init__(self, sites: int) -> None:

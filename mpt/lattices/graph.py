@@ -1,5 +1,6 @@
 """Weighted graphs, from files and from matrices."""
 
+import hashlib
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,10 +41,19 @@ class Graph:
     labels: Array | None = None  # Where sites don't just count up from `base`: their numbers, or names in UTF-8.
     notes: tuple[str, ...] = ()  # What the user should know of how the file was read.
 
+    def site_labels(self) -> Array:
+        return np.arange(self.base, self.base + self.sites) if self.labels is None else self.labels
+
+    def digest(self) -> str:
+        """Of its Hamiltonian."""
+        digest = hashlib.sha256()
+        for array in self.edges, self.weights, self.fields:
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
     def names(self) -> list[str]:
         """Each site as an edge list writes it."""
-        labels = range(self.base, self.base + self.sites) if self.labels is None else self.labels.tolist()
-        names = (label.decode() if isinstance(label, bytes) else str(label) for label in labels)
+        names = (label.decode() if isinstance(label, bytes) else str(label) for label in self.site_labels().tolist())
         return [name if re.fullmatch(r"[\w.:-]+", name) else f'"{name}"' for name in names]
 
     def arrays(self) -> dict[str, Array]:

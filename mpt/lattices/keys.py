@@ -9,9 +9,10 @@ from msgspec import Meta, field
 from mpt.errors import InputError
 from mpt.files.spec import Spec
 from mpt.lattices.cells import CELLS, MAX_SHELLS, Bond, Cell, one_way
+from mpt.lattices.complete import Complete
 from mpt.lattices.lattice import Lattice
 
-MAX_SITES, MAX_AXES = 2**28, 8
+MAX_SITES, MAX_COMPLETE_SITES, MAX_AXES = 2**28, 2**14, 8
 MAX_CELL_SITES, MAX_CELL_BONDS, MAX_OFFSET = 1024, 16_384, 10_000
 
 Size = int | tuple[int, ...]
@@ -88,6 +89,14 @@ def lattice_of(kind: str | CellTable, size: Size, boundary: Boundary | None) -> 
     if lattice.sites > MAX_SITES:
         raise InputError(f"model.size gives {lattice.sites:,} sites; the limit is {MAX_SITES:,}")
     return lattice
+
+
+def complete_of(size: Size, boundary: Boundary | None) -> Complete:
+    if boundary not in (None, "periodic"):
+        raise InputError("a complete lattice has no geometry, and so no open model.boundary")
+    if not (isinstance(size, int) and 2 <= size <= MAX_COMPLETE_SITES):
+        raise InputError(f"model.size of a complete lattice is one number, from 2 to {MAX_COMPLETE_SITES:,} sites")
+    return Complete(size)
 
 
 def with_shells(lattice: Lattice, wanted: Sequence[bool]) -> tuple[Lattice, list[int]]:

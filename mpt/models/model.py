@@ -87,6 +87,10 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         """Whether its magnetisation can show a transition."""
         return True
 
+    def definition_of(self, sample: int, definition: Arrays) -> Arrays:
+        """The part of a run file's `definition` that the exports of one sample need."""
+        return definition
+
     def state_text(self, state: Arrays, facts: dict[str, Any], definition: Arrays, minimise: bool) -> str:
         """A configuration, and these facts about it, for other programs."""
         lines = [f"# {name} = {value}" for name, value in facts.items()]
@@ -149,6 +153,10 @@ class BatchModel(ABC):
             return {}
         seed = seed_for(self.spec.disorder_seed or 0, Purpose.DISORDER, self.system.sites, sample)
         return self.spec.draw_disorder(np.random.default_rng(seed))
+
+    def for_sample(self, sample: int) -> BatchModel:
+        """The model that runs one sample, where samples differ by more than their `disorder`."""
+        return self
 
     def definition(self) -> Arrays:
         """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""

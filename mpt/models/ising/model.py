@@ -5,16 +5,14 @@ The kernels are imported where they are used, so that choosing a ladder never lo
 
 from __future__ import annotations
 
-import hashlib
 import math
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mpt.kernels.arrays import Array, Floats, Ints, Words
-from mpt.lattices.graph import Graph, graph_from_matrix, read_graph
+from mpt.lattices.graph import Graph
 from mpt.models.base import SINGLE_SITE, SWEEP, Arrays, Batch, Replicas, Start, System
 from mpt.models.ising.disorder import hamiltonian
 from mpt.models.ising.ground import ground_state, natural_order
@@ -85,7 +83,8 @@ class Ising(BatchModel):
             overlaps=dict.fromkeys(self._compared.overlap_names(), ()),
             overlap_bins=min(self.sites + 1, _MAX_OVERLAP_BINS),
             connected=dict.fromkeys(self._compared.connected_names(), ()),
-            constants=constants | ({"mean_field": self.spec.field} if self.spec.random_fields else {}),
+            constants=constants
+            | ({"random_field_has_mean": float(self.spec.field != 0)} if self.spec.random_fields else {}),
             fingerprint=fingerprint,
         )
 
@@ -208,25 +207,18 @@ class LatticeIsing(Ising):
 
 
 class GraphIsing(Ising):
-    def __init__(self, spec: IsingTable, kept: Arrays | None = None) -> None:
+    def __init__(self, spec: IsingTable, graph: Graph, signed: bool = False) -> None:
+        """`signed` asks for what is measured in a field, even if this graph has none."""
         assert spec.sign
-        if isinstance(spec.graph, str):
-            graph = read_graph(Path(spec.graph), spec.repeated_edges)
-        else:
-            graph = graph_from_matrix(spec.graph)
-        self.notes = graph.notes
-        self.graph = graph = graph.numbered_like(Graph.from_arrays(kept)) if kept else graph
+        self.graph, self.notes = graph, graph.notes
         self._couplings, self._fields = -spec.sign * graph.weights, spec.field - spec.sign * graph.fields
-        observed = Observed(bool(self._fields.any()), staggered=False, waves=False)
+        observed = Observed(signed or bool(self._fields.any()), staggered=False, waves=False)
         super().__init__(spec, (graph.sites,), len(graph.edges), observed)
         sizes = abs(np.r_[self._couplings, self._fields])
         self.weakest_coupling = float(sizes[sizes > 0].min()) if sizes.any() else 1.0
         self.landmark_count = min(self.sites, _MAX_LANDMARKS)
-        digest = hashlib.sha256()
-        for array in graph.edges, graph.weights, graph.fields:
-            digest.update(array.tobytes())
         cut = {"cut_offset": float(graph.weights.sum()) / 2, "cut_scale": -spec.sign / 2}
-        self.system = self._system({} if observed.signed else cut, digest.hexdigest())
+        self.system = self._system({} if observed.signed else cut, graph.digest())
 
     def landmarks(self, configuration: Arrays) -> Array:
         """The spins on the stiffest bonds, which single flips are slowest to turn."""

@@ -1,8 +1,8 @@
 """`kind = "ising"`: its files, disorder, exact results and exports."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +12,12 @@ from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
 from mpt.ladders import Thermo
 from mpt.lattices.cells import hypercubic, one_way
-from mpt.lattices.graph import Graph, format_graph
+from mpt.lattices.graph import Graph, format_graph, graph_from_matrix, read_graph
+from mpt.lattices.graph_list import is_list, one_of
 from mpt.models.base import Arrays, System
 from mpt.models.ising import exact
 from mpt.models.ising.disorder import draw, hamiltonian
+from mpt.models.ising.graph_list import GraphListIsing
 from mpt.models.ising.ground import mean_couplings
 from mpt.models.ising.model import CompleteIsing, GraphIsing, LatticeIsing
 from mpt.models.ising.table import IsingTable
@@ -27,7 +29,7 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
     fingerprinted = "the edges in model.graph have changed"
 
     def table(self) -> dict[str, Any]:
-        return ModelSpec.table(self) | ({} if isinstance(self.graph, str | None) else {"graph": "python:matrix"})
+        return ModelSpec.table(self) | ({} if self.graph is None or self.graph_files else {"graph": "python:matrix"})
 
     def spelt_alike(self) -> dict[str, Any]:
         if not self.has_geometry:
@@ -36,27 +38,34 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
         return {"size": list(self.lengths), "boundary": boundary}
 
     def located(self, locate: Callable[[Any], str]) -> Self:
-        return replace(self, graph=locate(self.graph)) if isinstance(self.graph, str | os.PathLike) else self
+        paths = [*map(locate, self.graph_files)]
+        return replace(self, graph=paths if len(paths) > 1 else paths[0]) if paths else self
 
     def files(self) -> Iterable[Any]:
-        return (self.graph,)
+        return self.graph_files
 
     def resized(self, size: int | tuple[int, ...]) -> Self:
         if self.graph is not None:
             return ModelSpec.resized(self, size)
+        if self.has_geometry and isinstance(size, int):  # a thin film stays as thin
+            size = tuple(
+                size if ring else min(size, n) for n, ring in zip(self.lengths, self.geometry.periodic, strict=True)
+            )
         try:
-            each = self.has_geometry and isinstance(size, int)
-            return replace(self, size=(size,) * len(self.lengths) if each else size)
+            return replace(self, size=size)
         except InputError as error:
             raise InputError(str(error).replace("model.size", "ladder.pilot_size")) from None
 
     def build(self, kept: Arrays | None = None) -> BatchModel:
-        if self.graph is not None:
-            return GraphIsing(self, kept)
-        return LatticeIsing(self) if self.has_geometry else CompleteIsing(self)
+        if self.graph is None:
+            return LatticeIsing(self) if self.has_geometry else CompleteIsing(self)
+        if len(files := self.graph_files) > 1:
+            return GraphListIsing(self, kept)
+        graph = read_graph(Path(files[0]), self.repeated_edges) if files else graph_from_matrix(self.graph)
+        return GraphIsing(self, graph.numbered_like(Graph.from_arrays(kept)) if kept and not is_list(kept) else graph)
 
     def draw_disorder(self, random: np.random.Generator) -> Arrays:
-        return draw(self, random)
+        return draw(self, random) if self.graph is None else {}
 
     def exact(self, infinite: bool = False) -> Thermo | None:
         if not (self.has_geometry and self.whole) or self.disordered or len(set(self.kinds)) > 1:
@@ -87,9 +96,15 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
     def orders_magnetically(self) -> bool:
         return not self.distributions or bool(mean_couplings(self).any())
 
+    def definition_of(self, sample: int, definition: Arrays) -> Arrays:
+        return one_of(definition, sample) if is_list(definition) else definition
+
     def state_text(self, state: Arrays, facts: dict[str, Any], definition: Arrays, minimise: bool) -> str:
         spins = state["spins"].ravel().tolist()
         sites = range(len(spins)) if self.graph is None else Graph.from_arrays(definition).names()
+        if self.samples > 1 and self.sign == 1 and not self.field and not definition["fields"].any():
+            ends = state["spins"][definition["edges"]]
+            facts = facts | {"cut": f"{definition['weights'][ends[:, 0] != ends[:, 1]].sum():.15g}"}
         rows = (f"{site} {spin:.0f}\n" for site, spin in zip(sites, spins, strict=True))
         return "".join([*(f"# {name} = {value}\n" for name, value in facts.items()), "# site spin\n", *rows])
 

@@ -2,16 +2,27 @@
 
 import math
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from msgspec import Meta
 from msgspec.structs import replace
 
 from mpt.errors import InputError
-from mpt.files.spec import Spec
+from mpt.files.spec import Spec, convert, lower_keys
 from mpt.lattices.cells import CELLS
-from mpt.lattices.complete import MAX_COMPLETE_SITES, Complete
-from mpt.lattices.keys import Boundary, CellTable, Distribution, Energy, Size, lattice_of, refuse_loops, with_shells
+from mpt.lattices.complete import Complete
+from mpt.lattices.keys import (
+    Boundary,
+    CellTable,
+    Distribution,
+    Energy,
+    Size,
+    complete_of,
+    lattice_of,
+    refuse_loops,
+    with_shells,
+)
 from mpt.lattices.lattice import Lattice
 from mpt.models.model import ModelSpec
 
@@ -41,23 +52,30 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
     field: Energy = 0.0
     random_field: Strength | RandomField | None = None
     dilution: Annotated[float, Meta(ge=0, lt=1)] | None = None
-    graph: Any = None  # a path, or from Python a matrix
+    graph: Any = None  # a path, a list of paths, or from Python a matrix
     sign: Literal[1, -1] | None = None
     repeated_edges: Literal["sum", "mean", "first"] | None = None
     start: Literal["ordered", "random"] | None = None
     kernel: Literal["auto", "general"] = "auto"
+
+    @classmethod
+    def from_table(cls, values: Mapping[str, Any]) -> Self:
+        values = lower_keys(values, "model.")
+        return convert({"samples": len(_paths(values.get("graph"))) or 1} | values, cls, "model")
 
     def __post_init__(self) -> None:
         if self.graph is None:
             self._check_lattice()
         else:
             self._check_graph()
-        if self.repeated_edges and not isinstance(self.graph, str | os.PathLike):
+        if self.repeated_edges and not self.graph_files:
             raise InputError("model.repeated_edges needs a file as model.graph")
         if self.negative_share is not None and "bimodal" not in self.distributions:
             raise InputError("model.negative_share needs model.coupling = 'bimodal'")
         if self.samples > 1 and not self.disordered:
-            raise InputError("model.samples needs disorder: a random model.coupling, random_field or dilution")
+            raise InputError(
+                "model.samples needs disorder: a random model.coupling, random_field, dilution or a list of graphs"
+            )
 
     def _check_graph(self) -> None:
         for key in "lattice", "cell", "size", "coupling":
@@ -66,6 +84,8 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
         for key in "boundary", "dilution", "random_field":
             if getattr(self, key) is not None:
                 raise InputError(f"model.{key} needs a lattice; a graph's file gives all of its bonds and fields")
+        if len(self.graph_files) > 1 and self.samples != len(self.graph_files):
+            raise InputError(f"model.samples is the number of files in model.graph, {len(self.graph_files):,}")
         if self.sign is None:
             raise InputError(
                 "model.sign is required with a graph: H = sign * (sum w_ij s_i s_j + sum w_ii s_i), "
@@ -84,10 +104,14 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
             raise InputError("model.size is required")
         if self.has_geometry:
             refuse_loops(self.geometry)
-        elif self.boundary or isinstance(self.coupling, tuple):
-            raise InputError("a complete lattice has no geometry, so no model.boundary and no list as model.coupling")
-        elif not (isinstance(self.size, int) and 2 <= self.size <= MAX_COMPLETE_SITES):
-            raise InputError(f"model.size of a complete lattice is one number, from 2 to {MAX_COMPLETE_SITES:,} sites")
+        elif isinstance(self.coupling, tuple):
+            raise InputError("a complete lattice has no shells of neighbours, so model.coupling cannot be a list")
+        else:
+            complete_of(self.size, self.boundary)
+
+    @property
+    def graph_files(self) -> list[Any]:
+        return _paths(self.graph)
 
     @property
     def has_geometry(self) -> bool:
@@ -154,13 +178,24 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
 
     @property
     def disordered(self) -> bool:
-        return bool(self.distributions or self.dilution or self.random_fields)
+        return bool(self.distributions or self.dilution or self.random_fields or len(self.graph_files) > 1)
 
     def resolved(self, seed: int) -> Self:
         coupling = 1.0 if self.lattice and self.coupling is None else self.coupling
         share = 0.5 if "bimodal" in self.distributions and self.negative_share is None else self.negative_share
-        return ModelSpec.resolved(replace(self, coupling=coupling, negative_share=share), seed)
+        drawn_from = self.disorder_seed if len(self.graph_files) < 2 else 0  # no seed gives other samples
+        return ModelSpec.resolved(
+            replace(self, coupling=coupling, negative_share=share, disorder_seed=drawn_from), seed
+        )
 
 
 def _kind(coupling: Any) -> Kind:
     return Kind(1.0, coupling) if isinstance(coupling, str | None) else Kind(float(coupling), None)
+
+
+def _paths(graph: Any) -> list[Any]:
+    entries = graph if isinstance(graph, list | tuple) else [graph]
+    paths = [entry for entry in entries if isinstance(entry, str | os.PathLike)]
+    if not entries or 0 < len(paths) < len(entries):
+        raise InputError("model.graph must be a file, a list of files or a matrix")
+    return paths
