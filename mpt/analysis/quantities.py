@@ -13,7 +13,13 @@ from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 # By name; each is (row, temperature, ...), or the same without rows.
 Means = dict[str, Floats]
 
-RESPONSES = ("heat_capacity", "susceptibility", "staggered_susceptibility")  # each is a variance
+# The order parameters, by the prefix of their susceptibility and Binder ratio: the names of ⟨|m|⟩, ⟨m²⟩ and ⟨m⁴⟩.
+ORDERS = {
+    "": ("abs_magnetization", "magnetization_squared", "magnetization_fourth"),
+    "staggered_": ("staggered_magnetization", "staggered_magnetization_squared", "staggered_magnetization_fourth"),
+    "order_": ("order_parameter", "order_parameter_squared", "order_parameter_fourth"),
+}
+RESPONSES = ("heat_capacity", *(f"{prefix}susceptibility" for prefix in ORDERS))  # each is a variance
 DISCONNECTED = "disconnected_susceptibility"
 _SLOPE = "d/dβ "  # starts the names of derivatives, which only feed other formulas
 
@@ -60,10 +66,10 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
         "energy": moments.energy / sites,
         "heat_capacity": (moments.variance / temperatures**2 + system.kinetic_heat_capacity) / sites,
     } | named(moments.values, system.observables)
-    signed = "magnetization" if "magnetization" in means else "abs_magnetization"
-    for prefix, first in ("", signed), ("staggered_", "staggered_magnetization"):
-        if _has(system.observables, first, f"{prefix}magnetization_squared"):
-            variance = spread(means[f"{prefix}magnetization_squared"], means[first])
+    for prefix, (first, second, _) in ORDERS.items():
+        first = "magnetization" if not prefix and "magnetization" in means else first
+        if _has(system.observables, first, second):
+            variance = spread(means[second], means[first])
             means.setdefault(f"{prefix}susceptibility", sites * variance / temperatures)
     if "random_field_has_mean" in system.constants:  # only where the fields differ from sample to sample
         means[DISCONNECTED] = sites * means["magnetization"] ** 2
@@ -90,8 +96,7 @@ def with_ratios(means: Means, system: System) -> Means:
     """Add what is computed from averages over the disorder too."""
     shapes = {name: shape for name, shape in (system.observables | system.overlaps).items() if name in means}
     ratios = {}
-    for prefix in "", "staggered_":
-        second, fourth = f"{prefix}magnetization_squared", f"{prefix}magnetization_fourth"
+    for prefix, (_, second, fourth) in ORDERS.items():
         if _has(shapes, second, fourth):
             ratios[f"{prefix}binder"] = 1 - means[fourth] / (3 * means[second] ** 2)
     first, second, fourth = order_parameter(system)
@@ -126,11 +131,13 @@ def in_a_field(system: System) -> bool:
     return "overlap" in system.overlaps
 
 
+def order_prefix(system: System) -> str:
+    """That of the order parameter which ξ, the slopes and the scaling use: the last of `ORDERS` that it records."""
+    return ["", *(prefix for prefix, names in ORDERS.items() if _has(system.observables, *names[:2]))][-1]
+
+
 def order_parameter(system: System) -> tuple[str, str, str]:
-    """The names of ⟨|m|⟩, ⟨m²⟩ and ⟨m⁴⟩, which are the staggered ones where there are such."""
-    if "staggered_magnetization" in system.observables:
-        return "staggered_magnetization", "staggered_magnetization_squared", "staggered_magnetization_fourth"
-    return "abs_magnetization", "magnetization_squared", "magnetization_fourth"
+    return ORDERS[order_prefix(system)]
 
 
 def _has(shapes: Shapes, *names: str) -> bool:

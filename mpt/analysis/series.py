@@ -11,6 +11,7 @@ import numpy as np
 
 from mpt.analysis.drift import watched_columns
 from mpt.analysis.jackknife import BLOCKS, MIN_INDEPENDENT, ROUNDING, correlation_factor, merged, skewness
+from mpt.analysis.quantities import ORDERS
 from mpt.kernels.arrays import Floats, Ints
 from mpt.models.base import Shapes, column_names
 from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
@@ -21,7 +22,6 @@ _MOST_NEEDED = 128
 _EACH_RUN = 8  # so that many runs, each too short to leave its start, don't add up to a long one
 # An order parameter this many of its deviations above zero still melts now and then, and that dominates χ.
 _RARELY_MELTS, _NEEDED_IF_RARELY_MELTS = (4.5, 12), 200
-_ORDERS = {"abs_magnetization": "magnetization_squared", "staggered_magnetization": "staggered_magnetization_squared"}
 _RUNGS_AT_ONCE = 64
 
 
@@ -63,7 +63,7 @@ def _judge(sums: Floats, centre: Floats, shapes: Shapes, runs: int) -> tuple[Flo
     needed = _NEEDED * (1 + 2 * np.fmax.reduce(abs(skewness(residuals[..., [ENERGY, *watched_columns(shapes)]])).T))
     needed = np.fmin(needed, _MOST_NEEDED)
     names = [""] * OBSERVABLES + column_names(shapes)
-    for first, second in _ORDERS.items():
+    for first, second, _ in ORDERS.values():
         if shapes.get(first) == shapes.get(second) == ():
             order, squared = mean[:, names.index(first)], mean[:, names.index(second)]
             height = order / np.sqrt(squared - order**2)

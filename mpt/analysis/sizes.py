@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mpt.analysis.jackknife import Estimate, jackknife
-from mpt.analysis.quantities import in_a_field, order_parameter
+from mpt.analysis.quantities import in_a_field, order_parameter, order_prefix
 from mpt.analysis.result import Analysis, Curves
 from mpt.analysis.runs import differences, hamiltonian
 from mpt.kernels.arrays import Floats
@@ -97,7 +97,7 @@ def orders_of(sizes: Sequence[Size]) -> list[Order]:
     shared = set.intersection(*(set(size.result.observables) for size in sizes))
     if run.header.input.model.orders_magnetically:
         first, second, _ = order_parameter(run.header.system)
-        binder = "staggered_binder" if "staggered_binder" in shared else "binder"
+        binder = f"{order_prefix(run.header.system)}binder"
         orders.append(Order([name for name in (binder, "xi_over_length") if name in shared], first, second))
     if run.disorder_seed is not None:
         q = "connected_overlap" if in_a_field(run.header.system) else "overlap"

@@ -12,10 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints
+from mpt.kernels.arrays import Array, Floats
 from mpt.lattices.cells import Bond, Cell
-
-WAVE_SCALE = 2**20  # plane waves are integers, so that their sums are exact in any order
 
 
 class Pattern(NamedTuple):
@@ -148,16 +146,3 @@ class Lattice:
             steps = np.stack(np.broadcast_arrays(homes, (homes + along) % length), -1) * stride
             edges, stride = steps[:, None] + edges.reshape(-1, len(along), 2), stride * length
         return edges.reshape(-1, 2)
-
-    def planes(self) -> Array:
-        """The row of `wave` for each site, as a view with three axes that takes no memory."""
-        rows = np.arange(self.lengths[0] * self.basis, dtype=np.int32).reshape(-1, 1, self.basis)
-        return np.broadcast_to(rows, (self.lengths[0], math.prod(self.lengths[1:]), self.basis))
-
-    def wave(self) -> Ints:
-        """The cosine and sine of the longest wave along the first axis, times `WAVE_SCALE`, by plane."""
-        length = self.lengths[0]
-        angles = 2 * np.pi / length * (np.arange(length)[:, None] + [site[0] for site in self.cell.sites])
-        # Rounding the running sum keeps the total at exactly zero, as an ordered state needs.
-        sums = np.rint((WAVE_SCALE * np.stack([np.cos(angles), np.sin(angles)], -1)).cumsum(0))
-        return np.diff(sums, axis=0, prepend=0).astype(np.int64).reshape(-1, 2)

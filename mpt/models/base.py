@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
@@ -101,7 +101,7 @@ class Replicas:
     disorder: Arrays
     betas: Floats  # per rung
     rungs: Ints  # per replica; the loop changes them between calls
-    values: Floats  # a row per replica: the energy, the observables, then `compared_words` of raw bits
+    values: Floats  # a row per replica: the energy, the observables, then `Comparison.words` of raw bits
     step_sizes: Floats  # per rung; the loop tunes them in the warm-up
     accepted: Ints  # per rung; a batch with step sizes adds its accepted moves
     compared: bool  # whether there are other copies to compare with
@@ -128,6 +128,13 @@ class Move(NamedTuple):
     rates: Rates | None = None
 
 
+class Comparison(Protocol):
+    words: int  # the 64-bit words of a configuration that it needs
+
+    def __call__(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
+        """For each pair of configurations: the overlaps, their bin, and q with the two parts of q(k)."""
+
+
 class Batch(ABC):
     """Moves and measures one rank's replicas.
 
@@ -140,6 +147,11 @@ class Batch(ABC):
     measure: Step  # (everything): write each replica's energy to `values`, and if `everything` the rest
     keep: Step  # (replica): remember this replica's configuration, for `kept`
     changes: Floats | None = None  # per replica: the sum of the changes in energy that its sweeps have claimed
+    rows: Words  # on a lattice, (replica, word): the configurations that `measure` last saw, if `everything`
+
+    def spins(self, rows: Words) -> Array:
+        """The spins in such rows, as whole numbers by (row, component, site), with 0 at an empty site."""
+        raise NotImplementedError
 
     @abstractmethod
     def configuration(self, replica: int) -> Arrays:

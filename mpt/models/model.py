@@ -14,10 +14,10 @@ from msgspec.structs import asdict, replace
 
 from mpt.errors import InputError
 from mpt.files.spec import Spec, convert
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders import Thermo
-from mpt.models.base import SWEEP, Arrays, Batch, Replicas, Start, System, width
+from mpt.models.base import SWEEP, Arrays, Batch, Comparison, Replicas, Start, System, width
 
 Seed = Annotated[int, Meta(ge=0)]
 
@@ -170,10 +170,6 @@ class BatchModel(ABC):
         """Surrounds every call into a batch, so that a model can put its exceptions into its own words."""
         return nullcontext()
 
-    def compared_words(self) -> int:
-        """The 64-bit words of a configuration that `compare` needs, for a model with overlaps."""
-        raise NotImplementedError
-
-    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
-        """For each pair of configurations: the overlaps, their bin, and q with the two parts of q(k)."""
+    def comparer(self, disorder: Arrays) -> Comparison:
+        """For one sample of a model with overlaps."""
         raise NotImplementedError

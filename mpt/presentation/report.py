@@ -26,6 +26,8 @@ _FORMULAS = {
     "disconnected_susceptibility": "χ_dis = N[⟨m⟩²], less N[⟨m⟩]² if the random fields have a mean",
     "staggered_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, for the staggered m",
     "staggered_binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²), for the staggered m",
+    "order_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, with m² = Σ |m(Q)|² over order_vector and its partners",
+    "order_binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²), for the same m",
     "xi_over_length": "ξ/L = √(⟨m²⟩/⟨|m(k)|²⟩ − 1)/(2L sin(k/2))",
     "binder_slope": "dU/dβ",
     "log_magnetization_slope": "d ln⟨|m|⟩/dβ",

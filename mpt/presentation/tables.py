@@ -10,6 +10,7 @@ import numpy as np
 
 from mpt.analysis.comparison import Comparison
 from mpt.analysis.jackknife import Estimate
+from mpt.analysis.quantities import ORDERS, order_prefix
 from mpt.analysis.result import Analysis
 from mpt.analysis.scaling import Scaling
 from mpt.kernels.arrays import Floats
@@ -26,6 +27,9 @@ _SYMBOLS = {
     "staggered_magnetization": "|m_s|",
     "staggered_susceptibility": "chi_s",
     "staggered_binder": "Binder_s",
+    "order_parameter": "|m_Q|",
+    "order_susceptibility": "chi_Q",
+    "order_binder": "Binder_Q",
     "link_overlap": "q_link",
     "spin_glass_susceptibility": "chi_SG",
     "overlap_binder": "Binder_q",
@@ -33,9 +37,7 @@ _SYMBOLS = {
 }
 _FERROMAGNETIC = {"abs_magnetization", "susceptibility", "binder"}
 _FEEDS = {"structure_factor": "xi_over_length"} | {
-    f"{prefix}magnetization_{power}": f"{prefix}binder"
-    for prefix in ("", "staggered_")
-    for power in ("squared", "fourth")
+    name: f"{prefix}binder" for prefix, names in ORDERS.items() for name in names[1:]
 }
 
 
@@ -71,7 +73,7 @@ def main_observables(result: Analysis) -> list[str]:
     """The numbers that people look at first: not the moments that only feed them."""
     system, names = result.system, result.observables
     glass = "overlap_binder" in names and not result.runs[0].header.input.model.orders_magnetically
-    hidden = _FERROMAGNETIC if glass or "staggered_binder" in names else set()
+    hidden = _FERROMAGNETIC if glass or f"{order_prefix(system)}binder" in names.keys() - {"binder"} else set()
     own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
     known = [name for name in _SYMBOLS if name in names and name not in hidden and not system.observables.get(name)]
     return known + [name for name in own if _FEEDS.get(name) not in names]

@@ -12,10 +12,10 @@ from mpt.tempering.tally import REPLICA, ROUND, RUNG, VALUES
 class Groups:
     """Each `members` successive copies, at these rungs."""
 
-    def __init__(self, rungs: range, plan: Plan, members: int, observables: int) -> None:
+    def __init__(self, rungs: range, plan: Plan, members: int, observables: int, words: int) -> None:
         self._copies, self._groups = plan.run.copies, plan.run.copies - members + 1
         self._joint = np.zeros((0, VALUES + 1 + observables))
-        self._words = np.zeros((members, 0, plan.model.compared_words()), np.uint64)
+        self._words = np.zeros((members, 0, words), np.uint64)
         self._line_up = Step(
             _line_up,
             records=self._joint,

@@ -43,7 +43,7 @@ class Simulation:
         key, method = (plan.phase, plan.system.sites, sample), method_of(run)
         self._clock, self._epoch_sweeps = np.array([0, 1, 0]), 1
         journeys, self.counts = Journeys.starting_at(np.array(own) % rungs, rungs), Counts.zeros(rungs)
-        self.measurements = Measurements(team, plan, budget)
+        self.measurements = Measurements(team, plan, budget, disorder)
         seeds = [seed_for(plan.seed, Purpose.REPLICA, *key, *divmod(index, rungs)) for index in own]
         words = self.measurements.compared_words
         replicas = plan.model.replicas(seeds, disorder, plan.temperatures, journeys.rung, words, method.local_move)

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array
 from mpt.lattices.graph import Graph
 from mpt.models.base import SINGLE_SITE, SWEEP, Arrays, Batch, Replicas, Start, System
 from mpt.models.ising.disorder import hamiltonian
 from mpt.models.ising.ground import ground_state, natural_order
 from mpt.models.ising.hamiltonian import Hamiltonian
 from mpt.models.ising.observables import Observed
+from mpt.models.ising.order import waves_of
 from mpt.models.ising.packable import holds
 from mpt.models.ising.table import IsingTable
 from mpt.models.model import BatchModel
@@ -26,8 +27,9 @@ if TYPE_CHECKING:
     from mpt.models.ising.batch import Comparer
     from mpt.models.ising.kernel import Kernel
     from mpt.models.ising.network import Network
+    from mpt.models.ising.observer import Observer
     from mpt.models.ising.packing import Packing
-    from mpt.models.ising.sums import Weights
+    from mpt.models.ising.sums import Waves
 
 _MAX_OVERLAP_BINS = 129
 _MAX_LANDMARKS = 64
@@ -47,6 +49,7 @@ class Ising(BatchModel):
         self.disorder_bytes = 8 * bonds * bool(spec.distributions) + self.sites * (8 * bool(spec.random_fields))
         self.disorder_bytes += self.sites * bool(spec.dilution)
         self._compared = Observed(observed.signed, staggered=False, waves=_fits_waves(spec))
+        self._waves: dict[Observed, Waves] = {}  # kept from sample to sample
 
     def hamiltonian(self, disorder: Arrays) -> Hamiltonian:
         return hamiltonian(self.spec, disorder)
@@ -54,12 +57,13 @@ class Ising(BatchModel):
     def edges(self) -> Array:
         return self.spec.bonded.edges()
 
-    def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
-        """A kernel for these replicas; without them, for the plain ferromagnet on the same bonds."""
+    def _kernel(self, count: int, replicas: Replicas | None, sites: Arrays | None = None) -> Kernel:
+        """A kernel for these replicas; without them, for the plain ferromagnet on the same bonds and `sites`."""
         from mpt.models.ising.general import GeneralKernel
         from mpt.models.ising.network import Network
 
-        couplings, fields, _ = self.hamiltonian(replicas.disorder) if replicas else self.hamiltonian({}).ferromagnet()
+        given = self.hamiltonian(replicas.disorder) if replicas else self.hamiltonian(sites or {}).ferromagnet()
+        couplings, fields, _ = given
         if self.spec.whole or not isinstance(couplings, np.ndarray):
             network = self._network
         else:
@@ -113,7 +117,7 @@ class Ising(BatchModel):
         nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
         kernel.orders = ground is not None or nearly
         kernel.has_any_weights = self.spec.graph is not None
-        return IsingBatch(kernel, replicas, self.observed, self._weights(kernel, self.observed), self.shape, start)
+        return IsingBatch(kernel, replicas, self._observer(kernel, self.observed, replicas.disorder), self.shape, start)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return {"ising-general": 1}
@@ -126,24 +130,28 @@ class Ising(BatchModel):
         starts = {Start.SCATTERED: 0.0 if unfrustrated and alike else self.sites * math.log(2)}
         return starts | ({Start.MIRRORED: 0.0} if unfrustrated and self.observed.signed else {})
 
-    def compared_words(self) -> int:
-        return self._comparer.words
-
-    def compare(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
-        return self._comparer(first, second)
+    def comparer(self, disorder: Arrays) -> Comparer:
+        return self._new_comparer({"present": disorder["present"]}) if "present" in disorder else self._comparer
 
     @cached_property
     def _comparer(self) -> Comparer:
+        return self._new_comparer({})
+
+    def _new_comparer(self, sites: Arrays) -> Comparer:
         from mpt.models.ising.batch import Comparer
 
-        kernel = self._kernel(Comparer.PAIRS, None)
-        weights = self._weights(kernel, self._compared)
-        return Comparer(kernel, self._compared, weights, self.bonds, self.system.overlap_bins)
+        kernel = self._kernel(Comparer.PAIRS, None, sites)
+        observer = self._observer(kernel, self._compared, sites)
+        return Comparer(kernel, observer, len(self.system.overlaps), self.bonds, self.system.overlap_bins)
 
-    def _weights(self, kernel: Kernel, observed: Observed) -> Weights:
-        from mpt.models.ising.sums import weights_for
+    def _observer(self, kernel: Kernel, observed: Observed, disorder: Arrays) -> Observer:
+        from mpt.models.ising.observer import observer_for
+        from mpt.models.ising.sums import Waves
 
-        return weights_for(kernel, getattr(self, "ordering", None), observed)
+        if observed not in self._waves or self._waves[observed].position is not kernel.position:
+            lattice = self.spec.geometry if self.spec.has_geometry else None
+            self._waves[observed] = Waves(lattice, waves_of(self.spec, observed), kernel.position, kernel.words)
+        return observer_for(kernel, observed.signed, self._waves[observed], disorder.get("present"))
 
     def memory(self, replicas: int) -> int:
         return 40 * self.sites + 140 * self.bonds + (replicas + 16) * self.sites // 4
@@ -168,9 +176,11 @@ class CompleteIsing(Ising):
 
 class LatticeIsing(Ising):
     def __init__(self, spec: IsingTable) -> None:
-        self.lattice, (order, self.ordering) = spec.geometry, natural_order(spec)
+        self.lattice, order, vectors = spec.geometry, natural_order(spec)[0], spec.order_vectors
         waves = _fits_waves(spec) and (order < 0 or (order > 0 and not spec.field))
-        observed = Observed(bool(spec.field or spec.random_fields), order < 0, waves)
+        if vectors:  # a field would pass for order at q = 0
+            waves = _fits_waves(spec) and bool(vectors[0].any() or not spec.field)
+        observed = Observed(bool(spec.field or spec.random_fields), order < 0, waves, bool(vectors))
         super().__init__(spec, self.lattice.shape, sum(self.lattice.bond_counts()), observed)
         self.weakest_coupling = _weakest(spec)
         self.system = self._system({"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()})
@@ -189,11 +199,12 @@ class LatticeIsing(Ising):
         if not self._packed:
             return super().memory(replicas)
         wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain
+        wave += 24 * self.sites * len(self.spec.order_vectors)
         return wave + 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
 
-    def _kernel(self, count: int, replicas: Replicas | None) -> Kernel:
+    def _kernel(self, count: int, replicas: Replicas | None, sites: Arrays | None = None) -> Kernel:
         if not self._packed or (replicas and replicas.local != SWEEP):
-            return super()._kernel(count, replicas)
+            return super()._kernel(count, replicas, sites)
         from mpt.models.ising.packed import PackedKernel
 
         couplings = self.hamiltonian(replicas.disorder).couplings if replicas else 1.0

@@ -9,6 +9,11 @@ class Observed(NamedTuple):
     signed: bool
     staggered: bool
     waves: bool
+    vector: bool = False  # whether `order_vector` gives the order parameter, in place of the staggered one
+
+    def order_names(self) -> list[str]:
+        name = "order_parameter" if self.vector else "staggered_magnetization"
+        return [name, f"{name}_squared", f"{name}_fourth"] * (self.vector or self.staggered)
 
     def names(self) -> list[str]:
         return [
@@ -16,7 +21,7 @@ class Observed(NamedTuple):
             "abs_magnetization",
             "magnetization_squared",
             "magnetization_fourth",
-            *[f"staggered_magnetization{power}" for power in ("", "_squared", "_fourth")] * self.staggered,
+            *self.order_names(),
             *["structure_factor"] * self.waves,
         ]
 

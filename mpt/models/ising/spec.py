@@ -52,7 +52,7 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
                 size if ring else min(size, n) for n, ring in zip(self.lengths, self.geometry.periodic, strict=True)
             )
         try:
-            return replace(self, size=size)
+            return replace(self, size=size, order_vector=None)
         except InputError as error:
             raise InputError(str(error).replace("model.size", "ladder.pilot_size")) from None
 
@@ -94,7 +94,7 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
 
     @property
     def orders_magnetically(self) -> bool:
-        return not self.distributions or bool(mean_couplings(self).any())
+        return bool(self.order_vector) or not self.distributions or bool(mean_couplings(self).any())
 
     def definition_of(self, sample: int, definition: Arrays) -> Arrays:
         return one_of(definition, sample) if is_list(definition) else definition

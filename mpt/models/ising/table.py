@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from mpt.errors import InputError
 from mpt.files.spec import Spec, convert, lower_keys
+from mpt.kernels.arrays import Floats
 from mpt.lattices.cells import CELLS
 from mpt.lattices.complete import Complete
 from mpt.lattices.keys import (
@@ -24,9 +25,11 @@ from mpt.lattices.keys import (
     with_shells,
 )
 from mpt.lattices.lattice import Lattice
+from mpt.lattices.waves import star
 from mpt.models.model import ModelSpec
 
 Strength = Annotated[float, Meta(ge=0, le=1e30)]
+WaveNumber = Annotated[float, Meta(ge=-1000, le=1000)]
 
 
 class RandomField(Spec, frozen=True):
@@ -52,6 +55,7 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
     field: Energy = 0.0
     random_field: Strength | RandomField | None = None
     dilution: Annotated[float, Meta(ge=0, lt=1)] | None = None
+    order_vector: tuple[WaveNumber, ...] | None = None
     graph: Any = None  # a path, a list of paths, or from Python a matrix
     sign: Literal[1, -1] | None = None
     repeated_edges: Literal["sum", "mean", "first"] | None = None
@@ -68,6 +72,9 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
             self._check_lattice()
         else:
             self._check_graph()
+        if self.order_vector is not None and not self.has_geometry:
+            raise InputError("model.order_vector needs a lattice whose sites have positions")
+        _ = self.order_vectors  # refuses one that does not fit
         if self.repeated_edges and not self.graph_files:
             raise InputError("model.repeated_edges needs a file as model.graph")
         if self.negative_share is not None and "bimodal" not in self.distributions:
@@ -153,6 +160,16 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
         except InputError as error:
             raise InputError(f"model.coupling: {error}") from None
         return lattice, [kinds[shell] for shell in shells]
+
+    @property
+    def acting_kinds(self) -> list[Kind | None]:
+        """`kinds`, with None for a coupling of zero, which breaks no symmetry."""
+        return [kind if kind.strength else None for kind in self.kinds]
+
+    @property
+    def order_vectors(self) -> list[Floats]:
+        """`order_vector` and its symmetric partners."""
+        return [] if self.order_vector is None else [*star(self.geometry, self.acting_kinds, self.order_vector)]
 
     @property
     def magnitude(self) -> float | None:
