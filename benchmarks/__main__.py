@@ -17,6 +17,7 @@ PARTS = (
     "exponents",
     "calibration",
     "trust",
+    "entropy",
     "conductance",
 )
 

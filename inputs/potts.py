@@ -19,6 +19,10 @@ class Potts(mpt.Model):
         geometry = mpt.lattice(lattice, size, boundary)
         self.bonds, self.neighbours, self.degrees = geometry.bonds, geometry.neighbours, geometry.degrees
         self.sites, self.q, self.coupling = len(geometry.positions), q, coupling
+        # For the entropy: the states, and the energy's mean and variance over them. A short axis doubles bonds.
+        self.log_states = self.sites * np.log(q)
+        strengths = coupling * np.unique(np.sort(self.bonds), axis=0, return_counts=True)[1]
+        self.energy_cumulants = -strengths.sum() / q, (strengths**2).sum() * (q - 1) / q**2
 
     def initial(self, rng):
         return np.full(self.sites, rng.integers(self.q), np.uint8)

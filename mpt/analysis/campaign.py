@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from mpt.analysis import verdict
 from mpt.analysis.blocks import Stretch
 from mpt.analysis.drift import MIN_BLOCKS, find_drift, student_limit
+from mpt.analysis.entropy import AveragedEntropy, Entropy, known_of
 from mpt.analysis.exchange import ExchangeTotals
 from mpt.analysis.jackknife import BLOCKS, jackknife, leave_one_out, merged
 from mpt.analysis.kept import Kept, constant_term, counted_from
@@ -58,8 +60,9 @@ class _Pass:
         self._untested: dict[int, tuple[Floats, Floats]] = {}  # sums and centres, by the place in the average
         self._drifting: list[int] = []
         self._overlap_counts: dict[int, Floats] = {}
+        self._entropy = _averaged_entropy(runs[0])
         for number, run in enumerate(runs):
-            for sample in run.samples(histograms=at is not None):
+            for sample in run.samples(histograms=at is not None or bool(self._entropy and self._entropy.wanted)):
                 if self.best is None or sample.lowest_energy < self.best.lowest_energy:
                     self.best = sample
                 if sample.rounds >= (1 if sample.finished else MIN_BLOCKS):
@@ -79,7 +82,10 @@ class _Pass:
             start = _histogram_start(run, sample, start)
         zero = constant_term(sample, run.ladder[-1])
         kept = Kept(run, counted_from(sample, zero), start)
-        means = self._direct(kept) if self.at is None else self._reweighted(kept)
+        reweighter = None if self.at is None else Reweighter([kept.stretch()], errors=False)
+        means = self._reweighted(kept, reweighter) if reweighter else self._direct(kept)
+        if self._entropy:
+            means["entropy"] = self._entropy_of(kept, reweighter, zero)
         for name, part in constant_parts(zero, self.temperatures, run.ladder[0], self.system).items():
             if name in means:
                 means[name] = means[name] + part
@@ -129,9 +135,20 @@ class _Pass:
             means |= named(moments_of(joint.sums().sum(axis=0), joint.tally.centre).values, kept.run.tallies[kind])
         return means
 
-    def _reweighted(self, kept: Kept) -> Means:
+    def _entropy_of(self, kept: Kept, reweighter: Reweighter | None, zero: float) -> Floats:
+        assert self._entropy
+        if self._entropy.wanted and not reweighter:
+            try:
+                start = _histogram_start(kept.run, kept.sample, kept.start)
+                reweighter = Reweighter([replace(kept, start=start).stretch()], errors=False)
+            except InputError as error:
+                self._entropy.give_up(str(error))
+        if self._entropy.wanted and reweighter and (known := known_of(kept.run, kept.sample)):
+            return self._entropy.add(Entropy(known, reweighter, zero, self.system.sites), self.temperatures)
+        return np.full(len(self.temperatures), np.nan)
+
+    def _reweighted(self, kept: Kept, reweighter: Reweighter) -> Means:
         assert self.at is not None
-        reweighter = Reweighter([kept.stretch()], errors=False)
         reweighter.require(self.at)
         means = thermal(reweighter.moments(self.at), self.at, self.system)
         if DISCONNECTED in means:
@@ -180,6 +197,9 @@ class _Pass:
 
     def curves(self) -> Curves:
         values = self._table()
+        anchor = self._entropy.anchor(self.temperatures, self.system.sites) if self._entropy else None
+        if anchor:
+            named(values, self.shapes)["entropy"] += 0 * anchor.bound  # no sample has one unless the anchor holds
         sizes = leave_one_out(merged(np.ones(len(values)), _MAX_LEFT_OUT))
         averages = leave_one_out(merged(values, _MAX_LEFT_OUT)) / sizes[:, None, None]
         rows = with_ratios(about_the_mean(named(averages, self.shapes), sizes, self.system), self.system)
@@ -195,7 +215,11 @@ class _Pass:
         )
         trusted = self._trusted()
         observables = {name: jackknife(part, in_time=False).trusted_where(trusted) for name, part in rows.items()}
-        return Curves(self.temperatures, observables, rows, {}, self.discarded, samples)
+        if anchor:
+            doubted = np.r_[self.ladder[self._doubted()], self.temperatures[~trusted]]
+            below = self.temperatures <= doubted.max(initial=0)  # the way up to the anchor passes those
+            observables["entropy"] = anchor.widened(observables["entropy"].trusted_where(~below))
+        return Curves(self.temperatures, observables, rows, {}, self.discarded, samples, anchor)
 
     def result(self) -> Analysis:
         assert self.best
@@ -237,6 +261,14 @@ class _Pass:
             )
         if len(samples.index) == 1:
             yield "only one sample has been measured, so the disorder average has no error bars"
+
+
+def _averaged_entropy(run: Run) -> AveragedEntropy | None:
+    if not (run.first and run.first.rounds and (known := known_of(run, run.first))):
+        return None
+    zero = constant_term(run.first, run.ladder[-1])
+    reweighter = Reweighter([Kept(run, counted_from(run.first, zero)).stretch()], errors=False)
+    return AveragedEntropy(Entropy(known, reweighter, zero, run.header.system.sites))
 
 
 def _histogram_start(run: Run, sample: Sample, start: int) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
+from mpt.analysis.entropy import Anchor
 from mpt.analysis.exchange import Diagnostics
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.overlap import OverlapDistribution
@@ -65,6 +66,7 @@ class Curves:
     constants: Means = field(default_factory=dict)  # large terms that the rows leave out
     discarded_sweeps: int = 0  # of the measured sweeps, the early ones left out
     samples: SampleResults | None = None
+    entropy_anchor: Anchor | None = None  # for a discrete model
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -155,6 +157,10 @@ class Analysis(Curves):
                     raise
                 return self.at(self.temperatures).derive(function)  # a slope or a difference
             estimate = jackknife(np.array(values, float), in_time=self.samples is None)
+            if (anchor := self.entropy_anchor) and "entropy" in means[0].used:
+                means[0]["entropy"] = means[0]["entropy"] + anchor.bound
+                moved = np.array(function(means[0]), float) - estimate.mean
+                estimate = Estimate(estimate.mean, np.hypot(estimate.error, moved))
         doubted = np.zeros(len(self.temperatures), bool)
         for name in means[0].used:
             errors, known = self[name].error, np.isfinite(self[name].mean)

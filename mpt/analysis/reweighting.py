@@ -115,12 +115,16 @@ class Reweighter:
         for block, solved in enumerate(self._solved):
             yield solved if isinstance(solved, Density) else self._without(block, solved)
 
+    def counts_at(self, temperatures: Floats) -> Floats:
+        """The number of measurements that carry the weight at each."""
+        return self.whole.effective_count(self.path.at(temperatures))
+
     def supports(self, temperatures: Floats) -> Array:
         """Whether the histograms cover the energies that matter at each temperature."""
         ladder, tilts = self.temperatures, self.path.tilts
         nearest = np.searchsorted(self.path.tilted((tilts[1:] + tilts[:-1]) / 2).values, temperatures)
         distance = abs(temperatures / ladder[nearest] - 1)
-        share = self.whole.effective_count(self.path.at(temperatures)) / self._counts[nearest]
+        share = self.counts_at(temperatures) / self._counts[nearest]
         in_gap = np.r_[False, self.gaps, False][np.searchsorted(ladder, temperatures)]
         covered = np.where(in_gap, (share > _GAP_EFFECTIVE) & (distance < _GAP_REACH), share > _MIN_EFFECTIVE)
         return (distance < _SAME_RUNG) | covered & (ladder[0] <= temperatures) & (temperatures <= ladder[-1])
@@ -149,13 +153,16 @@ class Reweighter:
                 reason = f"it is outside the sampled range, {ladder[0]:.10g} to {ladder[-1]:.10g}"
             raise InputError(f"cannot reweight to T = {refused[0]:.10g}: {reason}")
 
-    def moments(self, temperatures: Floats, errors: bool = True) -> Moments:
-        """With a first axis of jackknife rows: just one without `errors`."""
+    def moments(self, temperatures: Floats, errors: bool = True, across_gaps: bool = False) -> Moments:
+        """With a first axis of jackknife rows: just one without `errors`.
+
+        `across_gaps` gives ln Z and the entropy past a gap too, where they are off by an unknown constant.
+        """
         places = self.path.at(np.append(self.temperatures[0], temperatures))  # differences count from the first
         rows = [density.moments(places) for density in (self.densities() if errors else [self.whole])]
         *plain, log_z, entropy = (np.array([getattr(row, field.name) for row in rows]) for field in fields(Moments))
         energy, variance, values, covariances = (part[:, 1:] for part in plain)
-        unknown = np.where(temperatures > self._last_linked * (1 + _SAME_RUNG), np.nan, 0)
+        unknown = np.where(across_gaps or temperatures <= self._last_linked * (1 + _SAME_RUNG), 0, np.nan)
         log_z, entropy = (part[:, 1:] - part[:, :1] + unknown for part in (log_z, entropy))
         log_z -= step_cost(places, 0, slice(1, None), self._zero)
         return Moments(energy + self._zero, variance, values, covariances, log_z, entropy)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mpt.analysis import quantities, verdict
 from mpt.analysis.blocks import joined_sums
+from mpt.analysis.entropy import Entropy, known_of
 from mpt.analysis.exchange import Diagnostics, ExchangeTotals
 from mpt.analysis.jackknife import Estimate, jackknife, leave_one_out
 from mpt.analysis.kept import Kept, constant_term, counted_from
@@ -37,6 +38,8 @@ class _Averages:
         self.discarded = sum(part.start * part.run.sweeps_per_round for part in kept)
         stretches = [part.stretch() for part in kept]
         self.reweighter = Reweighter(stretches)
+        known = known_of(kept[0].run, kept[0].sample)
+        self._entropy = Entropy(known, self.reweighter, zero, self.system.sites) if known else None
         sums, centre = joined_sums(stretches, ladder)
         moments = moments_of(leave_one_out(sums), centre)
         self.counts, self._energy, self._variance = sums[..., COUNT].sum(axis=0), moments.energy[0], moments.variance[0]
@@ -72,7 +75,13 @@ class _Averages:
         for name, values in rows.items():
             estimate = jackknife(values).trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
             estimates[name] = replace(estimate, mean=estimate.mean + constants[name]) if name in constants else estimate
-        return Curves(temperatures, estimates, rows, constants, self.discarded)
+        anchor = None
+        if self._entropy:
+            anchor = self._entropy.anchor(temperatures)
+            if "entropy" in estimates:
+                hotter = self._entropy.leans_on(self.ladder[self.doubted], self._leans_on_doubt, temperatures)
+                estimates["entropy"] = anchor.widened(estimates["entropy"].trusted_where(~hotter))
+        return Curves(temperatures, estimates, rows, constants, self.discarded, entropy_anchor=anchor)
 
     def _leans_on_doubt(self, temperatures: Floats) -> Array:
         """Whether reweighting to each temperature uses a rung that has no error bars."""
@@ -118,7 +127,7 @@ class _Averages:
         means = thermal(self.reweighter.moments(temperatures), temperatures, self.system)
         for reweighter, shapes in self._joint:
             means |= reweighter.joint(temperatures, shapes)
-        return means
+        return means | ({"entropy": self._entropy.rows(temperatures)} if self._entropy else {})
 
     def peaks(self, blocked: Array) -> dict[str, Peak]:
         """None is quoted across a pair that is `blocked`, or between phases that did not mix."""

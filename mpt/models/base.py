@@ -29,6 +29,15 @@ SINGLE_SITE = "single-site"
 COPIES_COMPARED = {"measured": 1, "overlap": 2, "connected": 4}  # in each kind of tally
 
 
+class InfiniteTemperature(msgspec.Struct, frozen=True):
+    """What is known exactly of a discrete model where all states are equally likely."""
+
+    log_states: float
+    cumulants: tuple[
+        float, ...
+    ] = ()  # of the whole system's energy: none, or the mean, the variance and up to two more
+
+
 class System(msgspec.Struct, frozen=True):
     """All that a run file says of its model, so that analysis never needs the model itself."""
 
@@ -46,6 +55,8 @@ class System(msgspec.Struct, frozen=True):
     constants: dict[str, float] = {}
     # A hash of what the input only points to: a graph's edges, a model's source.
     fingerprint: str = ""
+    # For a model whose input alone doesn't tell.
+    infinite_temperature: InfiniteTemperature | None = None
 
     def tallies(self, copies: int) -> dict[str, Shapes]:
         """What a run with this many copies adds up, for one copy, for two and for four."""

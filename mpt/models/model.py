@@ -17,7 +17,7 @@ from mpt.files.spec import Spec, convert
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders import Thermo
-from mpt.models.base import SWEEP, Arrays, Batch, Comparison, Replicas, Start, System, width
+from mpt.models.base import SWEEP, Arrays, Batch, Comparison, InfiniteTemperature, Replicas, Start, System, width
 
 Seed = Annotated[int, Meta(ge=0)]
 
@@ -77,6 +77,10 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
     def exact(self, infinite: bool = False) -> Thermo | None:
         """Its exact thermodynamics; or those of the infinite system, scaled to its sites."""
         return None
+
+    def infinite_temperature(self, system: System, definition: Arrays, disorder: Arrays) -> InfiniteTemperature | None:
+        """What anchors the entropy of the sample with this disorder; None if its states can't be counted."""
+        return system.infinite_temperature
 
     def identity_excess(self, means: Arrays, temperatures: Floats, system: System) -> Floats | None:
         """From each sample's means, a quantity whose average over disorder is zero in equilibrium."""

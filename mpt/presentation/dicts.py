@@ -11,7 +11,7 @@ _ALWAYS = (
     *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
     *("observables", "autocorrelation", "peaks", "exchange", "moves", "lowest_energy", "lowest_sweep"),
 )
-_IF_KNOWN = "cut", "first_order", "overlap_distribution"
+_IF_KNOWN = "cut", "entropy_anchor", "first_order", "overlap_distribution"
 
 
 def analysis_dict(result: Analysis, per_sample: bool = False) -> dict[str, Any]:

@@ -34,6 +34,7 @@ _FORMULAS = {
     "spin_glass_susceptibility": "χ_SG = N[⟨q²⟩]; in a field q is Σ (s¹ − s³)(s² − s⁴)/2N, from four copies",
     "overlap_binder": "(3 − [⟨q⁴⟩]/[⟨q²⟩]²)/2",
     "overlap_xi_over_length": "ξ/L = √([⟨q²⟩]/[⟨|q(k)|²⟩] − 1)/(2L sin(k/2))",
+    "entropy": "S/N, anchored at infinite temperature",
     "free_energy_difference": "(F/T − F₀/T₀)/N, from the coldest rung T₀",
     "entropy_difference": "(S − S₀)/N, from the coldest rung, without any kinetic part",
 }

@@ -19,6 +19,7 @@ _UNKNOWN = "-"
 _SYMBOLS = {
     "energy": "E/N",
     "heat_capacity": "C/N",
+    "entropy": "S/N",
     "magnetization": "m",
     "abs_magnetization": "|m|",
     "susceptibility": "chi",
@@ -74,6 +75,8 @@ def main_observables(result: Analysis) -> list[str]:
     system, names = result.system, result.observables
     glass = "overlap_binder" in names and not result.runs[0].header.input.model.orders_magnetically
     hidden = _FERROMAGNETIC if glass or f"{order_prefix(system)}binder" in names.keys() - {"binder"} else set()
+    if result.entropy_anchor and np.isnan(result["entropy"].mean).all():
+        hidden = hidden | {"entropy"}
     own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
     known = [name for name in _SYMBOLS if name in names and name not in hidden and not system.observables.get(name)]
     return known + [name for name in own if _FEEDS.get(name) not in names]
@@ -122,6 +125,8 @@ def summary(result: Analysis) -> Iterator[tuple[str, str]]:
     if found := result.first_order:
         heat, position = _single(found.latent_heat), _single(found.temperature)
         yield "Two phases", f"latent heat {heat} per site at T = {position}; passages between them: {found.passages:,}"
+    if result.entropy_anchor and result.entropy_anchor.note:
+        yield "Entropy", result.entropy_anchor.note
     if result.lowest_sweep is not None:
         cut = "" if result.cut is None else f"; cut {result.cut:.12g}"
         yield ("Lowest energy", f"{result.lowest_energy:.12g}, first seen at sweep {result.lowest_sweep:,}{cut}")
@@ -177,6 +182,8 @@ def csv_text(result: Analysis, per_sample: bool = False) -> str:
         "sweeps": result.sweeps,
         "discarded_sweeps": result.discarded_sweeps,
     }
+    if result.entropy_anchor and result.entropy_anchor.needs_t_max:
+        facts["entropy_needs_t_max"] = result.entropy_anchor.needs_t_max
     if per_sample and (samples := result.samples):
         count = len(result.temperatures)
         columns = {name: np.repeat(values, count) for name, values in vars(samples).items() if name != "observables"}

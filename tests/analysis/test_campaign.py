@@ -22,7 +22,7 @@ def test_a_drift_is_put_down_to_its_own_sample(at_once, monkeypatch):
 
 
 def test_histograms_are_read_only_to_reweight(tmp_path, monkeypatch):
-    mpt.run(glass(4), path := tmp_path / "run.h5")
+    mpt.run(glass(4) | {"ladder": {"temperatures": [1.5, 1.8]}}, path := tmp_path / "run.h5")  # too low for an entropy
     calls, read = [], mpt.runfile.records.read_histogram
     monkeypatch.setattr("mpt.runfile.records.read_histogram", lambda *given: calls.append(1) or read(*given))
     result = mpt.load(path)

@@ -1,6 +1,7 @@
 """`kind = "ising"`: its files, disorder, exact results and exports."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -14,8 +15,9 @@ from mpt.ladders import Thermo
 from mpt.lattices.cells import hypercubic, one_way
 from mpt.lattices.graph import Graph, format_graph, graph_from_matrix, read_graph
 from mpt.lattices.graph_list import is_list, one_of
-from mpt.models.base import Arrays, System
+from mpt.models.base import Arrays, InfiniteTemperature, System
 from mpt.models.ising import exact
+from mpt.models.ising.cumulants import energy_cumulants
 from mpt.models.ising.disorder import draw, hamiltonian
 from mpt.models.ising.graph_list import GraphListIsing
 from mpt.models.ising.ground import mean_couplings
@@ -78,6 +80,21 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
             return exact.onsager(lattice.sites, coupling) if infinite else exact.square((rows, columns), coupling)
         is_chain = bonds == hypercubic(1).bonds and not infinite
         return exact.chain(lattice.sites, coupling, self.field) if is_chain else None
+
+    def infinite_temperature(self, system: System, definition: Arrays, disorder: Arrays) -> InfiniteTemperature:
+        log_states = math.log(2) * int(disorder["present"].sum() if "present" in disorder else system.sites)
+        if self.sign:
+            graph = Graph.from_arrays(definition)
+            terms = graph.edges, -self.sign * graph.weights, self.field - self.sign * graph.fields
+            return InfiniteTemperature(log_states, energy_cumulants(graph.sites, *terms))
+        part = self
+        if self.has_geometry and not self.disordered:  # once no loop of four bonds winds round, all cells are alike
+            lattice = self.geometry
+            longest = np.where(lattice.periodic, 4 * lattice.reach + 1, lattice.lengths)
+            part = replace(self, size=tuple(np.minimum(longest, lattice.lengths).tolist()))
+        bonded, (couplings, fields, _) = part.bonded, hamiltonian(part, disorder)
+        cumulants = energy_cumulants(bonded.sites, bonded.edges(), couplings, fields)
+        return InfiniteTemperature(log_states, tuple(each * system.sites / bonded.sites for each in cumulants))
 
     def identity_excess(self, means: Arrays, temperatures: Floats, system: System) -> Floats | None:
         """The bonds' energy less what the link overlap implies: Katzgraber, Palassini and Young, PRB 63, 184422.

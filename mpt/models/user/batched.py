@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from mpt.errors import InputError, RunError
 from mpt.models.base import Arrays, Replicas, System
@@ -13,7 +14,7 @@ from mpt.models.model import BatchModel, ModelSpec
 from mpt.models.user.adapter import Adapter
 from mpt.models.user.blame import Fault, blame
 from mpt.models.user.code import CHECKED, INLINED, Code, Copies, JitOptions
-from mpt.models.user.model import Model, validated_shapes
+from mpt.models.user.model import Model, validated_shapes, validated_states
 from mpt.models.user.state import StateRow, described
 
 
@@ -31,7 +32,9 @@ class Batched(BatchModel):
             self.step_size, self.max_step_size = model.step_size, model.max_step_size
             first = self.disorder(0)
             self._disorder_layout, self.disorder_bytes = described(first), sum(a.nbytes for a in first.values())
-            example = self._sample(first).initial(np.random.default_rng(0))
+            sample = self._sample(first)
+            self.system = replace(self.system, infinite_temperature=validated_states(sample, shapes))
+            example = sample.initial(np.random.default_rng(0))
             self.state_bytes = self.configuration_bytes = StateRow(example, type(model).__name__).row_bytes
 
     def _sample(self, disorder: Arrays) -> Any:

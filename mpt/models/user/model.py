@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from mpt.errors import InputError
-from mpt.models.base import Shapes
+from mpt.models.base import InfiniteTemperature, Shapes
 from mpt.models.user.code import CompiledMethod
 
 # The analysis gives these for every model.
@@ -40,6 +40,8 @@ class Model:
     kinetic_heat_capacity = 0.0  # the whole system's, added to the reported heat capacity
     step_size: float | None = None  # where tuning starts, for moves that have a size
     max_step_size = math.inf
+    log_states: float | None = None  # the logarithm of a discrete model's number of states, for its entropy
+    energy_cumulants: Sequence[float] = ()  # over all those states: the mean, the variance and up to two more
 
     def __init_subclass__(cls) -> None:
         for base in cls.__mro__:
@@ -69,6 +71,22 @@ def validated_shapes(model: Model) -> Shapes:
             hint = "; `step` goes with a step_size" if name == "sweep" and hasattr(type(model), name) else ""
             refuse(f"needs a method {name}(self, {', '.join(arguments)}){hint}")
     return shapes
+
+
+def validated_states(model: Model, shapes: Shapes) -> InfiniteTemperature | None:
+    if model.log_states is None:
+        return None
+    if "entropy" in shapes:
+        _refuse(model, "lists the observable 'entropy', which mpt works out from log_states; leave one of them out")
+    try:
+        (log_states,), cumulants = np.ravel(model.log_states).astype(float), np.array(model.energy_cumulants, float)
+    except (TypeError, ValueError):
+        log_states, cumulants = math.nan, np.empty(0)
+    usable = cumulants.shape in ((0,), (2,), (3,), (4,)) and np.isfinite(cumulants).all() and all(cumulants[1:2] >= 0)
+    if not (0 < log_states < math.inf and usable):
+        given = f"{model.log_states!r} and {model.energy_cumulants!r}"
+        _refuse(model, f"needs a log_states above 0, and energy_cumulants like (mean, variance) or none, not {given}")
+    return InfiniteTemperature(float(log_states), tuple(cumulants.tolist()))
 
 
 def _refuse(model: Model, reason: str) -> None:

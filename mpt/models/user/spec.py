@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from mpt.files.spec import convert, lower_keys
-from mpt.models.base import Arrays
+from mpt.models.base import Arrays, InfiniteTemperature, System
 from mpt.models.model import BatchModel, ModelSpec
 
 _CAMPAIGN_KEYS = ("samples", "disorder_seed")  # for a class without `disorder`, ordinary parameters
@@ -64,6 +64,13 @@ class UserSpec(ModelSpec, frozen=True, kw_only=True):
         from mpt.models.user.batched import Batched
 
         return Batched(self, self.loaded)
+
+    def infinite_temperature(self, system: System, definition: Arrays, disorder: Arrays) -> InfiniteTemperature | None:
+        """A sample's arrays of the same names take the place of the model's attributes."""
+        if not (known := system.infinite_temperature):
+            return None
+        cumulants = np.array(disorder.get("energy_cumulants", known.cumulants), float).tolist()
+        return InfiniteTemperature(float(np.sum(disorder.get("log_states", known.log_states))), tuple(cumulants))
 
     @property
     def disordered(self) -> bool:
