@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import xarray
 
+import mpt
 from mpt.cli import main
 from mpt.cli.example import examples
 from mpt.config import load_input
@@ -48,3 +49,13 @@ def test_the_demo_matches_kaufman_at_every_rung(tmp_path, capsys):
         assert file.measured_sums.dims == ("temperature", "block", "column")
         np.testing.assert_array_equal(file.temperature, temperatures)
         assert file.measured_histogram[..., 0].sum() == 21 * 100_000
+
+
+@pytest.mark.parametrize(
+    ("name", "entropy", "within"),
+    [("triangular", 0.3230659, 0.002), ("kagome", 0.5018332, 0.002), ("spin-ice", 0.2050, 0.005)],
+)
+def test_residual_entropies(name, entropy, within):
+    result = mpt.run(examples()[name], output=False)
+    assert result.warnings == []
+    assert abs(result["entropy"].mean[0] - entropy) + 3 * result["entropy"].error[0] < within
