@@ -17,7 +17,7 @@ from mpt.tempering.tally import COUNT
 
 def less_noise(means: Means, noise: Floats, temperatures: Floats, system: System) -> Means:
     """`noise` is the variance of the measured ⟨m⟩."""
-    bias = system.sites * np.nan_to_num(noise)
+    bias = system.sites * noise
     connected = means["susceptibility"] + bias / temperatures
     return means | {"susceptibility": connected, DISCONNECTED: means[DISCONNECTED] - bias}
 
@@ -26,20 +26,16 @@ def unbiased_rows(rows: Means, temperatures: Floats, system: System) -> Means:
     """For one system's jackknife rows."""
     if DISCONNECTED not in rows:
         return rows
-    return less_noise(rows, jackknife(rows["magnetization"]).error ** 2, temperatures, system)
+    return less_noise(rows, np.nan_to_num(jackknife(rows["magnetization"]).error) ** 2, temperatures, system)
 
 
 def reweighted_noise(stretch: Stretch, temperatures: Floats, system: System) -> Floats:
-    """For a sample of a campaign, which may have just two blocks of histograms, and those unequal."""
+    """For a sample of a campaign, which may have just two blocks of histograms, and those unequal. Unknown with one."""
     counts = np.array([block.sums[:, COUNT].sum() for block in stretch.cells()])
-    rest = 1 - counts / counts.sum()
-    if rest.min() > 1 / 8:
-        squares = named(Reweighter([stretch]).moments(temperatures).values, system.observables)["magnetization"] ** 2
-        return rest @ (squares[1:] - squares[0])
-    # Too little is left without a block, so the rungs' own noise must stand in.
-    sums = leave_one_out(merged(stretch.sums(), 8))
-    at_rungs = named(moments_of(sums, stretch.tally.centre).values, system.observables)["magnetization"]
-    return np.interp(temperatures, stretch.temperatures, jackknife(at_rungs, in_time=False).error ** 2)
+    if len(counts) < 2:
+        return np.full(len(temperatures), np.nan)
+    squares = named(Reweighter([stretch]).moments(temperatures).values, system.observables)["magnetization"] ** 2
+    return (1 - counts / counts.sum()) @ (squares[1:] - squares[0])
 
 
 def about_the_mean(averages: Means, samples: Floats, system: System) -> Means:
