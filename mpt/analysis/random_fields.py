@@ -7,8 +7,8 @@ The connected one is N(⟨m²⟩ − ⟨m⟩²)/T and the disconnected one N⟨m
 import numpy as np
 
 from mpt.analysis.blocks import Stretch
-from mpt.analysis.jackknife import jackknife, leave_one_out, merged
-from mpt.analysis.quantities import DISCONNECTED, Means, moments_of, named
+from mpt.analysis.jackknife import jackknife
+from mpt.analysis.quantities import DISCONNECTED, Means, named
 from mpt.analysis.reweighting import Reweighter
 from mpt.kernels.arrays import Floats
 from mpt.models.base import System

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from msgspec import Meta
@@ -44,7 +45,7 @@ class Kind(NamedTuple):
     distribution: str | None
 
 
-class IsingTable(ModelSpec, frozen=True, kw_only=True):
+class IsingTable(ModelSpec, frozen=True, kw_only=True, dict=True):
     kind: Literal["ising"] = "ising"
     lattice: Literal[*CELLS, "complete"] | None = None  # type: ignore[valid-type]
     cell: CellTable | None = None
@@ -126,7 +127,7 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
 
     @property
     def geometry(self) -> Lattice:
-        return self._bonds()[0]
+        return self._bonds[0]
 
     @property
     def lengths(self) -> tuple[int, ...]:
@@ -142,10 +143,11 @@ class IsingTable(ModelSpec, frozen=True, kw_only=True):
     def kinds(self) -> list[Kind]:
         """For each bond of the cell. A complete lattice has one kind, scaled to keep the energy extensive."""
         if self.has_geometry:
-            return self._bonds()[1]
+            return self._bonds[1]
         (strength, distribution), sites = _kind(self.coupling), self.bonded.sites
         return [Kind(strength / (math.sqrt(sites) if distribution else sites), distribution)]
 
+    @cached_property
     def _bonds(self) -> tuple[Lattice, list[Kind]]:
         assert self.size is not None
         lattice = lattice_of(self.cell or str(self.lattice), self.size, self.boundary)
