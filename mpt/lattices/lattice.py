@@ -8,12 +8,14 @@ Sites are numbered in C order over `shape`. Each cell owns one bond of each kind
 import itertools
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mpt.kernels.arrays import Array, Floats
 from mpt.lattices.cells import Bond, Cell
+_MAX_TRIED = 2**21  # colourings times bonds
 
 
 class Pattern(NamedTuple):
@@ -69,17 +71,33 @@ class Lattice:
 
     def colouring(self, colours: int) -> tuple[tuple[int, ...], list[int]] | None:
         """Steps and shifts for `phases` that differ across every bond of the infinite lattice, if some are found."""
-        for steps in itertools.product(range(colours), repeat=len(self.lengths)):
-            links = [[(other, np.dot(steps, offset)) for other, _, _, *offset in own] for own in self.links]
-            shifts: dict[int, int] = {}
-            while unplaced := [site for site in range(self.basis) if site not in shifts]:
-                # Sites beside coloured ones go first, so that no colouring by two is missed.
-                site = max(unplaced, key=lambda site: sum(other in shifts for other, _ in links[site]))
-                taken = {(shifts[other] + gain) % colours for other, gain in links[site] if other in shifts}
-                shifts[site] = min(set(range(colours)) - taken, default=0)
-            if all((shifts[b] + np.dot(steps, offset) - shifts[a]) % colours for a, b, offset in self.cell.bonds):
-                return steps, [shifts[site] for site in range(self.basis)]
-        return None
+        axes = len(self.lengths)
+        if colours**axes * len(self.cell.bonds) <= _MAX_TRIED:
+            steps = np.indices((colours,) * axes).reshape(axes, -1).T
+        else:  # powers of one number, among which some are sure to serve once there are enough colours
+            steps = np.array([[pow(root, axis + 1, colours) for axis in range(axes)] for root in range(colours)])
+        shifts, done = np.zeros((len(steps), self.basis), int), np.zeros(self.basis, bool)
+        for site in self._colouring_order:
+            links = np.array(self.links[site], int).reshape(-1, 3 + axes)
+            others, gains = links[:, 0], steps @ links[:, 3:].T
+            taken = np.zeros((len(steps), colours), bool)
+            np.put_along_axis(taken, (shifts[:, others] + gains)[:, done[others]] % colours, True, 1)
+            shifts[:, site], done[site] = taken.argmin(1), True
+            works = ~taken.all(1) & (gains[:, others == site] % colours).all(1)
+            steps, shifts = steps[works], shifts[works]
+            if not works.any():
+                return None
+        return tuple(steps[0].tolist()), shifts[0].tolist()
+
+    @cached_property
+    def _colouring_order(self) -> list[int]:
+        """The cell's sites. Those beside coloured ones go first, so that no colouring by two is missed."""
+        order, beside = [], np.zeros(self.basis)
+        for _ in range(self.basis):
+            order.append(site := int(beside.argmax()))
+            np.add.at(beside, [other for other, *_ in self.links[site]], 1)
+            beside[site] = -np.inf
+        return order
 
     def phases(self, steps: Sequence[int], shifts: Sequence[int], period: int) -> Array:
         """For each site, (steps · its cell's coordinates + shifts[its place in the cell]) mod period."""
