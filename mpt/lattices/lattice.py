@@ -15,6 +15,7 @@ import numpy as np
 
 from mpt.kernels.arrays import Array, Floats
 from mpt.lattices.cells import Bond, Cell
+
 _MAX_TRIED = 2**21  # colourings times bonds
 
 
