@@ -62,6 +62,12 @@ def graph_answer(result):
     return enumerated(all_energies(random_graph(2)), result.temperatures)[0]
 
 
+def open_chain_answer(result):
+    """Every sample of ±J bonds has this entropy, so the disorder hides no bias."""
+    beta = 1 / result.temperatures
+    return result.sites * np.log(2) + (result.sites - 1) * (np.log(np.cosh(beta)) - beta * np.tanh(beta))
+
+
 def potts_answer(result):
     spins = (np.arange(3**9)[:, None] // 3 ** np.arange(9) % 3).reshape(-1, 3, 3)
     energies = -sum((spins == np.roll(spins, 1, axis)).sum(axis=(1, 2)) for axis in (1, 2))
@@ -79,6 +85,7 @@ def counted_potts():
 
 def cases():
     chain, cei = {"lattice": "chain", "size": 200, "coupling": -1, "field": 0.7}, {"t_min": 0.1, "t_max": 10}
+    campaign = {"lattice": "chain", "size": 40, "coupling": "bimodal", "boundary": "open", "samples": 100}
     return [
         *(case(f"square 16, to T = {top}", square(16), even(1.5, top, 12)) for top in (2.8, 3.4, 5, 10, 1000)),
         case("square 128, T = 3 to 5", square(128), even(3, 5, 20)),
@@ -92,6 +99,7 @@ def cases():
         case("square 8, simulated tempering", square(8), even(1.5, 6, 8), 40_000, method="simulated-tempering"),
         case("antiferromagnetic chain in a field", chain, even(0.4, 8, 14)),
         case("a graph with fields", {"graph": random_graph(2), "sign": 1}, even(0.3, 8, 8), answer=graph_answer),
+        case("a campaign of 100 short samples", campaign, even(0.6, 5, 7), 2000, open_chain_answer),
         case("Potts, two cumulants", {"kind": POTTS, "size": 3}, even(0.5, 5, 6), answer=potts_answer),
         *(
             case(f"Potts, none, to T = {top}", counted_potts(), even(0.5, top, 6), answer=potts_answer)
@@ -114,7 +122,7 @@ def sampled(name, values, answer, seeds):
         result = mpt.run(values | {"seed": seed}, output=False)
         ladder = result.temperatures
         between = (np.roll(ladder, 1) + ladder)[min(1, len(ladder) - 1) :] / 2
-        both = result.at([*ladder, *between[result.reweighter.supports(between)]])
+        both = result if result.samples else result.at([*ladder, *between[result.reweighter.supports(between)]])
         found.append([both["entropy"].mean - answer(both) / result.sites, both["entropy"].error])
     return row(name, *np.concatenate(found, axis=1))
 

@@ -61,7 +61,8 @@ def _curves(result: Analysis) -> Figure:
     """The bands break where the histograms leave a gap. A campaign stays at its rungs."""
     with arithmetic():
         smooth = result.covered() if result.covered else result
-    names = (main_observables(result) + ["entropy_difference"] * (smooth is not result))[:_MAX_PANELS]
+    names = main_observables(result)
+    names = (names + ["entropy_difference"] * (smooth is not result and "entropy" not in names))[:_MAX_PANELS]
     figure, panels = _panels(len(names))
     low, high = np.sort((result.reweighter or result).temperatures)[[0, -1]]
     inside = np.isclose(smooth.temperatures / smooth.temperatures.clip(low, high), 1)  # the grid goes past the ladder

@@ -12,7 +12,7 @@ from mpt.analysis.anchor import bridged, judge
 from mpt.cli import main
 from mpt.config import parse_input
 from mpt.errors import InputError
-from mpt.models.base import InfiniteTemperature
+from mpt.models.base import InfiniteTemperature, System
 from mpt.models.ising import cumulants
 from mpt.models.ising.disorder import hamiltonian
 from tests.support import ising
@@ -82,6 +82,12 @@ def test_a_large_lattice_has_the_cumulants_of_all_its_bonds(model):
     system = spec.build().system
     whole = cumulants.energy_cumulants(system.sites, spec.bonded.edges(), *hamiltonian(spec, {})[:2])
     assert spec.infinite_temperature(system, {}, {}).cumulants == pytest.approx(whole)
+
+
+def test_a_huge_complete_graph_has_only_a_variance():
+    spec = parse_input(ising(lattice="complete", size=5000, field=0.5)).model.resolved(1)
+    known = spec.infinite_temperature(System(5000, {}), {}, {})
+    assert known.cumulants == pytest.approx((0, 4999 / 10_000 + 1250), rel=1e-9)
 
 
 @pytest.mark.parametrize("order", [2, 3, 4])
@@ -201,6 +207,20 @@ def test_the_number_of_states_is_enough(known):
     model.energy_cumulants = known
     result = own(model, [0.7, 1.2, 4.0])
     assert_right(result, enumerated(np.array([0.0, 1.0]), result.temperatures)[0], 0.005)
+
+
+class WithInertStates(TwoLevels):
+    def disorder(self, rng):
+        return {"log_states": [TwoLevels.log_states + 16 * rng.integers(9)]}
+
+
+def test_each_sample_may_state_its_own():
+    ladder, run = {"temperatures": [4.0]}, {"sweeps": 300, "warmup": 10, "sweeps_per_round": 1}
+    values = {"seed": 1, "model": {"kind": WithInertStates(), "samples": 4}, "ladder": ladder, "run": run}
+    result = mpt.run(values, False)
+    inert = [(sample.disorder["log_states"][0] - TwoLevels.log_states) / 16 for sample in result.runs[0].kept]
+    assert len(set(inert)) > 1
+    assert result.samples.observables["entropy"][:, 0] - inert == pytest.approx(0.6854, abs=0.01)
 
 
 @pytest.mark.parametrize("top", [0.02, 0.12, 0.2, 0.8])

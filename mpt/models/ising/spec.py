@@ -17,7 +17,7 @@ from mpt.lattices.graph import Graph, format_graph, graph_from_matrix, read_grap
 from mpt.lattices.graph_list import is_list, one_of
 from mpt.models.base import Arrays, InfiniteTemperature, System
 from mpt.models.ising import exact
-from mpt.models.ising.cumulants import energy_cumulants
+from mpt.models.ising.cumulants import energy_cumulants, energy_variance, has_too_many_loops
 from mpt.models.ising.disorder import draw, hamiltonian
 from mpt.models.ising.graph_list import GraphListIsing
 from mpt.models.ising.ground import mean_couplings
@@ -93,7 +93,11 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
             longest = np.where(lattice.periodic, 4 * lattice.reach + 1, lattice.lengths)
             part = replace(self, size=tuple(np.minimum(longest, lattice.lengths).tolist()))
         bonded, (couplings, fields, _) = part.bonded, hamiltonian(part, disorder)
-        cumulants = energy_cumulants(bonded.sites, bonded.edges(), couplings, fields)
+        doubled = self.has_geometry and min(self.lengths) <= 2 * self.geometry.reach
+        if has_too_many_loops(bonded.sites, bonded.bonds) and not doubled:
+            cumulants: tuple[float, ...] = 0.0, energy_variance(bonded.sites, bonded.bonds, couplings, fields)
+        else:
+            cumulants = energy_cumulants(bonded.sites, bonded.edges(), couplings, fields)
         return InfiniteTemperature(log_states, tuple(each * system.sites / bonded.sites for each in cumulants))
 
     def identity_excess(self, means: Arrays, temperatures: Floats, system: System) -> Floats | None:
