@@ -14,7 +14,7 @@ from benchmarks.peers import PEERS
 from benchmarks.timing import sampling_seconds, sweep_rates, timed
 from mpt import cei_ladder
 from mpt.kernels.cache import inline
-from mpt.kernels.random import load_state, store_state, xoshiro
+from mpt.kernels.random import load_state, sfc, store_state
 from mpt.kernels.step import Step
 from mpt.kernels.vector import store
 from mpt.models.ising import exact
@@ -23,7 +23,7 @@ from mpt.models.ising.spec import IsingSpec
 HEADERS = ("case", "kernel", "whole run", "peer", "its rate", "ratio", "target")
 PAPER_LADDER = cei_ladder(exact.square((20, 20), 1.0).heat_capacity, t_min=0.1, t_max=10, count=21)
 GLASS_LADDER = np.geomspace(0.8, 2.0, 16)
-_DRAWS_PER_VECTOR = 10  # in the packed kernel, for 512 spins
+_DRAWS_PER_VECTOR = 9  # in the packed kernel, for 512 spins
 
 
 class Case(NamedTuple):
@@ -110,13 +110,13 @@ def row(case):
 
 @inline
 def _draw(count, streams, sink):
-    state = load_state(streams, 32)
+    state = load_state(streams, 0, 32)
     total = state[0]
     for _ in range(count):
-        bits, state = xoshiro(state)
+        bits, state = sfc(state)
         total ^= bits
     store(sink, 0, total)
-    store_state(streams, state)
+    store_state(streams, 0, state)
 
 
 def generator_rate():

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from mpt.kernels.cache import inline
+from mpt.kernels.processor import HAS_BMI2
+from mpt.kernels.vector import popcount
 
 _U, _WORD = np.uint64, ir.IntType(64)
-_HAS_BMI2 = "+bmi2" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 def _instruction(name: str, order: tuple[int, ...]) -> Any:
@@ -48,6 +48,12 @@ def scatter_bits(word: Any, mask: Any) -> Any:
     return found
 
 
+@inline
+def lowest_bit(word: Any) -> Any:
+    """The place of the lowest set bit."""
+    return popcount(~word & (word - _U(1)))
+
+
 rotate = _instruction("llvm.fshl.i64", (0, 0, 1))  # to the left, by the second word's low six bits
-extract = _instruction("llvm.x86.bmi.pext.64", (0, 1)) if _HAS_BMI2 else gather_bits
-deposit = _instruction("llvm.x86.bmi.pdep.64", (0, 1)) if _HAS_BMI2 else scatter_bits
+extract = _instruction("llvm.x86.bmi.pext.64", (0, 1)) if HAS_BMI2 else gather_bits
+deposit = _instruction("llvm.x86.bmi.pdep.64", (0, 1)) if HAS_BMI2 else scatter_bits

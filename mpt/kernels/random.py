@@ -1,4 +1,4 @@
-"""Random numbers for compiled code: xoshiro256++ streams (Blackman and Vigna), and keyed numbers."""
+"""Random numbers for compiled code: streams of xoshiro256++ (Blackman and Vigna) or SFC64, and keyed numbers."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from mpt.kernels.arrays import Words
 from mpt.kernels.cache import inline
-from mpt.kernels.vector import load, store
+from mpt.kernels.vector import fence, load, store
 
 _U = np.uint64
 
@@ -27,16 +27,25 @@ def xoshiro(state: Any) -> Any:
 
 
 @inline
-def load_state(words: Words, lanes: int) -> Any:
-    """The state of `lanes` streams, from an array with a column for each."""
-    a, b = load(words, 0, lanes), load(words, lanes, lanes)
-    return a, b, load(words, 2 * lanes, lanes), load(words, 3 * lanes, lanes)
+def sfc(state: Any) -> Any:
+    """As `xoshiro`, by Doty-Humphrey's SFC64. With AVX2 it takes 9 instructions, where xoshiro256++ takes 14."""
+    a, b, c, counter = state
+    bits = fence(a + counter) + b
+    return bits, (b ^ (b >> _U(11)), c + (c << _U(3)), _rotate(c, 24) + bits, fence(counter + _U(1)))
 
 
 @inline
-def store_state(words: Words, state: Any) -> None:
+def load_state(words: Words, first: int, lanes: int) -> Any:
+    """The state of `lanes` streams from `first` on, from an array with a column for each."""
+    row = words.shape[1]
+    a, b = load(words, first, lanes), load(words, first + row, lanes)
+    return a, b, load(words, first + 2 * row, lanes), load(words, first + 3 * row, lanes)
+
+
+@inline
+def store_state(words: Words, first: int, state: Any) -> None:
     for index in range(4):
-        store(words, index * words.shape[1], state[index])
+        store(words, first + index * words.shape[1], state[index])
 
 
 @inline

@@ -29,7 +29,7 @@ _dtype_name = cache(str)  # numpy spells it out in Python, each time
 
 
 class Known(int):
-    """A number that a step is compiled for, so that the branches and loops which depend on it fold away."""
+    """A number that a step is compiled for, so that the branches which depend on it fold away."""
 
 
 class Step:

@@ -1,7 +1,7 @@
 """A numba type for SIMD vectors.
 
-LLVM lowers a vector to whatever the processor has, and every operation here is exact or correctly
-rounded, so results do not depend on the processor. A scalar operand is copied to every lane.
+LLVM lowers a vector to whatever the processor has, and every operation here but `multiply_add` is exact or
+correctly rounded, so results do not depend on the processor. A scalar operand is copied to every lane.
 Comparisons give vectors of booleans. Loads and stores check no bounds.
 """
 
@@ -171,18 +171,18 @@ def select(_: Any, condition: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def astype(_: Any, vector: Any, dtype: Any) -> Any:
     """Each lane's value in another type, as numpy gives it. Reals and integers meet as signed."""
-    source, target = vector.dtype, dtype.instance_type
+    source, target = vector.dtype, dtype.dtype
     kind = VectorType(target, vector.lanes)
     widens = target.bitwidth > source.bitwidth
     instruction = {
         (True, True): "fpext" if widens else "fptrunc",
         (True, False): "fptosi",
         (False, True): "sitofp",
-        (False, False): "zext" if widens else "trunc",
+        (False, False): ("sext" if getattr(source, "signed", False) else "zext") if widens else "trunc",
     }[isinstance(source, types.Float), isinstance(target, types.Float)]
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(args[0], context.get_value_type(kind))
+        return args[0] if source == target else getattr(builder, instruction)(args[0], context.get_value_type(kind))
 
     return kind(vector, dtype), build
 
@@ -250,6 +250,32 @@ def funnel(_: Any, high: Any, low: Any, shift: Any) -> Any:
         return _llvm(builder, "fshr", args[1].type, [args[0], args[1], count])
 
     return low(high, low, shift), build
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded once or twice, whichever is quicker. So it is only for estimates whose error is bounded."""
+    kind = _common(a, b, c)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = [_lanewise(context, builder, *pair, kind) for pair in zip(args, signature.args, strict=True)]
+        return _llvm(builder, "fmuladd", operands[0].type, operands)
+
+    return kind(a, b, c), build
+
+
+@intrinsic
+def fence(_: Any, words: Any) -> Any:
+    """The same words. LLVM can't regroup a sum across this, which it may do at the cost of a longer wait."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not isinstance(words, VectorType):
+            return args[0]
+        reals = ir.VectorType(ir.DoubleType(), words.lanes)
+        fenced = _llvm(builder, "arithmetic.fence", reals, [builder.bitcast(args[0], reals)])
+        return builder.bitcast(fenced, args[0].type)
+
+    return words(words), build
 
 
 @intrinsic

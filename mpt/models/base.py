@@ -210,5 +210,9 @@ class Batch(ABC):
 
 
 def _fill(streams: list[Words], words: Array) -> None:
-    for stream, four in zip(streams, words.reshape(-1, 4), strict=True):
+    saved = words.reshape(-1, 4)
+    saved = saved[saved.any(axis=1)]  # zeros are padding
+    if len(saved) != len(streams):  # another version of the kernel saved them, and they seed this one's
+        saved = SeedSequence(saved.ravel().tolist()).generate_state(4 * len(streams), np.uint64).reshape(-1, 4)
+    for stream, four in zip(streams, saved, strict=True):
         stream[:] = four

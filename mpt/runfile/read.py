@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,7 +24,7 @@ from mpt.runfile.hdf import ForeignError, GoneError, StoredArray, arrays, opened
 from mpt.runfile.records import WEIGHTS, Header, Sample, to_sample
 from mpt.runfile.sides import SideFolder
 from mpt.tempering.saved import Saved
-from mpt.tempering.states import CONFIGURATIONS
+from mpt.tempering.states import CONFIGURATIONS, STREAMS
 from mpt.tempering.tally import TALLIES
 
 T = TypeVar("T")
@@ -194,21 +194,33 @@ class RunFile:
         """The arrays of later samples in one file, in ascending rows."""
         stored = self._arrays(self.places[samples[0]].path, layout.SAMPLES)
         rows = [self.places[sample].row for sample in samples]
-        return {name: values[rows] for name, values in stored.items() if name not in skipped}
+        return {name: values[rows] for name, values in stored.items() if not name.startswith(skipped)}
 
     def stacks(self, first: int = 1, skipped: tuple[str, ...] = ()) -> Iterator[tuple[list[int], Arrays]]:
-        """The samples from `first` on, in order, a few megabytes at a time."""
+        """The samples from `first` on, in order, a few megabytes at a time. `skipped` has the starts of names."""
         later = sorted(sample for sample in self.places if sample >= first)
         if not later:
             return
         size = sum(values.nbytes for values in self._stack(later[:1], skipped).values())
         step = max(1, _STACK_BYTES // size)
+        streams = {} if STREAMS.prefix in skipped else self._most_streams(later)
         for start in range(0, len(later), step):
             samples = later[start : start + step]
             by_file = sorted(samples, key=lambda sample: self.places[sample][2:])
             parts = [self._stack(list(run), skipped) for _, run in groupby(by_file, lambda s: self.places[s].path)]
+            for part, name in product(parts, streams):
+                part[name] = np.pad(part[name], [(0, 0), (0, 0), (0, streams[name] - part[name].shape[2]), (0, 0)])
             order = np.argsort(by_file)
             yield samples, {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+    def _most_streams(self, samples: list[int]) -> dict[str, int]:
+        """For each move. A sample from an earlier kernel may have fewer, and is filled up with zeros."""
+        most: dict[str, int] = {}
+        for path in {self.places[sample].path for sample in samples}:
+            for name, values in self._arrays(path, layout.SAMPLES).items():
+                if STREAMS.field(name):
+                    most[name] = max(most.get(name, 0), values[:0].shape[2])
+        return most
 
     def sample(self, index: int) -> Sample | None:
         """None if it has not started."""
@@ -239,7 +251,7 @@ class RunFile:
         if first == 0 and (found := self._sample(0, skipped)):
             yield found
         run = self.header.input.run
-        for samples, stack in self.stacks(max(first, 1), skipped):
+        for samples, stack in self.stacks(max(first, 1), (*skipped, STREAMS.prefix)):
             for row, sample in enumerate(samples):
                 yield to_sample(sample, {name: values[row] for name, values in stack.items()}, run)
 

@@ -194,5 +194,6 @@ def test_format_1_counts_as_the_first_use_of_random_numbers(tmp_path, caplog):
     path = shutil.copy(Path(__file__).parents[1] / "runfile" / "format-1.h5", tmp_path / "run.h5")
     with open_run(path) as stored:
         values = stored.header.input.to_dict()
+        assert set(stored.header.kernels.values()) == {1}
     run(values, path, overrides=["model.samples=3"])
-    assert "bit for bit" not in caplog.text
+    assert "differently in the kernel ising-packed" in caplog.text

@@ -5,14 +5,14 @@ import pytest
 from scipy import stats
 
 from mpt.kernels.cache import inline
-from mpt.kernels.random import draw, keyed, load_state, to_uniform, xoshiro
+from mpt.kernels.random import draw, keyed, load_state, sfc, to_uniform, xoshiro
 from mpt.kernels.step import Step, call, python_step
 from mpt.kernels.vector import store
 
 
 @inline
 def _draw_both_ways(_, streams, columns, scalars, vectors):
-    state = load_state(columns, 8)
+    state = load_state(columns, 0, 8)
     for index in range(len(scalars)):
         bits, state = xoshiro(state)
         store(vectors, 8 * index, bits)
@@ -24,6 +24,20 @@ def test_xoshiro_gives_its_known_sequence_in_scalars_and_lanes():
     scalars, vectors = np.zeros(4, np.uint64), np.zeros((4, 8), np.uint64)
     Step(_draw_both_ways, streams=streams, columns=streams.T.copy(), scalars=scalars, vectors=vectors)()
     assert scalars.tolist() == vectors[:, 0].tolist() == [41943041, 58720359, 3588806011781223, 3591011842654386]
+
+
+@inline
+def _draw_sfc(_, columns, vectors):
+    state = load_state(columns, 0, 8)
+    for index in range(len(vectors)):
+        bits, state = sfc(state)
+        store(vectors, 8 * index, bits)
+
+
+def test_each_lane_of_sfc_is_numpys_generator():
+    theirs, vectors = [np.random.SFC64(seed) for seed in range(8)], np.zeros((1000, 8), np.uint64)
+    Step(_draw_sfc, columns=np.stack([each.state["state"]["state"] for each in theirs], 1), vectors=vectors)()
+    np.testing.assert_array_equal(vectors.T, [each.random_raw(1000) for each in theirs])
 
 
 @inline

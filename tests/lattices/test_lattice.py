@@ -13,9 +13,9 @@ from scipy.sparse.csgraph import shortest_path
 from mpt.errors import InputError
 from mpt.lattices.cells import CELLS, Cell, hypercubic
 from mpt.lattices.lattice import Lattice
-from mpt.models.ising.packed import PackedKernel
 from mpt.models.ising.packing import Packing
 from mpt.models.ising.spec import IsingSpec
+from mpt.models.ising.uniform import UniformKernel
 from tests.sampling import Enumeration, bonds_of, estimates, results, simulation, worst_deviation
 from tests.support import ising
 
@@ -96,21 +96,21 @@ def test_sublattices_are_found_wherever_they_exist(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "size", "coupling", "field", "packed"),
+    ("name", "size", "coupling", "field"),
     [
-        ("kagome", (2, 2), -1.0, 0.0, True),
-        ("kagome", (2, 2), "bimodal", 0.4, True),
-        ("shuffled", (3,), -1.0, 0.0, True),
-        ("lieb", (2, 2), 1.0, 0.0, False),
-        ("lieb", (2, 2), -1.0, 0.5, False),
-        ("zigzag", (11,), 0.7, 0.0, False),
-        ("cubic-j2", (3, 2, 2), 0.2, 0.0, True),
-        ("cubic-j2", (3, 2, 2), -0.3, 0.5, False),
+        ("kagome", (2, 2), -1.0, 0.0),
+        ("kagome", (2, 2), "bimodal", 0.4),
+        ("shuffled", (3,), -1.0, 0.0),
+        ("lieb", (2, 2), 1.0, 0.0),
+        ("lieb", (2, 2), -1.0, 0.5),
+        ("zigzag", (11,), 0.7, 0.0),
+        ("cubic-j2", (3, 2, 2), 0.2, 0.0),
+        ("cubic-j2", (3, 2, 2), -0.3, 0.5),
     ],
 )
-def test_a_new_entry_matches_enumeration_on_a_kernel_that_can_hold_it(toys, name, size, coupling, field, packed):
+def test_a_new_entry_matches_enumeration_on_the_bit_packed_kernel(toys, name, size, coupling, field):
     model, ladder = (IsingSpec(lattice=name, size=size, coupling=coupling, field=field).resolved(1).build(), [1.6, 3])
-    assert isinstance(model._kernel(1, None), PackedKernel) == packed
+    assert "ising-packed" in model.kernel_versions("sweep")
     assert model.spec.exact() is None
     sample = results(
         simulation(ising(ladder=ladder, run={"sweeps": 100_000, "sweeps_per_round": 4, "copies": 2}), model)
@@ -130,8 +130,9 @@ def test_a_new_entry_matches_enumeration_on_a_kernel_that_can_hold_it(toys, name
 
 
 def test_the_bit_packed_kernel_refuses_more_classes_than_its_stack_holds():
+    kernel = UniformKernel(Packing(Lattice(TOYS["cubic-j2"], (4, 4, 4), (True, True, False))), 1, 1.0, 1, 0.5)
     with pytest.raises(ValueError, match="cannot hold"):
-        PackedKernel(Packing(Lattice(TOYS["cubic-j2"], (4, 4, 4))), 1, 1.0, 0.5)
+        kernel.metropolis(None)
 
 
 def test_a_size_that_would_bond_a_site_to_itself_is_refused(toys):

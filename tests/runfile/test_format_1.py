@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 import mpt
+from mpt.models.ising import exact
 from mpt.runfile import open_run
 from mpt.runfile.status import read_status
 from tests.driver.jobs import at, run
-from tests.runfile.make_format_1 import KINDS, rounding
-from tests.support import arrays, ising
+from tests.runfile.make_format_1 import KINDS, LADDER, rounding
+from tests.support import arrays, assert_agrees, assert_same_run, ising
 
 FINISHED = Path(__file__).with_name("format-1.h5")
 # In a field, the release made these from correlations that were not connected.
@@ -28,7 +29,7 @@ def unpacked(kind, folder):
     with tarfile.open(FINISHED.with_suffix(".tar.xz")) as archive:
         for member in archive:
             if member.isfile() and member.name.startswith(f"{kind}/"):
-                (folder / member.name).parent.mkdir(exist_ok=True)
+                (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / member.name).write_bytes(archive.extractfile(member).read())
     folder /= kind
     return folder / "input.toml", folder / "run.h5", json.loads((folder / "said.json").read_text())
@@ -44,12 +45,12 @@ def assert_same_means(result, said, skipped):
         assert_close(found[name]["mean"], said["observables"][name]["mean"], name)
 
 
-def assert_same_arrays(path, unbroken, names, exact):
+def assert_same_arrays(path, unbroken, names, rounds_alike):
     """Bit for bit where exp and log round as they did for the release. Elsewhere only integers can be."""
     old, new = arrays(path), arrays(unbroken)
     assert "measured_sums" in names
     for name in (re.sub("state_(streams|_stream)$", "streams_local", name) for name in names):
-        if exact or old[name].dtype.kind != "f":
+        if rounds_alike or old[name].dtype.kind != "f":
             np.testing.assert_array_equal(old[name], new[name], name, strict=True)
         else:
             assert_close(old[name], new[name], name)
@@ -79,26 +80,48 @@ def test_a_stopped_run_opens_whole(kind, tmp_path):
         assert_close(result.samples.observables["energy"], samples["observables"]["energy"], "each sample")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+SAME_KERNEL = ["lennard-jones", "own-model", "warm-up"]
+
+
+@pytest.mark.parametrize("kind", SAME_KERNEL)
 def test_a_stopped_run_continues_as_an_unbroken_one(kind, tmp_path):
     source, path, said = unpacked(kind, tmp_path)
     vouched = kind == "own-model" and sys.version_info[:2] != (3, 11)
     assert run(source, path, model_edit_is_harmless=vouched).complete
-    assert run(source, tmp_path / "unbroken.h5", overrides=["run.clusters=none"]).complete
+    assert run(source, tmp_path / "unbroken.h5").complete
     assert_same_arrays(path, tmp_path / "unbroken.h5", said["arrays"], rounding() == said["rounding"])
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - SAME_KERNEL))
+def test_a_stopped_run_continues_on_the_new_kernel_with_nothing_lost(kind, tmp_path, caplog):
+    """In one go or in two, without the cluster moves that a new run would make."""
+    (source, path, _), (_, other, _) = (unpacked(kind, tmp_path / name) for name in "ab")
+    before = mpt.load(path, discard=0)
+    assert run(source, path).complete and "bit for bit" in caplog.text
+    assert not run(source, other, max_time=0).complete
+    assert run(source, other).complete
+    assert_same_run(path, other)
     assert not path.with_name("run.h5.parts").exists()
-    old, new = (mpt.load(name, discard=0) for name in (path, tmp_path / "unbroken.h5"))
-    assert_close(old["energy"].mean, new["energy"].mean, "energy")
+    after, fresh = mpt.load(path, discard=0), mpt.run(source, False, overrides=["run.clusters=none"])
+    assert after.moves == {} and after.sweeps == 1000
+    with open_run(path) as file:
+        for sample in file.samples():
+            assert (
+                sample.measurements.sums[..., 0].sum() == 100 * len(after.temperatures) * file.header.input.run.copies
+            )
+    if before.sweeps:
+        assert after.lowest_energy <= before.lowest_energy
+    assert after["energy"].mean == pytest.approx(fresh["energy"].mean, abs=0.35)
 
 
-@pytest.mark.parametrize("kind", ["stiff", "critical"])
-def test_a_stopped_run_goes_on_without_clusters_twice_over(kind, tmp_path):
-    source, path, said = unpacked(kind, tmp_path)
-    assert not run(source, path, watch=at("sampling", 900)).complete
-    assert run(source, path).complete
-    assert run(source, tmp_path / "none.h5", overrides=["run.clusters=none"]).complete
-    assert_same_arrays(path, tmp_path / "none.h5", said["arrays"], rounding() == said["rounding"])
-    assert mpt.load(path).moves == {} and mpt.run(source, False).moves != {}
+def test_a_continued_run_keeps_its_sums_and_is_right(tmp_path):
+    source, path, _ = unpacked("packed", tmp_path)
+    old = arrays(path)
+    assert not run(source, path, max_time=0).complete
+    new, blocks = arrays(path), np.flatnonzero(old["measured_sums"][0, :, 0])
+    np.testing.assert_array_equal(new["measured_sums"][:, blocks], old["measured_sums"][:, blocks])
+    run(source, path, overrides=["run.sweeps=200000"])
+    assert_agrees(mpt.load(path)["energy"], exact.square((4, 4), 1.0).energy(np.array(LADDER)) / 16)
 
 
 def as_from_another_python(path):
@@ -141,8 +164,11 @@ def test_a_finished_campaign_opens_whole():
     assert mpt.load(FINISHED)["energy"].mean == pytest.approx([-1.345833333, -1.1375, -0.854166667])
 
 
-def test_a_finished_campaign_grows_as_an_unbroken_one(tmp_path):
-    shutil.copy(FINISHED, tmp_path / "old.h5")
-    for name in "old.h5", "new.h5":
-        mpt.run(campaign(3, 1000), tmp_path / name)
-    assert_same_arrays(tmp_path / "old.h5", tmp_path / "new.h5", arrays(FINISHED), exact=True)
+def test_a_finished_campaign_grows_in_samples_and_then_in_sweeps(tmp_path):
+    """After the first step, one file holds samples with the old kernel's streams and with the new one's."""
+    for name, steps in ("twice.h5", [(3, 400), (3, 1000)]), ("once.h5", [(3, 1000)]):
+        shutil.copy(FINISHED, tmp_path / name)
+        for step in steps:
+            result = mpt.run(campaign(*step), tmp_path / name)
+            assert result.complete and result.samples.lowest_energy[:2].tolist() == [-24.0, -22.0]
+    assert_same_run(tmp_path / "twice.h5", tmp_path / "once.h5")

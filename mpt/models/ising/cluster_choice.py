@@ -11,47 +11,27 @@ import numpy as np
 
 from mpt.kernels.arrays import Floats, Ints
 from mpt.models.base import Move, Rates, Replicas
-from mpt.models.ising import graph_clusters
-from mpt.models.ising.clusters import BY_EXTENT, CLUSTERS, COST, COUNTS, FLIPPED
-from mpt.models.ising.general import LANES, GeneralKernel
+from mpt.models.ising.clusters import BY_EXTENT, CLUSTERS, COST, COUNTS, FLIPPED, fixed_rates
 from mpt.models.ising.kernel import Kernel
-from mpt.models.ising.packed import PackedKernel
-from mpt.models.ising.tile_clusters import tile_move
 
-_LEAST_SQUARE = 165  # on a lattice too small for this ξ², they aren't even tried
 _TRIAL_SHARE, _FIRST_RATE = 0.1, 0.25  # in the warm-up: of the sweeps' time, and before any count
-_SMALL_GRAPH = 1000
-_STIFF = 3  # times the temperature: such a bond's spins flip singly once in 400 tries
-_EXTENTS = 1.5 * 2.0 ** np.arange(COUNTS - BY_EXTENT)
 
 
 def wolff(kernel: Kernel, replicas: Replicas) -> Move | None:
-    asked, sites = replicas.clusters, len(kernel.position)
-    updates = asked.sweeps_per_round * sites
-    if isinstance(kernel, PackedKernel):  # its extent is the cluster's size
-        axes = len(kernel.packing.lattice.lengths)
-        squares, may_pay = _EXTENTS ** (2 / axes) / axes, (sites / 4) ** (2 / axes) / axes > _LEAST_SQUARE
-        has_field = bool(kernel.field)
-    else:  # its extent is the number of steps from the first site
-        dearer = LANES / min(len(replicas.betas), LANES)  # sweeps cost as much for one replica as for a vector of them
-        squares, may_pay, updates = _EXTENTS**2 / 20, sites >= _SMALL_GRAPH / dearer, int(updates * dearer)
-        assert isinstance(kernel, GeneralKernel)
-        has_field = bool(kernel.spins.couplings.fields.any())
+    asked, sites, flood, rungs = replicas.clusters, len(kernel.position), kernel.flood, len(replicas.betas)
+    updates, may_pay = int(asked.sweeps_per_round * sites * flood.update_cost(rungs)), flood.may_pay(rungs)
     # A user's graph may have ordered parts that only clusters can turn, whatever its size.
     forced, always = asked.kind == "wolff", kernel.has_any_weights
     if not (forced or (asked.kind == "auto" and kernel.orders and (always or (asked.tuned and may_pay)))):
         return None
-    choose = partial(_wolff_rates, squares, sites, asked.sweeps_per_round, updates, forced)
-    counts = np.zeros((len(replicas.betas), COUNTS), np.int64)
+    choose = partial(_wolff_rates, flood.squares, sites, asked.sweeps_per_round, updates, forced)
+    counts = np.zeros((rungs, COUNTS), np.int64)
     rates = Rates(choose(counts, False), counts, choose)
-    if not forced and (always or has_field):
+    if not forced and (always or flood.has_field):
         paid = np.zeros(len(counts))
         tune = partial(_with_paid, choose, paid, always) if asked.tuned else None
         rates = rates._replace(chosen=tune, for_controls=paid)
-    if isinstance(kernel, PackedKernel):
-        return tile_move(kernel, replicas, rates, every_site=False)
-    assert isinstance(kernel, GeneralKernel)
-    return graph_clusters.wolff_move(kernel, replicas, rates)
+    return flood.wolff(replicas, rates)
 
 
 def _with_paid(choose: Callable[[Ints, bool], Floats], paid: Floats, always: bool, counts: Ints, final: bool) -> Floats:
@@ -91,33 +71,9 @@ def _wolff_rates(
 
 
 def swendsen_wang(kernel: Kernel, replicas: Replicas) -> Move | None:
-    if replicas.clusters.kind != "swendsen-wang":
-        return None
-    if isinstance(kernel, PackedKernel):
-        return tile_move(kernel, replicas, _fixed(1.0, replicas), every_site=True)
-    assert isinstance(kernel, GeneralKernel)
-    everyone = np.arange(len(kernel.position))
-    return graph_clusters.swendsen_wang_move(kernel, replicas, _fixed(1.0, replicas), everyone, np.zeros(1))
+    asked = replicas.clusters.kind == "swendsen-wang"
+    return kernel.flood.swendsen_wang(replicas, fixed_rates(1.0, replicas)) if asked else None
 
 
 def stiff_bonds(kernel: Kernel, replicas: Replicas) -> Move | None:
-    """Clusters of the stiff bonds alone, which stay small even in a glass, where full clusters take in every spin."""
-    if not (replicas.clusters.kind == "auto" and isinstance(kernel, GeneralKernel) and kernel.has_any_weights):
-        return None
-    couplings, temperatures = kernel.spins.couplings, 1 / replicas.betas
-    strengths = abs(couplings.changes) / 2
-    usual = np.median(strengths) if len(strengths) else 0.0
-    # Tempering frees what is loose at the hottest rung, but slowly if it stands out from the rest.
-    stiff = min(_STIFF * temperatures.max(), max(_STIFF * temperatures.min(), 10 * usual))
-    firsts = np.unique(couplings.neighbours[strengths > stiff])
-    if not len(firsts):
-        return None
-    # A level for each factor of four, so that stiff groups within stiff groups come free too.
-    levels = stiff * 4.0 ** np.unique((np.frexp(strengths[strengths > stiff] / stiff)[1] - 1) // 2)
-    updates = replicas.clusters.sweeps_per_round * len(kernel.position) + 2000  # a round has a fixed cost too
-    rate = np.clip(updates / (5 * graph_clusters.SPIN_COST * len(firsts)), 1 / 16, 1)
-    return graph_clusters.swendsen_wang_move(kernel, replicas, _fixed(rate, replicas), firsts, levels)
-
-
-def _fixed(rate: float, replicas: Replicas) -> Rates:
-    return Rates(np.full(len(replicas.betas), rate), np.zeros((len(replicas.betas), 0), np.int64))
+    return kernel.flood.stiff_bonds(replicas) if replicas.clusters.kind == "auto" and kernel.has_any_weights else None

@@ -5,14 +5,48 @@ A satisfied bond of strength |J| is open with probability 1 - exp(-2β|J|), and 
 """
 
 import math
+from abc import ABC, abstractmethod
 
-from mpt.kernels.arrays import Ints, Words
+import numpy as np
+
+from mpt.kernels.arrays import Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import draw, to_uniform
+from mpt.models.base import Move, Rates, Replicas
 
 # A rung's counts: Wolff clusters, their cost in local updates, and the spins flipped, in all and by log2 of the extent.
 CLUSTERS, COST, FLIPPED, BY_EXTENT = range(4)
 COUNTS = BY_EXTENT + 32
+EXTENTS = 1.5 * 2.0 ** np.arange(COUNTS - BY_EXTENT)  # the middle of each of those counts
+
+
+class Flood(ABC):
+    """One way to grow clusters among a kernel's spins."""
+
+    squares: Floats  # about the ξ² that clusters of each of `EXTENTS` show
+    has_field: bool
+
+    @abstractmethod
+    def may_pay(self, rungs: int) -> bool:
+        """Whether the system is large enough to try clusters on."""
+
+    def update_cost(self, rungs: int) -> float:
+        """Of a local update, in the unit of this flood's counts. It must not depend on the ranks."""
+        return 1.0
+
+    @abstractmethod
+    def wolff(self, replicas: Replicas, rates: Rates) -> Move: ...
+
+    @abstractmethod
+    def swendsen_wang(self, replicas: Replicas, rates: Rates) -> Move: ...
+
+    def stiff_bonds(self, replicas: Replicas) -> Move | None:
+        """Clusters of the stiff bonds alone, if some bonds can stand out."""
+        return None
+
+
+def fixed_rates(rate: float, replicas: Replicas) -> Rates:
+    return Rates(np.full(len(replicas.betas), rate), np.zeros((len(replicas.betas), 0), np.int64))
 
 
 def bond_probability(strength: float) -> float:

@@ -1,4 +1,4 @@
-"""What the two Metropolis kernels have in common. In both, a set bit is a spin of -1."""
+"""What the Metropolis kernels have in common. In all, a set bit is a spin of -1."""
 
 from abc import ABC, abstractmethod
 
@@ -7,10 +7,12 @@ import numpy as np
 from mpt.kernels.arrays import Array, Floats, Words
 from mpt.kernels.step import Step
 from mpt.models.base import Replicas
+from mpt.models.ising.clusters import Flood
 
 # In a fixed order of sites, moves that are always made can trap a chain in a cycle. Scaling every
 # acceptance keeps detailed balance and breaks the cycles, for any couplings and fields.
-ACCEPTANCE_SCALE = 7 / 8
+SCALE_BITS = 3
+ACCEPTANCE_SCALE = 1 - 2.0**-SCALE_BITS
 
 
 class Kernel(ABC):
@@ -20,6 +22,7 @@ class Kernel(ABC):
     position: Array  # each site's bit in a row
     energies: Floats  # per replica
     rows: Words  # (replica, word), with unused bits 0
+    flood: Flood  # how clusters grow among its spins
     orders = False  # whether the couplings are so little frustrated that clusters follow the correlations
     has_any_weights = False  # whether they are a user's, and so may differ by any factor
     measure: Step  # (everything): fill in `energies`, and `rows` at least if `everything`

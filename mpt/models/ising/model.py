@@ -1,6 +1,6 @@
-"""Ising models as the round loop sees them: which kernel, which start, which observables.
+"""Ising models as the round loop sees them: which start, and which observables.
 
-The kernels are imported where they are used, so that choosing a ladder never loads numba.
+Compiled code is imported where it is used, so that choosing a ladder never loads numba.
 """
 
 from __future__ import annotations
@@ -17,18 +17,16 @@ from mpt.models.base import SINGLE_SITE, SWEEP, Arrays, Batch, Replicas, Start, 
 from mpt.models.ising.disorder import hamiltonian
 from mpt.models.ising.ground import ground_state, natural_order
 from mpt.models.ising.hamiltonian import Hamiltonian
+from mpt.models.ising.kernel_choice import KernelChoice
 from mpt.models.ising.observables import Observed
 from mpt.models.ising.order import waves_of
-from mpt.models.ising.packable import holds
 from mpt.models.ising.table import IsingTable
 from mpt.models.model import BatchModel
 
 if TYPE_CHECKING:
     from mpt.models.ising.batch import Comparer
     from mpt.models.ising.kernel import Kernel
-    from mpt.models.ising.network import Network
     from mpt.models.ising.observer import Observer
-    from mpt.models.ising.packing import Packing
     from mpt.models.ising.sums import Waves
 
 _MAX_OVERLAP_BINS = 129
@@ -45,6 +43,7 @@ class Ising(BatchModel):
         self.spec, self.shape, self.bonds, self.observed = spec, shape, bonds, observed
         self.sites = int(np.prod(shape))
         self.state_bytes, self.configuration_bytes = self.sites // 8 + 256, self.sites
+        self._kernels = KernelChoice(spec, self.sites, self.edges)
         self.cluster_bytes = 32 * self.sites
         self.disorder_bytes = 8 * bonds * bool(spec.distributions) + self.sites * (8 * bool(spec.random_fields))
         self.disorder_bytes += self.sites * bool(spec.dilution)
@@ -56,25 +55,6 @@ class Ising(BatchModel):
 
     def edges(self) -> Array:
         return self.spec.bonded.edges()
-
-    def _kernel(self, count: int, replicas: Replicas | None, sites: Arrays | None = None) -> Kernel:
-        """A kernel for these replicas; without them, for the plain ferromagnet on the same bonds and `sites`."""
-        from mpt.models.ising.general import GeneralKernel
-        from mpt.models.ising.network import Network
-
-        given = self.hamiltonian(replicas.disorder) if replicas else self.hamiltonian(sites or {}).ferromagnet()
-        couplings, fields, _ = given
-        if self.spec.whole or not isinstance(couplings, np.ndarray):
-            network = self._network
-        else:
-            network, couplings = Network(self.sites, self.edges()[couplings != 0]), couplings[couplings != 0]
-        return GeneralKernel(network, count, network.couplings(couplings, fields))
-
-    @cached_property
-    def _network(self) -> Network:
-        from mpt.models.ising.network import Network
-
-        return Network(self.sites, self.edges())
 
     def _ground_state(self) -> Array | None:
         """A bit for each site, set where the spin is down; None if the model is frustrated."""
@@ -113,14 +93,14 @@ class Ising(BatchModel):
             mirrored = not self.observed.signed or (self.observed.staggered and ordered[0] != ordered[1])
             return ordered ^ np.uint8(source.random_raw() & 1) if mirrored else ordered
 
-        kernel, share = self._kernel(len(replicas.seeds), replicas), self.spec.negative_share
+        kernel, share = self._kernels.for_moves(self.hamiltonian(replicas.disorder), replicas), self.spec.negative_share
         nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
         kernel.orders = ground is not None or nearly
         kernel.has_any_weights = self.spec.graph is not None
         return IsingBatch(kernel, replicas, self._observer(kernel, self.observed, replicas.disorder), self.shape, start)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
-        return {"ising-general": 1}
+        return self._kernels.versions(local)
 
     @cached_property
     def other_starts(self) -> dict[Start, float]:  # type: ignore[override]
@@ -140,7 +120,7 @@ class Ising(BatchModel):
     def _new_comparer(self, sites: Arrays) -> Comparer:
         from mpt.models.ising.batch import Comparer
 
-        kernel = self._kernel(Comparer.PAIRS, None, sites)
+        kernel = self._kernels.for_overlaps(self.hamiltonian(sites).ferromagnet(), Comparer.PAIRS)
         observer = self._observer(kernel, self._compared, sites)
         return Comparer(kernel, observer, len(self.system.overlaps), self.bonds, self.system.overlap_bins)
 
@@ -154,7 +134,7 @@ class Ising(BatchModel):
         return observer_for(kernel, observed.signed, self._waves[observed], disorder.get("present"))
 
     def memory(self, replicas: int) -> int:
-        return 40 * self.sites + 140 * self.bonds + (replicas + 16) * self.sites // 4
+        return self._kernels.memory(self.bonds, replicas)
 
 
 def _fits_waves(spec: IsingTable) -> bool:
@@ -185,36 +165,9 @@ class LatticeIsing(Ising):
         self.weakest_coupling = _weakest(spec)
         self.system = self._system({"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()})
 
-    @cached_property
-    def _packed(self) -> bool:
-        spec = self.spec
-        plain = spec.whole and spec.magnitude is not None and not spec.random_fields
-        plain &= len(set(spec.kinds)) == 1 and (not spec.distributions or spec.magnitude == 1)
-        return spec.kernel == "auto" and plain and holds(self.lattice, spec.field)
-
-    def kernel_versions(self, local: str) -> dict[str, int]:
-        return {"ising-packed": 1} if self._packed and local == SWEEP else super().kernel_versions(local)
-
     def memory(self, replicas: int) -> int:
-        if not self._packed:
-            return super().memory(replicas)
         wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain
-        wave += 24 * self.sites * len(self.spec.order_vectors)
-        return wave + 24 * self.sites + 10 * self.bonds * self.spec.disordered + replicas * self.sites // 3
-
-    def _kernel(self, count: int, replicas: Replicas | None, sites: Arrays | None = None) -> Kernel:
-        if not self._packed or (replicas and replicas.local != SWEEP):
-            return super()._kernel(count, replicas, sites)
-        from mpt.models.ising.packed import PackedKernel
-
-        couplings = self.hamiltonian(replicas.disorder).couplings if replicas else 1.0
-        return PackedKernel(self._packing, count, couplings, self.spec.field if replicas else 0.0)
-
-    @cached_property
-    def _packing(self) -> Packing:
-        from mpt.models.ising.packing import Packing
-
-        return Packing(self.lattice)
+        return super().memory(replicas) + wave + 24 * self.sites * len(self.spec.order_vectors)
 
 
 class GraphIsing(Ising):

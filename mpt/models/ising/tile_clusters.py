@@ -9,24 +9,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mpt.kernels.arrays import Array, Floats, Ints, Words
-from mpt.kernels.bits import deposit, extract, rotate
+from mpt.kernels.bits import deposit, extract, lowest_bit, rotate
 from mpt.kernels.cache import inline
-from mpt.kernels.random import draw, load_state, store_state, to_uniform
+from mpt.kernels.processor import REGISTER_WORDS
+from mpt.kernels.random import draw, to_uniform
 from mpt.kernels.step import Step
-from mpt.kernels.vector import popcount, store
+from mpt.kernels.vector import load, popcount, scratch, store
 from mpt.models.base import Move, Rates, Replicas
-from mpt.models.ising.clusters import bond_probability, count_cluster, flips, moves_in_round
+from mpt.models.ising.clusters import EXTENTS, Flood, bond_probability, count_cluster, flips, moves_in_round
+from mpt.models.ising.coins import ODDS_WORDS, STREAMS, set_odds, thresholds_for, toss
 from mpt.models.ising.kernel import aligned_zeros
-from mpt.models.ising.packed import Coins, PackedKernel, coins_for, prepare_coins, toss
 from mpt.models.ising.packing import LANES, MARGIN
 from mpt.models.ising.tiles import BONDS, NEGATIVE, TARGET, Tiles
+from mpt.models.ising.uniform import UniformKernel
 
 _U = np.uint64
 _SPINS, _SEEN, _DONE, _OPEN = range(4)  # a tile's row; its open inner bonds and links follow, then the links' targets
 _DRAWN, _LISTED, _QUEUED = 1, 2, 4
 _SPARE = 4 * LANES  # random words drawn at a time
+_ONE_CLASS = (0,)
 _STEPS = 4  # across a tile's inner bonds, between looks at whether they still add sites
-_VISIT_COST = 850  # in local updates
+_VISIT_COST = 1200  # in local updates
+_LEAST_SQUARE = 165  # on a lattice too small for this ξ², clusters aren't even tried
 
 
 class _Work(NamedTuple):
@@ -39,34 +43,51 @@ class _Work(NamedTuple):
     listed: Array  # the tiles that the present cluster has reached
     random: Words  # bits that are set with the probability of a bond
     left: Ints  # how many of those words are unused
-    coins: Coins
+    thresholds: Words  # (rung, 1), of that probability
+    odds: Words  # the present replica's
 
 
 class _Held(NamedTuple):
     words: Words  # as in the packed kernel
     group: int
-    streams: Words  # (replica, 4, lane), for the bonds
+    streams: Words  # (replica, 4, stream), for the bonds
     choices: Words  # (replica, 4), for first sites and flips
     rungs: Ints
     fields: Floats  # (rung,): β h
 
 
-def tile_move(kernel: PackedKernel, replicas: Replicas, rates: Rates, every_site: bool) -> Move:
-    tiles = kernel.packing.tiles(kernel.coupling)
-    count, kinds, links = len(tiles.sites), len(tiles.shifts), len(tiles.directions)
-    rows = aligned_zeros((count, _OPEN + kinds + 2 * links), _U)
-    rows[:, _OPEN + kinds + links :] = tiles.links[..., TARGET]
-    lists = np.zeros(count, np.uint32), np.zeros(2 << count.bit_length(), np.uint32), np.zeros(count + 1, np.uint32)
-    coins = coins_for([bond_probability(beta * kernel.strength) for beta in replicas.betas.tolist()])
-    work = _Work(rows, np.zeros(count, _U), *lists, np.zeros(_SPARE + 2 * kinds, _U), np.zeros(1, np.int64), coins)
-    streams, choices = aligned_zeros((len(replicas.seeds), 4, LANES), _U), np.zeros((len(replicas.seeds), 4), _U)
-    held = _Held(
-        kernel.spins.words, kernel.spins.group, streams, choices, replicas.rungs, replicas.betas * kernel.field
-    )
-    data: dict[str, Any] = {"held": held, "tiles": tiles, "work": work, "rates": rates.per_round}
-    data |= {"random": np.zeros(count * kinds, _U)} if every_site else {"counts": rates.counts}
-    step = Step(_swendsen_wang if every_site else _wolff, **data)
-    return Move(step, lambda replica: [*streams[replica].T, choices[replica]], rates)
+class TileFlood(Flood):
+    def __init__(self, kernel: UniformKernel) -> None:
+        self._spins, self._packing, self._signs = kernel.spins, kernel.packing, kernel.signs
+        self._strength, self._field, self.has_field = kernel.strength, kernel.field, bool(kernel.field)
+        self._axes = len(kernel.packing.lattice.lengths)
+        self.squares = EXTENTS ** (2 / self._axes) / self._axes  # a cluster's extent is its size
+
+    def may_pay(self, rungs: int) -> bool:
+        return (self._packing.lattice.sites / 4) ** (2 / self._axes) / self._axes > _LEAST_SQUARE
+
+    def wolff(self, replicas: Replicas, rates: Rates) -> Move:
+        return self._move(replicas, rates, every_site=False)
+
+    def swendsen_wang(self, replicas: Replicas, rates: Rates) -> Move:
+        return self._move(replicas, rates, every_site=True)
+
+    def _move(self, replicas: Replicas, rates: Rates, every_site: bool) -> Move:
+        tiles, held_count = self._packing.tiles(self._signs), len(replicas.seeds)
+        count, kinds, links = len(tiles.sites), len(tiles.shifts), len(tiles.directions)
+        rows = aligned_zeros((count, _OPEN + kinds + 2 * links), _U)
+        rows[:, _OPEN + kinds + links :] = tiles.links[..., TARGET]
+        flags, queue, listed = (np.zeros(length, np.uint32) for length in (count, 2 << count.bit_length(), count + 1))
+        thresholds = thresholds_for([[bond_probability(beta * self._strength)] for beta in replicas.betas.tolist()])
+        random = np.zeros(_SPARE + 2 * kinds, _U), np.zeros(1, np.int64), thresholds, aligned_zeros((ODDS_WORDS,), _U)
+        work = _Work(rows, np.zeros(count, _U), flags, queue, listed, *random)
+        streams, choices = aligned_zeros((held_count, 4, STREAMS), _U), np.zeros((held_count, 4), _U)
+        fields = replicas.betas * self._field
+        held = _Held(self._spins.words, self._spins.group, streams, choices, replicas.rungs, fields)
+        data: dict[str, Any] = {"held": held, "tiles": tiles, "work": work, "rates": rates.per_round}
+        data |= {"random": np.zeros(count * kinds, _U)} if every_site else {"counts": rates.counts}
+        step = Step(_swendsen_wang if every_site else _wolff, **data)
+        return Move(step, lambda replica: [*streams[replica].T, choices[replica]], rates)
 
 
 @inline
@@ -100,9 +121,7 @@ def _swendsen_wang(now: int, held: _Held, tiles: Tiles, work: _Work, rates: Floa
                 for tile in range(_U(len(tiles.sites))):
                     while tiles.sites[tile] != work.rows[tile, _SEEN]:
                         rest = tiles.sites[tile] & ~work.rows[tile, _SEEN]
-                        _flip_cluster(
-                            held, replica, tiles, work, _U(64) * tile + popcount(~rest & (rest - _U(1))), True
-                        )
+                        _flip_cluster(held, replica, tiles, work, _U(64) * tile + lowest_bit(rest), True)
             _pack(held, replica, tiles, work)
 
 
@@ -129,7 +148,7 @@ def _unpack(held: _Held, replica: int, tiles: Tiles, work: _Work) -> None:
             spins |= deposit(extract(word, tiles.pieces[piece, 0]), tiles.pieces[piece, 1])
         work.rows[tile, _SPINS] = work.before[tile] = spins
     work.left[0] = 0  # so that nothing carries over from another replica or rung
-    prepare_coins(work.coins, held.rungs, replica)
+    set_odds(work.odds, _ONE_CLASS, work.thresholds, held.rungs, replica, 1)
 
 
 @inline
@@ -146,12 +165,11 @@ def _pack(held: _Held, replica: int, tiles: Tiles, work: _Work) -> None:
 @inline
 def _take_random(count: int, work: _Work, streams: Words) -> int:
     """Where this many unused words of `work.random` begin."""
+    coins = scratch(np.uint64, LANES)
     while work.left[0] < count:
-        state = load_state(streams, LANES)
-        for vector in range(_SPARE // LANES):
-            bits, state = toss(work.coins, state)
-            store(work.random, work.left[0] + vector * LANES, bits)
-        store_state(streams, state)
+        for word in range(0, _SPARE, REGISTER_WORDS):
+            toss(work.odds, _ONE_CLASS, streams, word % LANES, coins)
+            store(work.random, work.left[0] + word, load(coins, 0, REGISTER_WORDS))
         work.left[0] += _SPARE
     work.left[0] -= count
     return work.left[0]

@@ -44,22 +44,22 @@ def tile_shape(lattice: Lattice) -> list[int]:
         shape[min(room, key=lambda axis: shape[axis])] += 1
 
 
-def cut_into_tiles(lattice: Lattice, couplings: float | Array, position: Array) -> Tiles:
-    """`position` is each site's bit among the packed spins."""
+def cut_into_tiles(lattice: Lattice, signs: int | Array, position: Array) -> Tiles:
+    """`signs` are those of the couplings, and `position` is each site's bit among the packed spins."""
     shape, site_bits, count, strides = tile_shape(lattice), np.arange(lattice.basis, dtype=np.int32), 1, [lattice.basis]
     for side, length in zip(shape[::-1], lattice.lengths[::-1], strict=True):
         tile, place = np.divmod(np.arange(length, dtype=np.int32), side)
         site_bits = np.add.outer(64 * count * tile + strides[0] * place, site_bits).ravel()
         count, strides = count * -(-length // side), [strides[0] * side, *strides]
     shifts = np.array([b - a + np.dot(offset, strides[1:]) for a, b, offset in lattice.cell.bonds])
-    negative = np.broadcast_to(np.asarray(couplings) < 0, lattice.bonds).reshape(-1, len(shifts))
+    by_kind = np.broadcast_to(np.asarray(signs, np.int8), lattice.bonds).reshape(-1, len(shifts))
     inner, links, directions = np.zeros((count, len(shifts), 2), _U), [], []
     for kind, (_, _, offset) in enumerate(lattice.cell.bonds):
         ends = lattice.ends(site_bits, kind)
         for side in 0, 1:
             own, other = ends if side == (shifts[kind] < 0) else ends[::-1]
-            found = np.zeros((count, 2 ** np.count_nonzero(offset), 3), _U)
-            _gather(own, other, negative[:, kind].copy(), int(abs(shifts[kind])), side, inner, kind, found)
+            found = np.zeros((count, 3 ** np.count_nonzero(offset), 3), _U)
+            _gather(own, other, by_kind[:, kind].copy(), int(abs(shifts[kind])), side, inner, kind, found)
             links.append(found[:, found[..., BONDS].any(axis=0)])
             directions += [kind + side * len(shifts)] * links[-1].shape[1]
     packed_at = np.full(64 * count, -1, np.int32)
@@ -73,10 +73,10 @@ def cut_into_tiles(lattice: Lattice, couplings: float | Array, position: Array) 
 
 @jit
 def _gather(
-    own: Array, other: Array, negative: Array, shift: int, side: int, inner: Words, kind: int, links: Words
+    own: Array, other: Array, signs: Array, shift: int, side: int, inner: Words, kind: int, links: Words
 ) -> None:
     """Enter each bond from `own` to `other` as an inner one, from its lower end only, or else in a link."""
-    for bond in range(len(own)):
+    for bond in np.flatnonzero(signs):
         tile, bit = own[bond] >> 6, _U(1) << _U(own[bond] & 63)
         if other[bond] >> 6 == tile and other[bond] - own[bond] == (-shift if side else shift):
             entry, bit = inner[tile, kind], _U(0) if side else bit
@@ -87,7 +87,7 @@ def _gather(
             entry = links[tile, link]
             entry[TARGET] = target
         entry[BONDS] |= bit
-        if negative[bond]:
+        if signs[bond] < 0:
             entry[NEGATIVE] |= bit
 
 

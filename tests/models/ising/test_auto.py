@@ -38,7 +38,13 @@ def test_a_ferromagnet_given_as_a_graph_gets_them_too():
 def test_the_ordered_parts_of_a_graph_turn_on_their_own(warmup):
     cliques = np.kron(np.eye(2), np.triu(np.full((100, 100), 0.05), 1))
     values = ising(graph=cliques, sign=-1, ladder=[1.0], run={"sweeps": 20_000, "warmup": warmup})
-    assert_agrees(mpt.run(values, output=False)["magnetization_squared"], 0.5)
+    found = [mpt.run(values | {"seed": seed}, output=False)["magnetization_squared"] for seed in range(6)]
+    assert [estimate.mean[0] for estimate in found] == pytest.approx([0.5] * 6, abs=0.015)
+    # Controls make no clusters that don't pay, so those that start with the cliques opposed can withhold the error.
+    with_errors = [estimate for estimate in found if np.isfinite(estimate.error[0])]
+    assert with_errors
+    for estimate in with_errors:
+        assert_agrees(estimate, 0.5)
 
 
 def test_trial_clusters_do_not_hide_a_weak_field_below_the_critical_point():

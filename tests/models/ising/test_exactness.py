@@ -1,9 +1,9 @@
-"""Both kernels against exact answers."""
+"""The kernels against exact answers."""
 
 import numpy as np
 import pytest
 
-from mpt.models.ising import exact, packed
+from mpt.models.ising import exact, uniform
 from tests.sampling import Enumeration, bonds_of, estimates, results, simulation, worst_deviation
 from tests.support import ising
 
@@ -70,7 +70,7 @@ def test_one_rung_alone_is_ergodic(lattice, size, field, kernel):
 
 
 def test_a_kernel_with_slightly_wrong_thresholds_fails(monkeypatch):
-    monkeypatch.setattr(packed, "ACCEPTANCE_SCALE", 0.85)  # uphill only: downhill stays at 7/8
+    monkeypatch.setattr(uniform, "ACCEPTANCE_SCALE", 0.85)  # uphill only: downhill stays at 7/8
     sample, system = run(size=[4, 4])
     states = Enumeration(16, bonds_of("square", [4, 4])[0], 1.0, 0.0, TEMPERATURES)
     assert worst_deviation(estimates(sample.measurements, system.observables), states.means()) > 2 * LIMIT

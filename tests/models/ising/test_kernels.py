@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mpt.models.ising import general
 from mpt.models.ising.packing import Packing
 from mpt.models.ising.spec import IsingSpec
 from tests.support import assert_same_run, ising, mpt_command, write_input
@@ -34,7 +33,7 @@ def test_no_span_holds_two_neighbours(shape):
 
 
 @QUICK
-@given(LATTICES, st.sampled_from([1.0, -0.5, "bimodal"]), st.sampled_from(["auto", "general"]))
+@given(LATTICES, st.sampled_from([1.0, -0.5, "bimodal", "gaussian"]), st.sampled_from(["auto", "general"]))
 def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
     model = IsingSpec(lattice=shape[0], size=shape[1], coupling=coupling, kernel=kernel).resolved(1).build()
     batch, replicas = batch_of(model, list(range(30, 39)))
@@ -42,7 +41,8 @@ def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
     batch.measure(1)
     spins, edges = batch.configuration(8)["spins"].ravel().astype(float), model.lattice.edges()
     measured = dict(zip(["energy", *model.system.observables], replicas.values[8], strict=True))
-    assert measured["energy"] == -(replicas.disorder.get("couplings", coupling) * spins[edges].prod(1)).sum()
+    energy = -(replicas.disorder.get("couplings", coupling) * spins[edges].prod(1)).sum()
+    assert measured["energy"] == pytest.approx(energy, rel=0, abs=1e-10 * (coupling == "gaussian"))
     assert measured["abs_magnetization"] == pytest.approx(abs(spins.mean()))
     if coupling == 1 and shape[0] != "honeycomb":
         mode = np.fft.fft(spins.reshape(shape[1][0], -1).mean(1), norm="forward")[1]
@@ -50,21 +50,16 @@ def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
 
 
 @pytest.mark.parametrize("kernel", ["auto", "general"])
-@pytest.mark.parametrize("size", [6, 20, 37])
-def test_a_replica_does_not_depend_on_its_batch(size, kernel):
-    model = IsingSpec(lattice="square", size=size, kernel=kernel).resolved(1).build()
-    (crowd, _), (alone, _), (moved, _) = (batch_of(model, numbers) for numbers in (range(21), [18], [3, 18]))
+@pytest.mark.parametrize("coupling", [1.0, "gaussian"])
+@pytest.mark.parametrize("size", [6, 10, 20, 37])
+def test_a_replica_does_not_depend_on_its_batch(size, coupling, kernel):
+    model = IsingSpec(lattice="square", size=size, coupling=coupling, kernel=kernel).resolved(1).build()
+    (crowd, _), (alone, _), (moved, _) = (batch_of(model, numbers) for numbers in (range(35), [18], [3, 18]))
     crowd.local(300)
     alone.local(101)
     moved.restore(1, *alone.state(0))
     moved.local(199)
     np.testing.assert_equal(moved.state(1), crowd.state(18))
-
-
-def test_rough_exponential_is_within_its_stated_doubt():
-    costs = np.linspace(0, 60, 2_000_001, dtype=np.float32)
-    rough = general.rough_exp.py_func(np.minimum(costs, np.float32(general.MAX_COST)))
-    assert np.abs(rough - np.exp(-costs.astype(float))).max() * general.LEVELS < general.DOUBT - 2
 
 
 def test_unfrustrated_graphs_start_in_their_ground_state():
@@ -91,7 +86,9 @@ def test_unfrustrated_lattices_start_in_each_of_their_ground_states(model, energ
     assert len({batch.configuration(replica)["spins"].tobytes() for replica in range(20)}) == states
 
 
-@pytest.mark.parametrize("model", [{"size": 22}, {"size": 6, "coupling": "gaussian"}])
+@pytest.mark.parametrize(
+    "model", [{"size": 22}, {"size": 9, "coupling": "gaussian"}, {"size": 6, "coupling": "gaussian"}]
+)
 def test_the_trajectory_is_the_same_on_a_plainer_processor(model, tmp_path):
     path = write_input(tmp_path / "in.toml", ising(**model))
     plain = {"NUMBA_CPU_NAME": "generic", "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}

@@ -1,4 +1,4 @@
-"""The scalar kernel against exact answers, and both vector kernels against it on lattices too large to enumerate."""
+"""The scalar kernel against exact answers, and the vector kernels against it on lattices too large to enumerate."""
 
 from functools import cache
 
@@ -7,9 +7,9 @@ import pytest
 from scipy.sparse import coo_array
 
 from mpt.lattices.cells import CELLS
-from mpt.models.ising import exact, metropolis, packed
-from mpt.models.ising.network import Network
-from mpt.models.ising.packing import Packing
+from mpt.models.ising import exact, metropolis, uniform
+from mpt.models.ising.network import Lists
+from mpt.models.ising.packing import NEGATIVE, Packing
 from mpt.models.ising.spec import IsingSpec
 from tests.lattices.test_lattice import TOYS
 from tests.sampling import Enumeration, bonds_of
@@ -92,7 +92,7 @@ def deviation_from_scalar(kernel, temperature, **model):
         ("honeycomb", 48, -1.0, 0.5, 2.2),
         ("honeycomb", (47, 51), "bimodal", 0.0, 1.6),
         ("kagome", (39, 40), "bimodal", 0.3, 2.0),
-        ("hypercubic", (3, 3, 3, 3, 2, 2, 2, 2), "bimodal", 1.0, 7.0),  # all 17 classes
+        ("hypercubic", (3, 3, 3, 3, 2, 2, 2, 2), "bimodal", 1.0, 7.0),
     ],
 )
 def test_vector_kernels_match_the_scalar_one(lattice, size, coupling, field, temperature, kernel, monkeypatch):
@@ -143,21 +143,21 @@ def test_a_gauge_transformed_ferromagnet_has_the_exact_energy(lattice, size, tem
 
 
 def uphill_too_seldom(monkeypatch):
-    monkeypatch.setattr(packed, "ACCEPTANCE_SCALE", 0.83)
+    monkeypatch.setattr(uniform, "ACCEPTANCE_SCALE", 0.83)
 
 
 def wrong_signs_in_the_last_spans(monkeypatch):
-    def negative_bonds(self, couplings, right=Packing.negative_bonds):
-        masks = right(self, couplings)
-        masks[-8:] = 0
-        return masks
+    def terms(self, signs, right=Packing.terms):
+        found, degrees = right(self, signs)
+        found.table[-20:, NEGATIVE] = found.table[0, NEGATIVE]
+        return found, degrees
 
-    monkeypatch.setattr(Packing, "negative_bonds", negative_bonds)
+    monkeypatch.setattr(Packing, "terms", terms)
 
 
 def bonds_too_strong(monkeypatch):
-    right = Network.couplings
-    monkeypatch.setattr(Network, "couplings", lambda self, bonds, fields: right(self, 1.02 * bonds, fields))
+    right = Lists.couplings
+    monkeypatch.setattr(Lists, "couplings", lambda self, bonds, fields: right(self, 1.02 * bonds, fields))
 
 
 @pytest.mark.parametrize(

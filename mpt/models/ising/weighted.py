@@ -1,0 +1,178 @@
+"""Metropolis on a lattice with any couplings and fields, with vector lanes across 32 sites of one replica.
+
+A span's neighbours are fetched as bits, a vector for each direction. Each *block* of 32 sites then adds up the
+couplings whose bit is set. Replicas take turns at a span, so that they share its couplings in the cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.cache import inline
+from mpt.kernels.processor import REGISTER_WORDS
+from mpt.kernels.random import load_state, sfc, store_state
+from mpt.kernels.step import Step
+from mpt.kernels.vector import from_bits, lane_sum, load, multiply_add, rarely, scratch, select, splat, store, view
+from mpt.models.base import Replicas
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, aligned_zeros
+from mpt.models.ising.packable import MAX_DEGREE
+from mpt.models.ising.packed import PackedKernel, PackedSpins, fill_rows, first_lane, opposing
+from mpt.models.ising.packing import DIRECTION, LANES, Packing, distinct
+from mpt.models.ising.rough import (
+    accepts_exactly,
+    add_exactly,
+    allowance,
+    judge,
+    lowest_place,
+    single,
+    sum_error,
+    with_bit,
+)
+
+_U = np.uint64
+_BLOCK, _HALF, _QUARTERS = 32, 16, 4 * LANES
+_AGAINST_QUARTERS, _REGISTER_QUARTERS = (MAX_DEGREE + 1) * _QUARTERS, 4 * REGISTER_WORDS
+
+
+class _Couplings(NamedTuple):
+    """A field is one more direction, in which every neighbour is up. Blocks with equal couplings share a pattern."""
+
+    directions: tuple[int, ...]  # as a tuple, its length is known when compiling
+    degree: int
+    blocks: Array  # (span,): how many of its blocks hold sites
+    pattern: Array  # (block,)
+    exact: Floats  # (pattern, direction, site)
+    rough: Array  # (pattern, 1 + direction, site): the sum of the couplings, and then -2 times each
+    error: float  # the most by which a sum of those can be off
+    all_up: float  # the energy
+
+
+class WeightedKernel(PackedKernel):
+    def __init__(self, packing: Packing, count: int, couplings: Floats, fields: Floats) -> None:
+        """There is a coupling for each bond, and a field for each site."""
+        super().__init__(packing, packing.directed_terms, count)
+        degree, table = packing.lattice.degree, packing.by_direction(couplings, fields)
+        # Random couplings have no two blocks alike, as the first few show.
+        alike = len(distinct(table[:256])[0]) < len(table[:256])
+        first, pattern = distinct(table) if alike else (np.arange(len(table)),) * 2
+        exact = aligned_zeros((len(first), degree + bool(fields.any()), _BLOCK), np.float64)
+        exact[:] = (table[first] if alike else table)[:, : exact.shape[1]]
+        rough = aligned_zeros((len(first), 1 + exact.shape[1], _BLOCK), np.float32)
+        rough[:, 0], rough[:, 1:] = single(exact.sum(1)), single(-2 * exact)
+        error = float(sum_error(exact.shape[1], 3 * abs(exact).sum(1).max()))
+        blocks = -(-np.bincount(self.position // (64 * packing.span)) // _BLOCK)
+        self._couplings = _Couplings(
+            (0,) * exact.shape[1], degree, blocks, pattern, exact, rough, error, -couplings.sum() - fields.sum()
+        )
+        self._streams, self._spare = aligned_zeros((count, 4, LANES), _U), np.zeros((count, 4), _U)
+        results = {"energies": self.energies, "rows": self.rows}
+        self.measure = Step(_measure, spins=self.spins, couplings=self._couplings, **results)
+
+    def metropolis(self, replicas: Replicas) -> Step:
+        held = _Held(self.spins.words.view(np.uint32), self._streams, self._spare, replicas.betas, replicas.rungs)
+        return Step(_sweep, spins=self.spins, couplings=self._couplings, held=held)
+
+    def stream_states(self, replica: int) -> list[Words]:
+        return [*self._streams[replica].T, self._spare[replica]]
+
+
+class _Held(NamedTuple):
+    blocks: Array  # the spins again, 32 at a time
+    streams: Words  # (replica, 4, lane): for the levels
+    spare: Words  # (replica, 4): for ties
+    betas: Floats
+    rungs: Ints
+
+
+@inline
+def _fetch(spins: PackedSpins, couplings: _Couplings, words: Words, span: int, against: Array) -> None:
+    """For each direction, write a vector of the sites whose neighbour there has the other spin."""
+    for lane in range(0, LANES, REGISTER_WORDS):
+        own = load(words, first_lane(spins, span) + lane, REGISTER_WORDS)
+        for direction in range(len(couplings.directions)):
+            store(against, direction * _QUARTERS + 4 * lane, splat(np.uint16(0), _REGISTER_QUARTERS))
+        store(against, couplings.degree * _QUARTERS + 4 * lane, view(own, np.uint16))
+        for term in range(np.int64(spins.terms.starts[span]), np.int64(spins.terms.starts[span + 1])):
+            at = np.int64(spins.terms.table[_U(term), DIRECTION]) * _QUARTERS + 4 * lane
+            found = view(opposing(spins, words, term, lane, own), np.uint16)
+            store(against, at, load(against, at, _REGISTER_QUARTERS) | found)
+
+
+@inline
+def _place(spins: PackedSpins, member: int, block: int) -> int:
+    """Which 32 bits of a span's vector this block of this replica is."""
+    return 2 * ((block >> 1) * spins.group + member) + (block & 1)
+
+
+@inline
+def _sweep(count: int, spins: PackedSpins, couplings: _Couplings, held: _Held) -> None:
+    against = scratch(np.uint16, _AGAINST_QUARTERS)
+    for _ in range(count):
+        for span in range(len(couplings.blocks)):
+            for group in range(len(spins.words)):
+                _fetch(spins, couplings, spins.words[group], span, against)
+                for member in range(min(spins.group, len(held.rungs) - group * spins.group)):
+                    _move_span(spins, couplings, held, span, group, member, against)
+
+
+@inline
+def _move_span(
+    spins: PackedSpins, couplings: _Couplings, held: _Held, span: int, group: int, member: int, against: Array
+) -> None:
+    replica, levels = group * spins.group + member, scratch(np.uint16, _BLOCK)
+    beta, state = held.betas[_U(held.rungs[_U(replica)])], load_state(held.streams[_U(replica)], 0, LANES)
+    factor, error = np.float32(-2 * beta), np.float32(2 * beta * couplings.error)
+    rows = len(couplings.directions) + 1
+    for block in range(couplings.blocks[_U(span)]):
+        random, state = sfc(state)
+        store(levels, 0, view(random, np.uint16))
+        place, pattern = _place(spins, member, block), couplings.pattern[_U(2 * span * spins.span + block)]
+        flips = doubts = 0
+        for half in range(2):
+            at = pattern * rows * _BLOCK + half * _HALF
+            costs = load(couplings.rough, at, _HALF)
+            for direction in range(len(couplings.directions)):
+                sites = from_bits(against[_U(direction * _QUARTERS + 2 * place + half)])
+                costs += select(sites, load(couplings.rough, at + (direction + 1) * _BLOCK, _HALF), -0.0)
+            allowed, doubt = allowance(load(levels, half * _HALF, _HALF), ACCEPTANCE_SCALE)
+            found = judge(multiply_add(costs, factor, allowed), doubt + error)
+            flips, doubts = flips | found[0] << half * _HALF, doubts | found[1] << half * _HALF
+        active = spins.terms.masks.ravel()[_U(spins.terms.active[_U(span)]) + _U(place >> 1)] >> _U(32 * (place & 1))
+        doubts &= int(np.int64(active))
+        while rarely(doubts != 0):
+            site, total = lowest_place(doubts), (0.0, 0.0)
+            for direction in range(len(couplings.directions)):
+                opposed = against[direction * _QUARTERS + 2 * place + (site >> 4)] >> (site & 15) & 1
+                total = add_exactly(total, couplings.exact[pattern, direction, site] * (1 - 2 * np.int64(opposed)))
+            cost = 2 * beta * (total[0] + total[1])
+            flips = with_bit(flips, site, accepts_exactly(levels[site], cost, ACCEPTANCE_SCALE, held.spare, replica))
+            doubts &= doubts - 1
+        held.blocks[_U(group), _U(2 * first_lane(spins, span) + place)] ^= np.uint32(flips & np.int64(active))
+    store_state(held.streams[_U(replica)], 0, state)
+
+
+@inline
+def _measure(everything: int, spins: PackedSpins, couplings: _Couplings, energies: Floats, rows: Words) -> None:
+    """Summed afresh in double precision, so that no energy can drift."""
+    against, directions = scratch(np.uint16, _AGAINST_QUARTERS), len(couplings.directions)
+    energies[:] = couplings.all_up
+    for span in range(len(couplings.blocks)):
+        for group in range(len(spins.words)):
+            _fetch(spins, couplings, spins.words[group], span, against)
+            for member in range(min(spins.group, len(energies) - group * spins.group)):
+                total = splat(0.0, _HALF)
+                for block in range(couplings.blocks[_U(span)]):
+                    place, pattern = _place(spins, member, block), couplings.pattern[_U(2 * span * spins.span + block)]
+                    for half in range(2):
+                        part = splat(-0.0, _HALF)
+                        for direction in range(directions):
+                            sites = from_bits(against[_U(direction * _QUARTERS + 2 * place + half)])
+                            at = (pattern * directions + direction) * _BLOCK + half * _HALF
+                            weights = load(couplings.exact, at, _HALF)
+                            # A bond is met from both ends, and a field only once.
+                            part += select(sites, weights + weights if direction == couplings.degree else weights, -0.0)
+                        total += part
+                energies[_U(group * spins.group + member)] += lane_sum(total)
+    if everything:
+        fill_rows(spins, rows)
