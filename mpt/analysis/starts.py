@@ -24,12 +24,12 @@ def remembers_start(part: Kept, run: Series, rungs: Array, round_trips: float) -
     lower = (excess[:, 0] < -margin[:, 0]) & (observed[..., 0].mean(axis=1) < part.sample.lowest_energy)
     split, entropy = differ(observed, observed[controls.rung], 1), controls.entropy.copy()
     # The run may have left the usual start for a rival control's state. Then the usual control is the one to count.
-    rival = may_matter(excess[:, 0] - excess[controls.rung, 0], ladder[controls.rung], entropy)
+    rival = may_matter(excess[:, 0] - excess[controls.rung, 0], observed, ladder[controls.rung], entropy)
     np.logical_or.at(split, controls.rung, split & rival[:, None])
     entropy[: len(ladder)] = entropy[len(ladder) :].max()
     apart = ((abs(excess) > margin) & split).any(axis=1)
     apart |= differ(landmarks, landmarks[controls.rung], 2).any(axis=1)
-    apart &= may_matter(excess[:, 0], ladder[controls.rung], entropy)
+    apart &= may_matter(excess[:, 0], observed, ladder[controls.rung], entropy)
 
     # Round trips free replicas from the traps of colder rungs, but not from the hottest rung's, and they
     # don't excuse a lower state that the run has missed. Then every rung is in doubt.

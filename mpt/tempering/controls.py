@@ -50,9 +50,13 @@ def placed(model: BatchModel, rungs: int) -> list[tuple[int, Start]]:
     return each + [(rungs - 1, first)] * (_HOTTEST - len(starts) - 1 if starts[first] else 0)
 
 
-def may_matter(excess_energy: Floats, temperatures: Floats, entropy: Floats) -> Array:
-    """Whether states this far above the usual ones can have any weight. A domain wall in the cold can't."""
-    return potential(Path.through(temperatures), ..., excess_energy) < _NEGLIGIBLE + entropy
+def may_matter(excess_energy: Floats, series: Floats, temperatures: Floats, entropy: Floats) -> Array:
+    """Whether states this far above the usual ones can have any weight. A domain wall in the cold can't.
+
+    On a large system the noise in that excess is many times the temperature, so the energy's deviation is taken off.
+    """
+    least = excess_energy - series[..., 0].std(axis=1)
+    return potential(Path.through(temperatures), ..., least) < _NEGLIGIBLE + entropy
 
 
 def differ(series: Floats, usual: Floats, deviations: float) -> Array:
@@ -135,7 +139,7 @@ class Controls(Part):
         with np.errstate(all="ignore"):
             excess = (series - usual)[..., 0].mean(axis=1)
             apart = differ(series, usual, 1).any(axis=1)
-            apart &= may_matter(excess, self._temperatures[self._rungs], self._entropy)
+            apart &= may_matter(excess, series, self._temperatures[self._rungs], self._entropy)
         self._checked[...] = sweeps
         if sweeps == self._checks[-1] or not apart.any():
             self._ended[...], self._batch, self._sweep = True, None, None

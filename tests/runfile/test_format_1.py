@@ -15,7 +15,7 @@ import mpt
 from mpt.models.ising import exact
 from mpt.runfile import open_run
 from mpt.runfile.status import read_status
-from tests.driver.jobs import at, run
+from tests.driver.jobs import run
 from tests.runfile.make_format_1 import KINDS, LADDER, rounding
 from tests.support import arrays, assert_agrees, assert_same_run, ising
 

@@ -48,7 +48,7 @@ def test_the_ordered_parts_of_a_graph_turn_on_their_own(warmup):
 
 
 def test_trial_clusters_do_not_hide_a_weak_field_below_the_critical_point():
-    results = [run(seed=seed, size=64, field=1e-4, ladder=[1.5]) for seed in range(8)]
+    results = [run(seed=seed, size=64, field=1e-4, ladder=[1.5]) for seed in range(30)]
     assert {np.sign(result["magnetization"].mean[0]) for result in results} == {-1, 1}
     for result in results:
         assert "depend on the start" in result.warnings[0] and np.isnan(result["magnetization"].error)
