@@ -30,7 +30,7 @@ class Wave(NamedTuple):
         lengths, phases = lattice.lengths, np.zeros(())
         periods = [_period(step, length) for step, length in zip(self.steps, lengths, strict=True)]
         periods[0] = lengths[0] if self.long else periods[0]
-        rows = np.zeros((), np.min_scalar_type(-math.prod(periods) * lattice.basis))
+        rows = np.zeros((), np.min_scalar_type(-1 - math.prod(periods) * lattice.basis))
         for period, length, step in zip(periods, lengths, self.steps, strict=True):
             phases = np.add.outer(phases, np.arange(period) * step)
             rows = np.add.outer(rows * period, np.arange(length if period > 1 else 1) % period).astype(rows.dtype)

@@ -91,7 +91,7 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
         if self.has_geometry and not self.disordered:  # once no loop of four bonds winds round, all cells are alike
             lattice = self.geometry
             longest = np.where(lattice.periodic, 4 * lattice.reach + 1, lattice.lengths)
-            part = replace(self, size=tuple(np.minimum(longest, lattice.lengths).tolist()))
+            part = replace(self, size=tuple(np.minimum(longest, lattice.lengths).tolist()), order_vector=None)
         bonded, (couplings, fields, _) = part.bonded, hamiltonian(part, disorder)
         doubled = self.has_geometry and min(self.lengths) <= 2 * self.geometry.reach
         if has_too_many_loops(bonded.sites, bonded.bonds) and not doubled:
