@@ -55,7 +55,8 @@ def compare(name, sites, temperatures, sweeps, ours, theirs):
 def potts(size, temperatures, sweeps):
     model = UserSpec(kind=POTTS, parameters={"size": size}).resolved(1).loaded
     sweep = type(model).sweep.compiled
-    parameters = namedtuple("Parameters", vars(model))(**vars(model))
+    names = "sites", "q", "coupling", "neighbours", "degrees"
+    parameters = namedtuple("Parameters", names)(*(getattr(model, name) for name in names))
 
     @numba.njit
     def loop(parameters, states, betas, rng, sweeps):

@@ -130,16 +130,6 @@ class Lattice:
                 return Pattern(tuple(choice[:-1].tolist()), shifts, pieces == len(choices) == 1)
         return None
 
-    @property
-    def bipartite(self) -> bool:
-        return self.pattern([True] * len(self.cell.bonds)) is not None
-
-    def sublattice(self) -> Array:
-        """0 or 1 for each site of a bipartite lattice."""
-        found = self.pattern([True] * len(self.cell.bonds))
-        assert found
-        return self.phases(found.steps, found.shifts, 2)
-
     def shortest(self) -> list[int]:
         """The kinds of bond that join first neighbours."""
         sites = np.array(self.cell.sites)

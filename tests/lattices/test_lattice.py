@@ -90,9 +90,10 @@ def test_sublattices_are_found_wherever_they_exist(name):
         lattice, (bonds, _) = Lattice(cell, lengths), listed(cell, lengths)
         graph = coo_array((np.ones(len(bonds)), bonds.T.astype(np.int32)), shape=(lattice.sites,) * 2)
         parity = shortest_path(graph.tocsr(), directed=False, unweighted=True, indices=0) % 2
-        assert lattice.bipartite == (parity[bonds].sum(1) == 1).all()
-        if lattice.bipartite:
-            np.testing.assert_array_equal(lattice.sublattice(), parity)
+        found = lattice.pattern([True] * len(cell.bonds))
+        assert bool(found) == (parity[bonds].sum(1) == 1).all()
+        if found:
+            np.testing.assert_array_equal(lattice.phases(found.steps, found.shifts, 2), parity)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def test_a_new_entry_matches_enumeration_on_the_bit_packed_kernel(toys, name, si
     states = Enumeration(model.sites, bonds, sample.disorder.get("couplings", coupling), field, ladder)
     expected, order = states.means(), states.spins
     if "staggered_magnetization" in names:
-        order = states.spins * (1 - 2.0 * model.lattice.sublattice())
+        order = states.spins * (1 - 2.0 * model.lattice.phases(*model.lattice.pattern([True] * 4)[:2], 2))
         expected["staggered_magnetization"] = states.weights @ np.abs(order.mean(1))
     if "structure_factor" in names:
         expected["structure_factor"] = states.weights @ np.abs(order @ np.exp(2j * np.pi * places[:, 0] / size[0])) ** 2

@@ -16,7 +16,9 @@ from mpt.models.ising.exact import square
 from mpt.models.lennard_jones.structure import energy_and_gradient, minimised
 from mpt.presentation.tables import main_table
 from mpt.runfile import open_run
+from tests.lattices.crystals import bonds_between, points_of
 from tests.models.user.own import INPUTS, write_springs
+from tests.sampling import Enumeration
 from tests.support import assert_agrees, assert_same_run, mpt_command, write_input
 
 
@@ -35,6 +37,14 @@ def test_two_state_potts_is_the_ising_model(tmp_path):
     result = mpt.run(potts(temperatures, size=6, q=2), tmp_path / "run.h5")
     assert_agrees(result["energy"], exact.energy(temperatures) / 36 - 1)
     assert_agrees(result["heat_capacity"], exact.heat_capacity(temperatures) / 36)
+
+
+def test_potts_takes_any_lattice_from_the_package():
+    temperatures, keys = np.array([0.6, 1.0]), {"lattice": "kagome", "size": 2, "boundary": "open"}
+    result = mpt.run(potts(temperatures, q=2, **keys), output=False)
+    bonds = np.array(bonds_between(points_of("kagome", [2, 2]), "kagome", [2, 2], "open"))
+    energy = Enumeration(12, bonds, 0.5, 0, temperatures).means()["energy"] - len(bonds) / 2
+    assert_agrees(result["energy"], energy / 12)
 
 
 def test_three_state_potts_matches_enumeration(tmp_path):
