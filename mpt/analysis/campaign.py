@@ -29,6 +29,7 @@ from mpt.analysis.random_fields import about_the_mean, less_noise, reweighted_no
 from mpt.analysis.result import Analysis, Curves, SampleResults
 from mpt.analysis.reweighting import Reweighter
 from mpt.analysis.runs import shared_kinds
+from mpt.analysis.structure import SampleGroups
 from mpt.analysis.trust import doubts_of_sample
 from mpt.errors import InputError, first_few
 from mpt.kernels.arrays import Array, Floats
@@ -61,6 +62,7 @@ class _Pass:
         self._drifting: list[int] = []
         self._overlap_counts: dict[int, Floats] = {}
         self._entropy = _averaged_entropy(runs[0])
+        self._correlations = SampleGroups()
         for number, run in enumerate(runs):
             for sample in run.samples(histograms=at is not None or bool(self._entropy and self._entropy.wanted)):
                 if self.best is None or sample.lowest_energy < self.best.lowest_energy:
@@ -98,6 +100,7 @@ class _Pass:
             self.totals.add(sample, run.sweeps_per_round)
             self._controlled = self._controlled or (kept if sample.controls else None)
             self._watch(kept)
+            self._correlations.add(kept)
             if sample.overlap_counts is not None:
                 self._count_overlaps(kept.stretch("overlap"), sample.overlap_counts)
         trips = int(sample.journeys.round_trips.sum())
@@ -224,10 +227,9 @@ class _Pass:
     def result(self) -> Analysis:
         assert self.best
         curves, exchange = self.curves(), self.totals.diagnostics()
-        distribution = None
+        distribution, trusted = None, self._trusted() if self.at is None else ~self._doubted()
         if self._overlap_counts:
             rows = leave_one_out(np.array(list(self._overlap_counts.values())))
-            trusted = self._trusted() if self.at is None else ~self._doubted()
             distribution = overlap_distribution(rows, self.ladder, self.system.sites, trusted, in_time=False)
         runs, discard, share = self.runs, self.discard, self.share
         return Analysis(
@@ -238,6 +240,7 @@ class _Pass:
             sweeps=self.sweeps,
             reweighted=self.at is not None,
             overlap_distribution=distribution,
+            structure_factor=self._correlations.average(runs[0].header.input.model, self.ladder, trusted),
             curves_at=lambda temperatures: _Pass(runs, temperatures, discard, share).curves(),
         ).with_lowest(self.best)
 

@@ -18,6 +18,7 @@ from mpt.analysis.peaks import Peak
 from mpt.analysis.phases import FirstOrder
 from mpt.analysis.quantities import Means
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
+from mpt.analysis.structure import StructureFactor
 from mpt.errors import InputError, suggestion
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.models.base import Arrays, System
@@ -82,6 +83,7 @@ class Analysis(Curves):
     peaks: dict[str, Peak] = field(default_factory=dict)
     first_order: FirstOrder | None = None
     overlap_distribution: OverlapDistribution | None = None
+    structure_factor: StructureFactor | None = None  # at the rungs, even if the rest is reweighted
     lowest_energy: float = math.nan  # of the whole system
     lowest_sweep: int | None = None  # when it was first seen, counted with the warm-up
     lowest_state: Arrays = field(default_factory=dict)

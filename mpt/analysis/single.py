@@ -19,6 +19,7 @@ from mpt.analysis.random_fields import unbiased_rows
 from mpt.analysis.result import Analysis, Autocorrelation, Curves
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
 from mpt.analysis.runs import shared_kinds
+from mpt.analysis.structure import structure_of_runs
 from mpt.analysis.trust import Trust
 from mpt.kernels.arrays import Array, Floats
 from mpt.runfile.run import Run
@@ -184,6 +185,7 @@ def analyse_system(runs: list[Run], discard: int | None) -> Analysis:
         peaks=averages.peaks(blocked),
         first_order=averages.first_order,
         overlap_distribution=_overlaps_of(alike, averages),
+        structure_factor=structure_of_runs(alike, ~averages.doubted[np.searchsorted(ladder, alike[0].run.ladder)]),
         reweighter=averages.reweighter,
         curves_at=averages.at,
         covered=averages.covered,

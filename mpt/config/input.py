@@ -55,6 +55,10 @@ class Input(msgspec.Struct, frozen=True):
 
 def _checked(given: Input) -> Input:
     method_of(given.run).check(given.run, given.samples, given.ladder.rungs)
+    if given.run.structure_factor and not given.model.spin_lattice():
+        raise InputError("run.structure_factor needs spins on a lattice whose sites have positions")
+    if given.run.structure_factor_interval and not given.run.structure_factor:
+        raise InputError("run.structure_factor_interval needs run.structure_factor = true")
     if given.run.target_error and given.samples > 1:
         raise InputError("run.target_error is for one sample; a campaign's errors come from model.samples")
     if given.run.target_error and given.run.target_energy is not None:

@@ -34,9 +34,11 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
     run, most = given.run, method_of(given.run).most_ranks(given.run, rungs)
     tallies = system.tallies(run.copies).values()
     state, configuration = model.state_bytes, model.configuration_bytes
+    orbits, ladder = model.displacements.orbits if run.structure_factor else 0, rungs
 
     def stored(budget: Budget, rungs: int, replicas: int) -> int:
         rung = sum(budget.bytes_per_rung(width(shapes)) for shapes in tallies) + 2 * run.snapshots * configuration
+        rung += 8 * orbits * budget.blocks_of_correlations(ladder, orbits)
         return rungs * rung + replicas * (state + 10 * budget.points) + configuration
 
     team = min(max(ranks // given.samples, 1), most)
@@ -47,6 +49,7 @@ def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks:
         extra = -(-len(controls.placed(model, rungs)) // team)
         memory += model.memory(extra) - model.memory(0) + 2 * extra * state
     memory += model.cluster_bytes * (run.clusters != "none")
+    memory += model.displacements.working_bytes if orbits else 0
     memory += _CAMPAIGN_BYTES * (given.samples > 1)
     first, later = (stored(budget, rungs, run.replicas(rungs)) for budget in (FIRST_SAMPLE, LATER_SAMPLE))
     definition = sum(values.nbytes for values in model.definition().values())

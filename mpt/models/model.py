@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from mpt.files.spec import Spec, convert
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders import Thermo
+from mpt.lattices.displacements import Displacements
+from mpt.lattices.lattice import Lattice
 from mpt.models.base import SWEEP, Arrays, Batch, Comparison, InfiniteTemperature, Replicas, Start, System, width
 
 Seed = Annotated[int, Meta(ge=0)]
@@ -91,6 +94,18 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         """Whether its magnetisation can show a transition."""
         return True
 
+    def spin_lattice(self) -> Lattice | None:
+        """The lattice that its spins stand on. With one it has S(q), pictures and the next two methods."""
+        return None
+
+    def displacements(self) -> Displacements:
+        """Grouped by the symmetries that every sample has."""
+        raise NotImplementedError
+
+    def drawn_spins(self, packed: Arrays, disorder: Arrays) -> Array:
+        """From a configuration as a checkpoint holds it: a number from -1 to 1 for each site, and 0 if it is empty."""
+        raise NotImplementedError
+
     def definition_of(self, sample: int, definition: Arrays) -> Arrays:
         """The part of a run file's `definition` that the exports of one sample need."""
         return definition
@@ -123,6 +138,7 @@ class BatchModel(ABC):
     # The starts of control replicas, each with the most entropy that a trap reached from it can gain.
     other_starts: Mapping[Start, float] = {Start.HEATED: math.inf, Start.COOLED: math.inf}
     landmark_count = 0
+    sweep_nanoseconds: float  # on a lattice: about the least that one replica's sweep takes, on any processor
     state_bytes: int  # about the size of one replica's state
     configuration_bytes: int
     disorder_bytes = 0
@@ -157,6 +173,10 @@ class BatchModel(ABC):
             return {}
         seed = seed_for(self.spec.disorder_seed or 0, Purpose.DISORDER, self.system.sites, sample)
         return self.spec.draw_disorder(np.random.default_rng(seed))
+
+    @cached_property
+    def displacements(self) -> Displacements:
+        return self.spec.displacements()
 
     def for_sample(self, sample: int) -> BatchModel:
         """The model that runs one sample, where samples differ by more than their `disorder`."""

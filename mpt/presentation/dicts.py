@@ -1,5 +1,6 @@
 """What `--json` prints, as dicts, lists and numbers, with None for what is not finite."""
 
+import math
 from typing import Any
 
 from mpt.analysis.comparison import Comparison
@@ -12,11 +13,16 @@ _ALWAYS = (
     *("observables", "autocorrelation", "peaks", "exchange", "moves", "lowest_energy", "lowest_sweep"),
 )
 _IF_KNOWN = "cut", "entropy_anchor", "first_order", "overlap_distribution"
+_MOST_LISTED = 2**22  # values of S(q)
 
 
 def analysis_dict(result: Analysis, per_sample: bool = False) -> dict[str, Any]:
     values = {name: getattr(result, name) for name in _ALWAYS}
     values |= {name: value for name in _IF_KNOWN if (value := getattr(result, name)) is not None}
+    if found := result.structure_factor:
+        listed = len(found.temperatures) * math.prod(found.shape) <= _MOST_LISTED
+        grid = {name: getattr(found, name) if listed else None for name in ("q", "mean", "error")}
+        values["structure_factor"] = {"temperatures": found.temperatures} | grid
     if samples := result.samples:
         bad = ~samples.equilibrated
         values["samples"] = {

@@ -15,6 +15,7 @@ from mpt.analysis.jackknife import Estimate
 from mpt.analysis.result import Analysis, arithmetic
 from mpt.analysis.scaling import Scaling
 from mpt.kernels.arrays import Floats
+from mpt.presentation.pictures import configurations, structure_factor
 from mpt.presentation.tables import main_observables
 from mpt.tempering.tally import COUNT, ENERGY
 
@@ -28,7 +29,7 @@ _COLOURS = colormaps["plasma"]
 def figures(result: Analysis) -> dict[str, Figure]:
     if not result.sweeps:
         return {}
-    makers = _curves, _arrays, _overlap_distribution, _histograms, _exchange, _paths
+    makers = _curves, structure_factor, configurations, _arrays, _overlap_distribution, _histograms, _exchange, _paths
     return {make.__name__.lstrip("_"): figure for make in makers if (figure := make(result))}
 
 

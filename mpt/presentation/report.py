@@ -40,6 +40,15 @@ _FORMULAS = {
 }
 _CAPTIONS = {
     "curves": ("Curves", "Per site. Bars and bands are one standard error."),
+    "structure_factor": (
+        "Structure factor",
+        "S(q) = ⟨|Σ s exp(iq·r)|²⟩/N. The first cell vector has the length a; q, h and l count reciprocal vectors.",
+    ),
+    "configurations": (
+        "Configurations",
+        "The last ones of the first run and sample: orange is up, blue is down and grey is empty. Of a large lattice "
+        "this is a corner, and of a solid one a layer.",
+    ),
     "arrays": ("Array observables", "The mean at each temperature."),
     "overlap_distribution": ("Overlap distribution", "Between two copies at one temperature."),
     "histograms": (

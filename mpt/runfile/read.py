@@ -228,8 +228,9 @@ class RunFile:
 
     def _sample(self, index: int, skipped: tuple[str, ...]) -> Sample | None:
         saved = self.saved(index) or {}
-        found = {name: saved[name] for name in saved if name not in skipped and not CONFIGURATIONS.field(name)}
-        found |= {name: found[name][...] for name in found if name not in _HISTOGRAMS}  # those are read in pieces
+        found = {name: saved[name] for name in saved if name not in skipped}
+        in_pieces = {*_HISTOGRAMS, *filter(CONFIGURATIONS.field, found)}
+        found |= {name: found[name][...] for name in found if name not in in_pieces}
         return to_sample(index, found, self.header.input.run) if found else None
 
     def samples(self, histograms: bool = True) -> Iterator[Sample]:

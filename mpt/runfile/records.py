@@ -1,6 +1,7 @@
 """What a run file holds, as plain arrays."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from mpt.runfile.histogram import Histogram, read_histogram
 from mpt.tempering.controls import CONTROL_SERIES, CONTROLS
 from mpt.tempering.journeys import EXCHANGE_COUNTS, JOURNEYS, TRACES, Counts, Journeys
 from mpt.tempering.lowest import EXACT, LOWEST, LOWEST_STATE, WHEN
-from mpt.tempering.plan import CLOCK, DISORDER
+from mpt.tempering.plan import CLOCK, CORRELATION_CLOCK, CORRELATIONS, DISORDER
 from mpt.tempering.rates import RATES
 from mpt.tempering.saved import Group, Saved, Spread
 from mpt.tempering.snapshots import SNAPSHOT_ROUNDS, SNAPSHOTS
 from mpt.tempering.spec import RunSpec
+from mpt.tempering.states import CONFIGURATIONS
 from mpt.tempering.tally import TALLIES
 from mpt.tempering.tuning import STEP_SIZES
 
@@ -77,6 +79,14 @@ class ControlSeries:
     sweeps: int  # when they stopped; the points cover the later half
 
 
+class CorrelationSums(NamedTuple):
+    """What S(q) comes from; see `Displacements`. A measurement is weighted by the rounds that it stands for."""
+
+    sums: Array  # (rung, block, orbit)
+    weights: Array  # (rung, block)
+    block_rounds: int
+
+
 @dataclass(frozen=True)
 class Sample:
     """The results for one draw of the disorder. A model without disorder has one sample."""
@@ -101,6 +111,8 @@ class Sample:
     lowest_state: Arrays
     snapshots: Arrays  # each (rung, snapshot, ...); empty unless the input asks for them
     snapshot_rounds: Ints  # (rung, snapshot); the measured round of each, or -1 where there is none
+    last_states: dict[int, Arrays]  # of the first sample, at `shown_rungs`: as a checkpoint holds them
+    correlations: CorrelationSums | None
     step_sizes: Floats | None  # (rung,)
     rates: Arrays  # (rung,): how often each move but the local one is made in a round
     disorder: Arrays
@@ -110,8 +122,13 @@ class Sample:
         return self.tallies["measured"]
 
 
+def shown_rungs(rungs: int) -> list[int]:
+    """The few that get pictures."""
+    return np.unique(np.linspace(0, rungs - 1, 4).round().astype(int)).tolist()
+
+
 def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
-    """Histograms may still be in their file."""
+    """Histograms and configurations may still be in their file."""
 
     def read(*groups: Group) -> Saved:
         return {field: values for group in groups for field, values in group.read(saved).items()}
@@ -125,6 +142,10 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
     # The file has spare slots. Users get the latest that are filled.
     rounds = found.get("rounds_of_snapshots", np.zeros((len(counts.rising), 0), np.int64))
     latest = np.arange(len(rounds))[:, None], np.argsort(rounds, axis=1, kind="stable")[:, run.snapshots :]
+    holders = {} if index else {rung: replica for replica, rung in enumerate(journeys.rung.tolist())}
+    shown = [rung for rung in shown_rungs(len(counts.rising)) if rung in holders] if holders else []
+    correlations = dict(read(CORRELATIONS, CORRELATION_CLOCK))
+    block_rounds = 1 << int(correlations.pop("clock", [0])[-1])
     return Sample(
         index=index,
         sweeps=sweeps,
@@ -143,6 +164,10 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
         lowest_state=dict(read(LOWEST_STATE)) if np.isfinite(lowest[EXACT]) else {},
         snapshots={name: values[latest] for name, values in read(SNAPSHOTS).items()},
         snapshot_rounds=rounds[latest],
+        last_states={
+            rung: {name: rows[holders[rung]] for name, rows in read(CONFIGURATIONS).items()} for rung in shown
+        },
+        correlations=CorrelationSums(**correlations, block_rounds=block_rounds) if correlations else None,
         step_sizes=found.get("step_size"),
         rates=dict(read(RATES)),
         disorder=dict(read(DISORDER)),

@@ -11,6 +11,12 @@ from mpt.tempering.spec import RunSpec
 
 CLOCK = Group("", Spread.COPY, {"sweeps": "", "path_stride": ""})
 DISORDER = Group("disorder_", Spread.COPY, {"couplings": "bond", ANY: ""})
+CORRELATIONS = Group(
+    "correlation_",
+    Spread.ROWS,
+    {"sums": "temperature correlation_block orbit", "weights": "temperature correlation_block"},
+)
+CORRELATION_CLOCK = Group("correlation_", Spread.COPY, {"clock": ""})
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from mpt.parallel.team import Team
 from mpt.tempering import loop
 from mpt.tempering.budget import Budget
 from mpt.tempering.controls import CONTROLS, Controls, has_controls
+from mpt.tempering.correlations import Correlations
 from mpt.tempering.journeys import EXCHANGE_COUNTS, JOURNEYS, TRACES, Counts, Journeys, Walk, forget
 from mpt.tempering.lowest import Lowest
 from mpt.tempering.measurements import Measurements
@@ -67,7 +68,8 @@ class Simulation:
         records = np.zeros((self._most_rounds * len(own), columns))
         self._logs = loop.Logs(records, *traces, tuning.visits, self._lowest.entries)
         sweep = self.method.sweep or batch.schedule(self._clock, run.sweeps_per_round)
-        self._advance = self._loop(sweep, batch.measure, batch.keep)
+        logged = Correlations(team, plan, budget, batch, journeys.rung, self._clock) if run.structure_factor else None
+        self._advance = self._loop(sweep, (logged or batch).measure, batch.keep)
         loose = Part(
             Held(CLOCK, {"sweeps": self._clock[loop.SWEEPS, ...], "path_stride": self._clock[loop.STRIDE, ...]}),
             Held(JOURNEYS, journeys._asdict(), plan.replicas),
@@ -78,7 +80,7 @@ class Simulation:
         states = States(batch, own, plan.replicas, (CONFIGURATIONS, STREAMS))
         self._parts = [loose, states, self.method, self.measurements, self._lowest, tuning, MoveRates(team, run, batch)]
         self._parts += [Snapshots(team, plan, batch, journeys.rung)] if run.snapshots else []
-        self._parts += [self._controls] if self._controls else []
+        self._parts += [part for part in (self._controls, logged) if part]
 
     def _loop(self, sweep: Step, measure: Step, keep: Step) -> Step:
         run = self.plan.run

@@ -20,6 +20,8 @@ class RunSpec(Spec, frozen=True):
     copies: Annotated[int, Meta(ge=1, le=64)] = 1
     walkers: Annotated[int, Meta(ge=1, le=65_536)] | None = None
     snapshots: Annotated[int, Meta(ge=0, le=10_000)] = 0
+    structure_factor: bool = False
+    structure_factor_interval: Annotated[int, Meta(ge=1, le=10**9)] | None = None
     target_energy: float | None = None
     target_error: Annotated[float, Meta(gt=0, lt=1)] | None = None
 

@@ -17,7 +17,7 @@ from mpt.models.base import SINGLE_SITE, SWEEP, Arrays, Batch, Replicas, Start, 
 from mpt.models.ising.disorder import hamiltonian
 from mpt.models.ising.ground import ground_state, natural_order
 from mpt.models.ising.hamiltonian import Hamiltonian
-from mpt.models.ising.kernel_choice import KernelChoice
+from mpt.models.ising.kernel_choice import UNIFORM, KernelChoice
 from mpt.models.ising.observables import Observed
 from mpt.models.ising.order import waves_of
 from mpt.models.ising.table import IsingTable
@@ -129,8 +129,8 @@ class Ising(BatchModel):
         from mpt.models.ising.sums import Waves
 
         if observed not in self._waves or self._waves[observed].position is not kernel.position:
-            lattice = self.spec.geometry if self.spec.has_geometry else None
-            self._waves[observed] = Waves(lattice, waves_of(self.spec, observed), kernel.position, kernel.words)
+            waves = waves_of(self.spec, observed)
+            self._waves[observed] = Waves(self.spec.spin_lattice(), waves, kernel.position, kernel.words)
         return observer_for(kernel, observed.signed, self._waves[observed], disorder.get("present"))
 
     def memory(self, replicas: int) -> int:
@@ -164,6 +164,7 @@ class LatticeIsing(Ising):
         super().__init__(spec, self.lattice.shape, sum(self.lattice.bond_counts()), observed)
         self.weakest_coupling = _weakest(spec)
         self.system = self._system({"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()})
+        self.sweep_nanoseconds = 3 + self.bonds * (0.012 if self._kernels.name(SWEEP) == UNIFORM else 0.1)
 
     def memory(self, replicas: int) -> int:
         wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain

@@ -10,11 +10,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from mpt.errors import InputError
-from mpt.kernels.arrays import Floats
+from mpt.kernels.arrays import Array, Floats
 from mpt.ladders import Thermo
 from mpt.lattices.cells import hypercubic, one_way
+from mpt.lattices.displacements import Displacements
 from mpt.lattices.graph import Graph, format_graph, graph_from_matrix, read_graph
 from mpt.lattices.graph_list import is_list, one_of
+from mpt.lattices.lattice import Lattice
+from mpt.lattices.symmetry import symmetries
 from mpt.models.base import Arrays, InfiniteTemperature, System
 from mpt.models.ising import exact
 from mpt.models.ising.cumulants import energy_cumulants, energy_variance, has_too_many_loops
@@ -119,6 +122,17 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
 
     def definition_of(self, sample: int, definition: Arrays) -> Arrays:
         return one_of(definition, sample) if is_list(definition) else definition
+
+    def spin_lattice(self) -> Lattice | None:
+        return self.geometry if self.has_geometry else None
+
+    def displacements(self) -> Displacements:
+        lattice, plain = self.geometry, self.whole and not self.disordered
+        return Displacements(lattice, symmetries(lattice.cell, self.acting_kinds) if plain else [])
+
+    def drawn_spins(self, packed: Arrays, disorder: Arrays) -> Array:
+        down = np.unpackbits(packed["down"], count=self.geometry.sites).view(np.int8)
+        return (1 - 2 * down) * disorder.get("present", 1)
 
     def state_text(self, state: Arrays, facts: dict[str, Any], definition: Arrays, minimise: bool) -> str:
         spins = state["spins"].ravel().tolist()
