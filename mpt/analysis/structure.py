@@ -16,7 +16,7 @@ from mpt.lattices.waves import fits, refuse_misfit
 from mpt.models.model import ModelSpec
 from mpt.runfile.records import CorrelationSums
 
-_MIN_BLOCKS = 30  # a block may hold one measurement, whose S has an exponential distribution
+MIN_BLOCKS = 30  # a block may hold one measurement, whose S has an exponential distribution
 _MIN_INDEPENDENT = 5  # chance alone seldom makes independent blocks look fewer
 _POINTS_AT_ONCE = 2**15
 _ROUNDING = 1e-12  # of the largest S there can be, which is N
@@ -31,6 +31,7 @@ class StructureFactor:
     blocks: Sequence[CorrelationSums]  # of each run; or one, whose blocks are groups of a campaign's samples
     trusted: Array  # (rung,)
     in_time: bool
+    too_large: bool  # for the many blocks that error bars need
 
     @cached_property
     def displacements(self) -> Displacements:
@@ -59,6 +60,15 @@ class StructureFactor:
     def _on_the_grid(self) -> Estimate:
         return self.at(self.q)
 
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.concatenate([part.weights for part in self.blocks], axis=1, dtype=float)
+
+    @property
+    def measured_enough(self) -> Array:
+        """(rung,): whether it has the blocks that error bars need."""
+        return self._weights.sum(axis=1) ** 2 > (MIN_BLOCKS if self.in_time else 1) * (self._weights**2).sum(axis=1)
+
     def at(self, q: ArrayLike, rungs: Sequence[int] | None = None, errors: bool = True) -> Estimate:
         """(rung, ...), at wave vectors (..., axis) in any zone."""
         vectors, lengths = np.array(q, float), self.displacements.lattice.lengths
@@ -75,10 +85,9 @@ class StructureFactor:
     def _at_rung(self, rung: int, turns: Array, errors: bool) -> Floats:
         """The means and the errors."""
         sums = np.concatenate([part.sums[rung] for part in self.blocks], dtype=float)
-        weights = np.concatenate([part.weights[rung] for part in self.blocks], dtype=float)
+        weights = self._weights[rung]
         sums, weights, found = sums[weights > 0], weights[weights > 0], np.full((2, len(turns)), np.nan)
-        enough = weights.sum() ** 2 >= (_MIN_BLOCKS if self.in_time else 1.5) * (weights**2).sum()
-        if not (errors and self.trusted[rung] and enough and len(weights)):
+        if not (errors and self.trusted[rung] and self.measured_enough[rung]):
             sums, weights = sums.sum(axis=0, keepdims=True), weights.sum(keepdims=True)
         values, tiny = self.displacements.structure_factor(sums, turns), _ROUNDING * self.displacements.lattice.sites
         found[0] = values.sum(axis=0) / weights.sum()
@@ -108,9 +117,15 @@ def kept_blocks(kept: Kept) -> CorrelationSums | None:
 
 
 def structure_of_runs(kept: list[Kept], trusted: Array) -> StructureFactor | None:
-    """These runs share a ladder."""
+    """From those of these runs, which share a ladder, that measured it."""
     blocks, run = [own for part in kept if (own := kept_blocks(part))], kept[0].run
-    return StructureFactor(run.header.input.model, run.ladder, blocks, trusted, in_time=True) if blocks else None
+    if not (whole := next(filter(None, (part.sample.correlations for part in kept)), None)):
+        return None
+    return StructureFactor(run.header.input.model, run.ladder, blocks, trusted, True, _is_too_large(whole))
+
+
+def _is_too_large(whole: CorrelationSums) -> bool:
+    return whole.weights.shape[1] < MIN_BLOCKS
 
 
 class SampleGroups:
@@ -131,5 +146,5 @@ class SampleGroups:
     def average(self, model: ModelSpec, ladder: Floats, trusted: Array) -> StructureFactor | None:
         if not self._groups:
             return None
-        merged = self._count > self._groups.weights.shape[1] == 2  # two groups would give a wild error
-        return StructureFactor(model, ladder, [self._groups], trusted & (not merged), in_time=False)
+        large = _is_too_large(self._groups)
+        return StructureFactor(model, ladder, [self._groups], trusted & (not large), False, large)

@@ -21,9 +21,9 @@ _PEAKED = 30  # S has a logarithmic scale where its largest value is this many t
 _SPINS: dict[str, Any] = {"cmap": ListedColormap(["#2166ac", "#e0e0e0", "#f4a532"]), "vmin": -1, "vmax": 1}
 
 
-def _row(temperatures: Floats, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure((11, height), layout="constrained")
-    panels = [*figure.subplots(1, len(temperatures), squeeze=False)[0]]
+def _panels(temperatures: Floats, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
+    figure = Figure((11, height * rows), layout="constrained")
+    panels = [figure.add_subplot(rows, -(-len(temperatures) // rows), n + 1) for n in range(len(temperatures))]
     for panel, temperature in zip(panels, temperatures, strict=True):
         panel.set_title(f"T = {temperature:.4g}")
     return figure, panels
@@ -34,8 +34,8 @@ def structure_factor(result: Analysis) -> Figure | None:
         return None
     lattice, zones = found.displacements.lattice, found.displacements.zones()
     rungs, lengths = shown_rungs(len(found.temperatures)), lattice.lengths
-    figure, panels = _row(found.temperatures[rungs], 3.4)
     if len(lengths) == 1:
+        figure, panels = _panels(found.temperatures[rungs], 3.0)
         q = _steps(lengths[0], zones[0])
         curves = found.at(q[:, None], rungs)
         for panel, mean, error in zip(panels, curves.mean, curves.error, strict=True):
@@ -44,15 +44,15 @@ def structure_factor(result: Analysis) -> Figure | None:
         panels[0].set_ylabel("S(q)")
         return figure
     q, xs, ys, labels = _plane(lattice, max(zones))
+    figure, panels = _panels(found.temperatures[rungs], 4.2, -(-len(rungs) // 2))
     for panel, values in zip(panels, found.at(q, rungs, errors=False).mean, strict=True):
         if not (high := np.nan_to_num(values).max()):
             continue
         middle = max(np.median(values), 1e-5 * high)
         norm = LogNorm(middle / 3, high, clip=True) if high > _PEAKED * middle else Normalize(0, high)
         mesh = panel.pcolormesh(xs, ys, values, norm=norm, cmap="magma", shading="nearest", rasterized=True)
-        figure.colorbar(mesh, ax=panel, location="bottom", aspect=18)
-        panel.set(xlabel=labels[0], aspect=labels[2], xlim=labels[3], ylim=labels[4])
-    panels[0].set_ylabel(labels[1])
+        figure.colorbar(mesh, cax=panel.inset_axes((1.03, 0, 0.04, 1)))
+        panel.set(xlabel=labels[0], ylabel=labels[1], aspect=labels[2], xlim=labels[3], ylim=labels[4])
     return figure
 
 
@@ -86,7 +86,7 @@ def configurations(result: Analysis) -> Figure | None:
     if not (run.first and run.first.last_states and (lattice := model.spin_lattice())):
         return None
     states = run.first.last_states
-    figure, panels = _row(run.ladder[list(states)], 1.2 if len(lattice.lengths) == 1 else 3.0)
+    figure, panels = _panels(run.ladder[list(states)], 1.2 if len(lattice.lengths) == 1 else 3.0)
     for panel, state in zip(panels, states.values(), strict=True):
         _draw(panel, lattice, model.drawn_spins(state, run.first.disorder))
         panel.set_axis_off()
@@ -103,10 +103,12 @@ def _draw(panel: Axes, lattice: Lattice, spins: Array) -> None:
     sites, vectors = np.array(cell.sites, float), np.array(cell.vectors, float)
     flat = np.linalg.cholesky(vectors[:2] @ vectors[:2].T)
     layer = np.flatnonzero((sites[:, 2:] - sites[0, 2:]) ** 2 @ np.ones(axes - 2) < 0.2)
-    side = max(1, math.isqrt(_MOST_TILES if lattice.basis == 1 else _MOST_DOTS // len(layer)))
+    # A tile for each site shows domains best, but would hide a small lattice's triangles.
+    tiled = lattice.basis == 1 and (not flat[1, 0] or grid.size > _MOST_DOTS)
+    side = max(1, math.isqrt(_MOST_TILES if tiled else _MOST_DOTS // len(layer)))
     grid, cells = grid[:side, :side], np.moveaxis(np.indices(grid[:side, :side].shape[:2]), 0, -1)
     panel.set_aspect(1)
-    if lattice.basis == 1:
+    if tiled:
         corners = np.moveaxis(np.indices([length + 1 for length in grid.shape[:2]]), 0, -1) @ flat
         panel.pcolormesh(*np.moveaxis(corners, -1, 0), grid[..., 0], rasterized=True, **_SPINS)
         return
@@ -118,5 +120,5 @@ def _draw(panel: Axes, lattice: Lattice, spins: Array) -> None:
                     lines.append([places[x, y, first], places[x + offset[0], y + offset[1], second]])
     panel.add_collection(LineCollection(lines, colors="0.7", linewidths=0.5, zorder=0))
     dots = places[:, :, layer].reshape(-1, 2)
-    area = abs(np.linalg.det(flat)) / len(layer) * (110 / max(np.ptp(dots, axis=0).max(), flat[0, 0])) ** 2
+    area = abs(np.linalg.det(flat)) / len(layer) * (125 / max(np.ptp(dots, axis=0).max(), flat[0, 0])) ** 2
     panel.scatter(dots[:, 0], dots[:, 1], s=min(area, 100), c=grid[..., layer].ravel(), linewidths=0, **_SPINS)

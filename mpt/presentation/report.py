@@ -46,8 +46,7 @@ _CAPTIONS = {
     ),
     "configurations": (
         "Configurations",
-        "The last ones of the first run and sample: orange is up, blue is down and grey is empty. Of a large lattice "
-        "this is a corner, and of a solid one a layer.",
+        "The first sample's last: orange is up, blue down, grey empty. Big lattices show a corner, solids a layer.",
     ),
     "arrays": ("Array observables", "The mean at each temperature."),
     "overlap_distribution": ("Overlap distribution", "Between two copies at one temperature."),

@@ -79,6 +79,7 @@ def main_observables(result: Analysis) -> list[str]:
         hidden = hidden | {"entropy"}
     own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
     known = [name for name in _SYMBOLS if name in names and name not in hidden and not system.observables.get(name)]
+    known += ["xi_over_length"] * ({"order_binder", "xi_over_length"} <= names.keys() - set(own))
     return known + [name for name in own if _FEEDS.get(name) not in names]
 
 
@@ -110,6 +111,16 @@ def summary(result: Analysis) -> Iterator[tuple[str, str]]:
     yield "Sites", f"{result.sites:,}"
     if samples := result.samples:
         yield ("Samples", f"{len(samples.index):,}, of which {(~samples.equilibrated).sum():,} not equilibrated")
+    if (waves := result.structure_factor) and waves.too_large:
+        yield "S(q)", "has no error bars: they need a smaller lattice or fewer rungs"
+    elif waves and waves.in_time and not waves.measured_enough.all():
+        yield (
+            "S(q)",
+            (
+                "was measured too seldom for error bars; run longer, or start again with "
+                f"run.structure_factor_interval = {max(1, result.sweeps // 100):_}"
+            ),
+        )
     for name, rates in result.moves.items():
         if rates.any():
             where = f" at {np.count_nonzero(rates)} of {len(rates)} rungs" * (len(rates) > 1)

@@ -18,7 +18,7 @@ from mpt.tempering.loop import SWEEPS
 from mpt.tempering.plan import CORRELATION_CLOCK, CORRELATIONS, Plan
 from mpt.tempering.saved import Held, Part, State
 
-_SHARE = 0.03  # of the time that sweeps take at their fastest
+_SHARE = 0.02  # of the time that sweeps take at their fastest
 _LOG_WORDS, _SITES_AT_ONCE = 2**18, 2**16
 _NEXT, _GAP, _SHIFT = range(3)  # the clock: the measured round that is due, its gap, and log₂ of a block's rounds
 _RUNG, _ROUND, _WEIGHT, _ROW = range(4)  # the columns of the log

@@ -9,6 +9,8 @@ import mpt
 from mpt.config import load_input
 from mpt.errors import InputError
 from mpt.lattices.displacements import Displacements
+from mpt.presentation.tables import summary
+from mpt.tempering import budget
 from tests.sampling import Enumeration, bonds_of
 from tests.support import assert_same_run, ising, mpt_command, write_input
 
@@ -95,8 +97,24 @@ def test_errors_are_right_or_absent():
     exact = exactly(states, places, q)
     short = [run(200, ladder, seed).structure_factor.at(q) for seed in range(3)]
     assert all(np.isnan(found.error).all() and np.isfinite(found.mean).all() for found in short)
+    assert "too seldom" in dict(summary(run(200)))["S(q)"]
     long = np.concatenate([deviations(run(20_000, ladder, seed).structure_factor.at(q), exact) for seed in range(24)])
     assert len(long) > 100 and 0.8 < long.std() < 1.25 and abs(long).max() < 4.5
+
+
+def test_a_lattice_too_large_for_blocks_has_means_alone(monkeypatch):
+    monkeypatch.setattr(budget, "_MAX_CORRELATIONS", 100)
+    result, states = run(), Enumeration(16, bonds_of("square", [4, 4])[0], 1.0, 0, LADDER)
+    found = result.structure_factor
+    assert np.isnan(found.error).all() and "smaller lattice" in dict(summary(result))["S(q)"]
+    np.testing.assert_allclose(found.mean, exactly(states, bonds_of("square", [4, 4])[1], found.q), 0.1, 0.02)
+
+
+def test_pooled_runs_have_smaller_errors(tmp_path):
+    paths = [tmp_path / f"{seed}.h5" for seed in range(4)]
+    for seed, path in enumerate(paths):
+        alone = mpt.run(ising(seed=seed, ladder=LADDER, run={"sweeps": 20_000} | ON), output=path).structure_factor
+    assert np.nanmedian(mpt.load(paths).structure_factor.error / alone.error) == pytest.approx(0.5, abs=0.12)
 
 
 def test_a_campaign_averages_over_the_disorder():
