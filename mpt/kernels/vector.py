@@ -266,7 +266,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def fence(_: Any, words: Any) -> Any:
-    """The same words. LLVM can't regroup a sum across this, which it may do at the cost of a longer wait."""
+    """The same words, of which LLVM then knows nothing. That stops rewrites which look shorter and run slower."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not isinstance(words, VectorType):

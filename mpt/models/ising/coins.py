@@ -15,7 +15,7 @@ from mpt.kernels.arrays import Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.random import load_state, sfc, store_state
-from mpt.kernels.vector import Vector, load, rarely, select, splat, store, to_bits, view
+from mpt.kernels.vector import Vector, fence, load, rarely, select, splat, store, to_bits, view
 from mpt.models.ising.kernel import SCALE_BITS
 from mpt.models.ising.packing import LANES
 
@@ -45,7 +45,7 @@ def set_odds(odds: Words, classes: Classes, thresholds: Words, rungs: Ints, firs
         digits = threshold >> (64 - _PLANES)
         changes = digits ^ (digits << 1)
         for plane in range(_PLANES):
-            store(odds, at + plane * LANES, 0 - (changes >> (_PLANES - 1 - plane) & 1))
+            store(odds, at + plane * LANES, fence(0 - (changes >> (_PLANES - 1 - plane) & 1)))
         store(odds, at + _BYTE, (threshold << _PLANES >> 56) * 0x0101010101010101)
         store(odds, at + _FROM_BYTE, threshold << _PLANES)
         store(odds, at + _PAST_BYTE, threshold << (_PLANES + 8))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 UNIFORM, WEIGHTED, GENERAL = "ising-packed", "ising-weighted", "ising-general"  # as run files name them
 _VERSIONS = {UNIFORM: 2, WEIGHTED: 1, GENERAL: 2}
-_FEWEST_WEIGHTED_SITES = 64  # fewer leave most of a vector empty
+_FEWEST_WEIGHTED_SITES = 256  # fewer leave too much of a vector empty
 _MOST_TILED_KINDS = 9  # of bond; with more, a tile holds too few cells
 
 

@@ -53,7 +53,7 @@ def opposing(spins: PackedSpins, words: Words, term: int, lane: int, reference: 
 @inline
 def fill_rows(spins: PackedSpins, rows: Words) -> None:
     for replica in range(len(rows)):
-        _copy(replica, spins, rows.shape[1], rows.ravel(), 0, rows.shape[1], True)
+        _copy(replica, spins, rows.shape[1], rows, 0, rows.shape[1], True)
 
 
 @inline
@@ -65,9 +65,9 @@ def _copy(replica: int, spins: PackedSpins, length: int, rows: Words, first: int
         return
     word = 0
     while word < length:
-        inside, outside = _U((MARGIN + word) * spins.group + member), _U(first + replica * stride + word)
+        inside, outside = (MARGIN + word) * spins.group + member, first + replica * stride + word
         if outward:
-            rows[outside] = words[inside]
+            store(rows, outside, load(words, inside, 1))
         else:
-            words[inside] = rows[outside]
+            store(words, inside, load(rows, outside, 1))
         word += 1

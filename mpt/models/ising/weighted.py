@@ -12,7 +12,7 @@ from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.random import load_state, sfc, store_state
-from mpt.kernels.step import Step
+from mpt.kernels.step import Known, Step
 from mpt.kernels.vector import from_bits, lane_sum, load, multiply_add, rarely, scratch, select, splat, store, view
 from mpt.models.base import Replicas
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE, aligned_zeros
@@ -39,8 +39,9 @@ class _Couplings(NamedTuple):
     """A field is one more direction, in which every neighbour is up. Blocks with equal couplings share a pattern."""
 
     directions: tuple[int, ...]  # as a tuple, its length is known when compiling
-    degree: int
+    degree: Known
     blocks: Array  # (span,): how many of its blocks hold sites
+    active: Array  # (block,): its bits that are sites
     pattern: Array  # (block,)
     exact: Floats  # (pattern, direction, site)
     rough: Array  # (pattern, 1 + direction, site): the sum of the couplings, and then -2 times each
@@ -61,10 +62,10 @@ class WeightedKernel(PackedKernel):
         rough = aligned_zeros((len(first), 1 + exact.shape[1], _BLOCK), np.float32)
         rough[:, 0], rough[:, 1:] = single(exact.sum(1)), single(-2 * exact)
         error = float(sum_error(exact.shape[1], 3 * abs(exact).sum(1).max()))
-        blocks = -(-np.bincount(self.position // (64 * packing.span)) // _BLOCK)
-        self._couplings = _Couplings(
-            (0,) * exact.shape[1], degree, blocks, pattern, exact, rough, error, -couplings.sum() - fields.sum()
-        )
+        active = self.to_row(np.ones(len(self.position), np.uint8)).view(np.uint32)
+        blocks = np.count_nonzero(active.reshape(-1, 2 * packing.span), axis=1)
+        directions, all_up = (0,) * exact.shape[1], -couplings.sum() - fields.sum()
+        self._couplings = _Couplings(directions, Known(degree), blocks, active, pattern, exact, rough, error, all_up)
         self._streams, self._spare = aligned_zeros((count, 4, LANES), _U), np.zeros((count, 4), _U)
         results = {"energies": self.energies, "rows": self.rows}
         self.measure = Step(_measure, spins=self.spins, couplings=self._couplings, **results)
@@ -86,14 +87,14 @@ class _Held(NamedTuple):
 
 
 @inline
-def _fetch(spins: PackedSpins, couplings: _Couplings, words: Words, span: int, against: Array) -> None:
-    """For each direction, write a vector of the sites whose neighbour there has the other spin."""
+def _fetch(spins: PackedSpins, couplings: _Couplings, words: Words, span: int, first: int, against: Array) -> None:
+    """For each direction, write a vector of the sites whose neighbour has the other spin, from term `first` on."""
     for lane in range(0, LANES, REGISTER_WORDS):
         own = load(words, first_lane(spins, span) + lane, REGISTER_WORDS)
         for direction in range(len(couplings.directions)):
             store(against, direction * _QUARTERS + 4 * lane, splat(np.uint16(0), _REGISTER_QUARTERS))
         store(against, couplings.degree * _QUARTERS + 4 * lane, view(own, np.uint16))
-        for term in range(np.int64(spins.terms.starts[span]), np.int64(spins.terms.starts[span + 1])):
+        for term in range(np.int64(first), np.int64(spins.terms.starts[span + 1])):
             at = np.int64(spins.terms.table[_U(term), DIRECTION]) * _QUARTERS + 4 * lane
             found = view(opposing(spins, words, term, lane, own), np.uint16)
             store(against, at, load(against, at, _REGISTER_QUARTERS) | found)
@@ -111,7 +112,7 @@ def _sweep(count: int, spins: PackedSpins, couplings: _Couplings, held: _Held) -
     for _ in range(count):
         for span in range(len(couplings.blocks)):
             for group in range(len(spins.words)):
-                _fetch(spins, couplings, spins.words[group], span, against)
+                _fetch(spins, couplings, spins.words[group], span, spins.terms.starts[span], against)
                 for member in range(min(spins.group, len(held.rungs) - group * spins.group)):
                     _move_span(spins, couplings, held, span, group, member, against)
 
@@ -138,8 +139,8 @@ def _move_span(
             allowed, doubt = allowance(load(levels, half * _HALF, _HALF), ACCEPTANCE_SCALE)
             found = judge(multiply_add(costs, factor, allowed), doubt + error)
             flips, doubts = flips | found[0] << half * _HALF, doubts | found[1] << half * _HALF
-        active = spins.terms.masks.ravel()[_U(spins.terms.active[_U(span)]) + _U(place >> 1)] >> _U(32 * (place & 1))
-        doubts &= int(np.int64(active))
+        active = couplings.active[_U(2 * span * spins.span + block)]
+        doubts &= active
         while rarely(doubts != 0):
             site, total = lowest_place(doubts), (0.0, 0.0)
             for direction in range(len(couplings.directions)):
@@ -148,7 +149,7 @@ def _move_span(
             cost = 2 * beta * (total[0] + total[1])
             flips = with_bit(flips, site, accepts_exactly(levels[site], cost, ACCEPTANCE_SCALE, held.spare, replica))
             doubts &= doubts - 1
-        held.blocks[_U(group), _U(2 * first_lane(spins, span) + place)] ^= np.uint32(flips & np.int64(active))
+        held.blocks[_U(group), _U(2 * first_lane(spins, span) + place)] ^= np.uint32(flips & active)
     store_state(held.streams[_U(replica)], 0, state)
 
 
@@ -158,8 +159,10 @@ def _measure(everything: int, spins: PackedSpins, couplings: _Couplings, energie
     against, directions = scratch(np.uint16, _AGAINST_QUARTERS), len(couplings.directions)
     energies[:] = couplings.all_up
     for span in range(len(couplings.blocks)):
+        if spins.terms.forward[span] == spins.terms.starts[span + 1] and directions == couplings.degree:
+            continue
         for group in range(len(spins.words)):
-            _fetch(spins, couplings, spins.words[group], span, against)
+            _fetch(spins, couplings, spins.words[group], span, spins.terms.forward[span], against)
             for member in range(min(spins.group, len(energies) - group * spins.group)):
                 total = splat(0.0, _HALF)
                 for block in range(couplings.blocks[_U(span)]):
@@ -169,10 +172,8 @@ def _measure(everything: int, spins: PackedSpins, couplings: _Couplings, energie
                         for direction in range(directions):
                             sites = from_bits(against[_U(direction * _QUARTERS + 2 * place + half)])
                             at = (pattern * directions + direction) * _BLOCK + half * _HALF
-                            weights = load(couplings.exact, at, _HALF)
-                            # A bond is met from both ends, and a field only once.
-                            part += select(sites, weights + weights if direction == couplings.degree else weights, -0.0)
+                            part += select(sites, load(couplings.exact, at, _HALF), -0.0)
                         total += part
-                energies[_U(group * spins.group + member)] += lane_sum(total)
+                energies[_U(group * spins.group + member)] += 2 * lane_sum(total)
     if everything:
         fill_rows(spins, rows)

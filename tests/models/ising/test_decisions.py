@@ -127,9 +127,9 @@ WIDE_CELL = {
 @pytest.mark.parametrize(
     "table",
     [
-        {"lattice": "cubic", "size": 5, "coupling": "gaussian", "field": 0.3},
-        {"lattice": "kagome", "size": [9, 6], "boundary": "open", "coupling": [-1.0, 0.4], "random_field": 1.0},
-        {"cell": WIDE_CELL, "size": [11, 12]},
+        {"lattice": "cubic", "size": 7, "coupling": "gaussian", "field": 0.3},
+        {"lattice": "kagome", "size": [11, 8], "boundary": "open", "coupling": [-1.0, 0.4], "random_field": 1.0},
+        {"cell": WIDE_CELL, "size": [17, 16]},
     ],
 )
 def test_lattices_decide_as_exact_arithmetic_does(table):

@@ -51,7 +51,7 @@ def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
 
 @pytest.mark.parametrize("kernel", ["auto", "general"])
 @pytest.mark.parametrize("coupling", [1.0, "gaussian"])
-@pytest.mark.parametrize("size", [6, 10, 20, 37])
+@pytest.mark.parametrize("size", [6, 16, 20, 37])
 def test_a_replica_does_not_depend_on_its_batch(size, coupling, kernel):
     model = IsingSpec(lattice="square", size=size, coupling=coupling, kernel=kernel).resolved(1).build()
     (crowd, _), (alone, _), (moved, _) = (batch_of(model, numbers) for numbers in (range(35), [18], [3, 18]))
@@ -87,7 +87,7 @@ def test_unfrustrated_lattices_start_in_each_of_their_ground_states(model, energ
 
 
 @pytest.mark.parametrize(
-    "model", [{"size": 22}, {"size": 9, "coupling": "gaussian"}, {"size": 6, "coupling": "gaussian"}]
+    "model", [{"size": 22}, {"size": 17, "coupling": "gaussian"}, {"size": 6, "coupling": "gaussian"}]
 )
 def test_the_trajectory_is_the_same_on_a_plainer_processor(model, tmp_path):
     path = write_input(tmp_path / "in.toml", ising(**model))
