@@ -36,8 +36,8 @@ def sfc(state: Any) -> Any:
 
 @inline
 def load_state(words: Words, first: int, lanes: int) -> Any:
-    """The state of `lanes` streams from `first` on, from an array with a column for each."""
-    row = words.shape[1]
+    """The state of `lanes` streams from `first` on, from an array of four rows with a column for each."""
+    row = words.size // 4
     a, b = load(words, first, lanes), load(words, first + row, lanes)
     return a, b, load(words, first + 2 * row, lanes), load(words, first + 3 * row, lanes)
 
@@ -45,7 +45,7 @@ def load_state(words: Words, first: int, lanes: int) -> Any:
 @inline
 def store_state(words: Words, first: int, state: Any) -> None:
     for index in range(4):
-        store(words, first + index * words.shape[1], state[index])
+        store(words, first + index * (words.size // 4), state[index])
 
 
 @inline

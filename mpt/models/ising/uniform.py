@@ -15,7 +15,7 @@ from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.step import Known, Step
-from mpt.kernels.vector import Vector, load, popcount, scratch, splat, store
+from mpt.kernels.vector import Vector, fence, load, popcount, scratch, splat, store
 from mpt.models.base import Replicas
 from mpt.models.ising.coins import ODDS_WORDS, STREAMS, set_odds, thresholds_for, toss
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE, aligned_zeros
@@ -25,7 +25,7 @@ from mpt.models.ising.packing import LANES, LAST, NEGATIVE, Packing
 
 _U = np.uint64
 _ONES = _U(2**64 - 1)
-_CLASS_WORDS, _ALL_ODDS_WORDS = MAX_CLASSES * LANES, MAX_CLASSES * ODDS_WORDS
+_CLASS_WORDS, _ALL_ODDS_WORDS, _STREAM_WORDS = MAX_CLASSES * LANES, MAX_CLASSES * ODDS_WORDS, 4 * STREAMS
 
 
 class _Classes(NamedTuple):
@@ -75,8 +75,10 @@ class UniformKernel(PackedKernel):
 def _sweep(count: int, spins: PackedSpins, classes: _Classes, streams: Words, rungs: Ints) -> None:
     odds, each = scratch(np.uint64, _ALL_ODDS_WORDS), classes.uphill_if_up
     coins, beyond = scratch(np.uint64, _CLASS_WORDS), scratch(np.uint64, _CLASS_WORDS)
+    own_streams = scratch(np.uint64, _STREAM_WORDS)  # on the stack, they can stay in registers
     for group in range(len(spins.words)):
-        words, own_streams = spins.words[group], streams[group]
+        words = spins.words[group]
+        _copy_streams(streams[group], own_streams)
         set_odds(odds, each, classes.thresholds, rungs, group * spins.group, spins.group)
         for _ in range(count):
             for span in range(_U(len(spins.terms.active))):
@@ -92,6 +94,13 @@ def _sweep(count: int, spins: PackedSpins, classes: _Classes, streams: Words, ru
                         flips = _choose(load(beyond, index * LANES, REGISTER_WORDS), flips, coin)
                     active = load(spins.terms.masks, np.int64(spins.terms.active[span]) + lane, REGISTER_WORDS)
                     store(words, at, own ^ (flips & active))
+        _copy_streams(own_streams, streams[group])
+
+
+@inline
+def _copy_streams(source: Words, target: Words) -> None:
+    for first in range(0, _STREAM_WORDS, REGISTER_WORDS):
+        store(target, first, fence(load(source, first, REGISTER_WORDS)))
 
 
 @inline
