@@ -31,7 +31,7 @@ def sfc(state: Any) -> Any:
     """As `xoshiro`, by Doty-Humphrey's SFC64. With AVX2 it takes 9 instructions, where xoshiro256++ takes 14."""
     a, b, c, counter = state
     bits = fence(a + counter) + b
-    return bits, (b ^ (b >> _U(11)), c + (c << _U(3)), _rotate(c, 24) + bits, fence(counter + _U(1)))
+    return bits, (b ^ (b >> _U(11)), fence(c + (c << _U(3))), _rotate(c, 24) + bits, fence(counter + _U(1)))
 
 
 @inline

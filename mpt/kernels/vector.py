@@ -270,7 +270,7 @@ def fence(_: Any, words: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not isinstance(words, VectorType):
-            return args[0]
+            return builder.asm(ir.FunctionType(args[0].type, [args[0].type]), "", "=r,0", args, False)
         reals = ir.VectorType(ir.DoubleType(), words.lanes)
         fenced = _llvm(builder, "arithmetic.fence", reals, [builder.bitcast(args[0], reals)])
         return builder.bitcast(fenced, args[0].type)

@@ -96,22 +96,37 @@ class Comparer:
         self.words, self._columns = ferromagnet.words, columns
         rows = np.zeros((self.PAIRS, self.words), np.uint64)
         write = ferromagnet.copier(rows, 0, self.words, outward=False)
-        self._bound = {"write": write, "measure": ferromagnet.measure, "observer": observer}
-        self._bound["products"] = rows, ferromagnet.energies, max(bonds, 1), bins
+        bound = {"write": write, "measure": ferromagnet.measure, "observer": observer}
+        products, (values, levels, q) = (rows, ferromagnet.energies, max(bonds, 1), bins), self._room(0)
+        self._step = Step(
+            _compare, first=rows, second=rows, values=values, levels=levels, q=q, products=products, **bound
+        )
 
     def __call__(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
-        results = np.empty((len(first), self._columns)), np.empty(len(first), np.int64), np.empty((len(first), 3))
-        Step(_compare, first=first, second=second, results=results, **self._bound)()
+        results = self._room(len(first))
+        self._step.on(first, second, *results)()
         return results
+
+    def _room(self, pairs: int) -> tuple[Floats, Ints, Floats]:
+        return np.empty((pairs, self._columns)), np.empty(pairs, np.int64), np.empty((pairs, 3))
 
 
 @inline
 def _compare(
-    _: int, first: Words, second: Words, write: Handle, measure: Handle, observer: Observer, products: Any, results: Any
+    _: int,
+    first: Words,
+    second: Words,
+    values: Floats,
+    levels: Ints,
+    q: Floats,
+    write: Handle,
+    measure: Handle,
+    observer: Observer,
+    products: Any,
 ) -> None:
     """The configurations come with the bits of empty sites cleared."""
     rows, energies, bonds, bins = products
-    (values, levels, q), sites = results, observer.sites
+    sites = observer.sites
     for start in range(0, len(first), len(rows)):
         pairs = min(len(rows), len(first) - start)
         for pair in range(pairs):

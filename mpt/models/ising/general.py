@@ -14,8 +14,9 @@ from mpt.kernels.step import Step, call
 from mpt.models.base import SWEEP, Replicas
 from mpt.models.ising import lanes
 from mpt.models.ising.kernel import Kernel, aligned_zeros
-from mpt.models.ising.lone import Lone, is_dense
+from mpt.models.ising.lone import Lone
 from mpt.models.ising.network import Couplings, Network
+from mpt.models.ising.running import is_dense
 from mpt.models.ising.single_site import single_site_move
 
 
@@ -24,8 +25,8 @@ def replicas_in_lanes(couplings: Couplings, count: int, betas: Floats) -> int:
     sites = len(couplings.fields)
     degree, spread = len(couplings.neighbours) / sites, math.sqrt(np.median(couplings.sum(couplings.weights**2)) / 2)
     acceptance = np.mean([math.erfc(beta * spread) for beta in betas.tolist()])  # as in a glass
-    lone = 0.4 + 30 / sites + acceptance * (25 + sites / 30 if is_dense(couplings) else 2 + degree / 4)
-    group = 3 + degree / 2
+    lone = 0.5 + 30 / sites + acceptance * (22 + sites / 45 if is_dense(couplings) else 2.5 + 0.28 * degree)
+    group = 2.5 + 0.4 * degree
     if lanes.GROUP * lone < group:
         return 0
     return count if count % lanes.GROUP * lone > group else count - count % lanes.GROUP

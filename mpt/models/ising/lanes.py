@@ -60,7 +60,7 @@ class Lanes:
         bits, streams = aligned_zeros((groups, 64 * rows.shape[1]), np.uint16), aligned_zeros((groups, 4, GROUP), _U)
         self.spins = LaneSpins(bits, couplings, streams, np.zeros((groups * GROUP, 4), _U))
         unit, weights, fields = couplings.whole()
-        earlier = _Sums(fields + couplings.sum(weights * (couplings.neighbours < couplings.owners())), -2 * weights)
+        earlier = _Sums(fields + couplings.sum_earlier(weights), -2 * weights)
         results = {"energies": energies, "halves": rows.view(np.uint32)}
         self.measure = Step(_measure, spins=self.spins, earlier=earlier, unit=unit, **results)
 

@@ -25,21 +25,16 @@ from mpt.models.ising.rough import (
     sum_error,
     with_bit,
 )
-from mpt.models.ising.running import BLOCK, Running, catch_up, running_fields
+from mpt.models.ising.running import BLOCK, Running, add_far, add_near, catch_up, running_fields
 
 _U = np.uint64
-
-
-def is_dense(couplings: Couplings) -> bool:
-    """Whether a flip is added sooner as a whole row of the matrix than from a list."""
-    return 14 * len(couplings.neighbours) > len(couplings.fields) ** 2 > 64**2
 
 
 class _Sites(NamedTuple):
     """By position, in single precision."""
 
-    units: Array  # of the running field
-    fields: Array
+    all_up: Array  # the local field when no neighbour is down
+    units: Array  # what each unit of the running field adds to that
     errors: Array  # the most by which the local field from those can be off
     ends_colour: Array  # (block,): a bit for each site that is the last of its colour
 
@@ -55,7 +50,7 @@ class _Held(NamedTuple):
 class Lone:
     def __init__(self, couplings: Couplings, ends_colour: Array, energies: Floats, rows: Words) -> None:
         """For as many replicas as there are `energies` and `rows`. Their spins are those rows."""
-        self._couplings, count, dense, length = couplings, len(rows), is_dense(couplings), 64 * rows.shape[1]
+        self._couplings, count, length = couplings, len(rows), 64 * rows.shape[1]
         random = aligned_zeros((length // 4,), _U)
         self._held = _Held(rows, np.zeros((count, 4), _U), np.zeros((count, 4), _U), random, random.view(np.uint16))
 
@@ -65,22 +60,23 @@ class Lone:
             return array
 
         units, rough = _rounded(couplings)
-        self._running = running_fields(couplings, rough, count, dense, later_only=False)
-        lost = np.bincount(
-            couplings.neighbours, abs(couplings.weights - rough * units[couplings.neighbours]), len(units)
-        )
-        errors = single(1.001 * lost) + sum_error(2, abs(couplings.fields) + couplings.sum(abs(couplings.weights)))
+        self._running = running_fields(couplings, rough, count, later_only=False)
+        kept = rough * units[couplings.neighbours]
+        errors = single(1.001 * np.bincount(couplings.neighbours, abs(couplings.weights - kept), len(units)))
+        errors += sum_error(2, abs(couplings.fields) + 3 * couplings.sum(abs(couplings.weights)))
         errors[units < 1e-36] += np.float32(2.0**-90)  # single precision can't hold such a unit
         ends = np.packbits(padded(ends_colour), bitorder="little").view(np.uint16)[: -(-len(units) // BLOCK)]
-        self._sites = _Sites(padded(single(units)), padded(single(couplings.fields)), padded(errors), ends)
+        all_up = couplings.fields + np.bincount(couplings.neighbours, kept, len(units))
+        self._sites = _Sites(padded(single(all_up)), padded(single(-2 * units)), padded(errors), ends)
 
         unit, weights, fields = couplings.whole()
         scale = int(np.rint(units[0] / unit)) if rough.dtype == np.int8 else 0
         if scale and (weights == rough * np.int64(scale)).all():  # then the rough fields are exact
-            exact = self._running
-        else:
-            exact, scale = running_fields(couplings, weights, count, dense, later_only=True), 2
-        sums = {"running": exact, "scale": scale, "doubled": padded(2 * fields), "unit": unit / 2}
+            exact, doubled = self._running, 2 * fields + couplings.sum(weights)
+        else:  # each bond once, and only when the energy is asked for
+            exact, scale = running_fields(couplings, weights, count, later_only=True), 2
+            doubled = 2 * (fields + couplings.sum_earlier(weights))
+        sums = {"running": exact, "scale": -2 * scale, "doubled": padded(doubled), "unit": unit / 2}
         self.measure = Step(_measure, rows=rows, energies=energies, **sums)
 
     def metropolis(self, betas: Floats, rungs: Ints) -> Step:
@@ -111,7 +107,7 @@ def _sweep(
 ) -> None:
     for replica in range(len(rungs)):
         row, stream = held.rows[replica], held.streams[replica]
-        catch_up(running, replica, row, 0, len(row))  # with what other moves have done
+        catch_up(running, replica, row)  # with what other moves have done
         for _ in range(count):
             state = stream[0], stream[1], stream[2], stream[3]
             for word in range(_U(-(-len(couplings.fields) // 4))):
@@ -123,14 +119,15 @@ def _sweep(
 @inline
 def _sweep_once(replica: int, beta: float, held: _Held, running: Running, sites: _Sites, couplings: Couplings) -> None:
     row, fields, factor = held.rows[replica], running.fields[replica], np.float32(2 * beta)
+    seen = running.seen[replica, 0]  # the same as the row for sites yet to come, and not just written
     waiting = caught_up = 0  # whether this colour has flips yet, and the word where they begin
     for block in range(len(sites.ends_colour)):
         at, word, shift = block * BLOCK, _U(block >> 2), _U(block & 3) * _U(BLOCK)
         allowed, doubt = allowance(load(held.levels, at, BLOCK), ACCEPTANCE_SCALE)
         doubt = multiply_add(load(sites.errors, at, BLOCK), factor, doubt)
-        factors = select(from_bits(np.uint16(row[word] >> shift)), factor, -factor)
+        factors = select(from_bits(np.uint16(seen[word] >> shift)), factor, -factor)
         units = load(sites.units, at, BLOCK) * factors
-        allowed = multiply_add(load(sites.fields, at, BLOCK), factors, allowed)
+        allowed = multiply_add(load(sites.all_up, at, BLOCK), factors, allowed)
         left = (1 << min(BLOCK, len(couplings.fields) - at)) - 1
         while True:
             found = judge(multiply_add(astype(load(fields, at, BLOCK), np.float32), units, allowed), doubt)
@@ -148,8 +145,10 @@ def _sweep_once(replica: int, beta: float, held: _Held, running: Running, sites:
             waiting |= flips
             if not ends:
                 break
-            catch_up(running, replica, row, caught_up, (block >> 2) + 1)
+            add_near(running, replica, row, caught_up, (block >> 2) + 1)
             waiting, caught_up, left = 0, block >> 2, left & ~judged
+        if block & 3 == 3 or block == len(sites.ends_colour) - 1:
+            add_far(running, replica, row, block >> 2)
 
 
 @inline
@@ -165,7 +164,7 @@ def _measure(_: int, rows: Words, running: Running, scale: int, doubled: Ints, u
     """Twice the energy is the sum of -s (`scale` times the running field + `doubled`), in this unit."""
     for replica in range(len(rows)):
         row, fields, total = rows[replica], running.fields[replica], splat(np.int64(0), BLOCK)
-        catch_up(running, replica, row, 0, len(row))
+        catch_up(running, replica, row)
         for at in range(0, len(fields), BLOCK):
             local = astype(load(fields, at, BLOCK), np.int64) * scale + load(doubled, at, BLOCK)
             total += select(from_bits(np.uint16(row[_U(at >> 6)] >> _U(at & 63))), local, 0 - local)

@@ -22,6 +22,9 @@ class Couplings(NamedTuple):
         """For each position, over its entries."""
         return np.add.reduceat(np.append(entries, entries.dtype.type(0)), self.starts[:-1]) * (np.diff(self.starts) > 0)
 
+    def sum_earlier(self, entries: Array) -> Array:
+        return self.sum(entries * (self.neighbours < self.owners()))
+
     def owners(self) -> Array:
         return np.repeat(np.arange(len(self.fields), dtype=np.uint32), np.diff(self.starts))
 
