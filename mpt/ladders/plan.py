@@ -150,11 +150,12 @@ def _source(spec: LadderSpec, system: LadderSystem) -> str:
     if spec.source == "exact" and system.exact is None:
         raise InputError(
             'ladder.heat_capacity = "exact" is known only for the chain, and for the unfrustrated square '
-            'lattice in zero field, with one coupling; use "pilot"'
+            'lattice in zero field, both periodic, with one coupling and no disorder; use "pilot"'
         )
     if spec.source == "onsager" and system.onsager is None:
         raise InputError(
-            'ladder.heat_capacity = "onsager" is for the square lattice in zero field, with one coupling; use "pilot"'
+            'ladder.heat_capacity = "onsager" is for the periodic square lattice in zero field, with one coupling '
+            'and no disorder; use "pilot"'
         )
     if spec.source:
         return spec.source
