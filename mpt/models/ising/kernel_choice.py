@@ -82,7 +82,9 @@ class KernelChoice:
         from mpt.models.ising.uniform import UniformKernel
 
         signs = np.sign(hamiltonian.couplings if strength else 1).astype(np.int8)
-        return UniformKernel(self._packing, count, strength, signs if signs.ndim else int(signs), field)
+        return UniformKernel(
+            self._packing, count, strength, signs if signs.ndim else int(signs), field, hamiltonian.present
+        )
 
     def _weighted(self, hamiltonian: Hamiltonian, count: int) -> Kernel:
         from mpt.models.ising.weighted import WeightedKernel

@@ -62,6 +62,8 @@ def cut_into_tiles(lattice: Lattice, signs: int | Array, position: Array) -> Til
             _gather(own, other, by_kind[:, kind].copy(), int(abs(shifts[kind])), side, inner, kind, found)
             links.append(found[:, found[..., BONDS].any(axis=0)])
             directions += [kind + side * len(shifts)] * links[-1].shape[1]
+    if not directions:  # one tile with open edges; compiled code can't index an empty tuple
+        links, directions = [np.zeros((count, 1, 3), _U)], [0]
     packed_at = np.full(64 * count, -1, np.int32)
     packed_at[site_bits] = position
     sites = np.packbits(packed_at >= 0, bitorder="little").view(_U)

@@ -38,15 +38,26 @@ class _Classes(NamedTuple):
 
 
 class UniformKernel(PackedKernel):
-    def __init__(self, packing: Packing, count: int, strength: float, signs: int | Array, field: float) -> None:
+    def __init__(
+        self,
+        packing: Packing,
+        count: int,
+        strength: float,
+        signs: int | Array,
+        field: float,
+        present: Array | None = None,
+    ) -> None:
         """The couplings are `strength` times `signs`, which is +1, -1 or 0 for all bonds or for each."""
         terms, self._degrees = packing.terms(signs)
         super().__init__(packing, terms, count)
         self.strength, self.signs, self.field, self._signed = strength, signs, field, Known(np.min(signs) < 0)
         self._streams = aligned_zeros((len(self.spins.words), 4, STREAMS), _U)
-        constants = (packing.lattice.sites, int(self._degrees.sum(dtype=np.int64)) // 2, strength, field)
-        results = {"energies": self.energies, "rows": self.rows}
-        self.measure = Step(_measure, spins=self.spins, signed=self._signed, constants=constants, **results)
+        # The bits of empty sites flip like any others, but have no energy in the field.
+        counted = np.zeros((0, LANES), _U) if present is None or not field else packing.spread(self.to_row(present))
+        sites = packing.lattice.sites if present is None else int(present.sum())
+        constants = (sites, int(self._degrees.sum(dtype=np.int64)) // 2, strength, field)
+        arrays = {"counted": counted, "energies": self.energies, "rows": self.rows}
+        self.measure = Step(_measure, spins=self.spins, signed=self._signed, constants=constants, **arrays)
 
     def metropolis(self, replicas: Replicas) -> Step:
         degree, degrees = self.packing.lattice.degree, self._degrees
@@ -144,6 +155,7 @@ def _measure(
     spins: PackedSpins,
     signed: int,
     constants: tuple[int, int, float, float],
+    counted: Words,
     energies: Floats,
     rows: Words,
 ) -> None:
@@ -155,7 +167,9 @@ def _measure(
             broken_here = down_here = splat(_U(0), REGISTER_WORDS)
             for span in range(_U(len(terms.active))):
                 own = load(words, first_lane(spins, span) + lane, REGISTER_WORDS)
-                if field:
+                if len(counted):
+                    down_here += popcount(own & load(counted, np.int64(span) * LANES + lane, REGISTER_WORDS))
+                elif field:
                     down_here += popcount(own)
                 for term in range(np.int64(terms.forward[span]), np.int64(terms.starts[span + 1])):
                     broken_here += popcount(_against(spins, words, term, lane, own, signed))
