@@ -22,10 +22,12 @@ def wolff(kernel: Kernel, replicas: Replicas) -> Move | None:
     updates, may_pay = int(asked.sweeps_per_round * sites * flood.update_cost(rungs)), flood.may_pay(rungs)
     # A user's graph may have ordered parts that only clusters can turn, whatever its size.
     forced, always = asked.kind == "wolff", kernel.has_any_weights
+    counts = np.zeros((rungs, COUNTS), np.int64)
+    if asked.kind == "auto" and kernel.keeps_idle_moves and not kernel.orders:
+        return flood.wolff(replicas, Rates(np.zeros(rungs), counts, for_controls=np.zeros(rungs)))
     if not (forced or (asked.kind == "auto" and kernel.orders and (always or (asked.tuned and may_pay)))):
         return None
     choose = partial(_wolff_rates, flood.squares, sites, asked.sweeps_per_round, updates, forced)
-    counts = np.zeros((rungs, COUNTS), np.int64)
     rates = Rates(choose(counts, False), counts, choose)
     if not forced and (always or flood.has_field):
         paid = np.zeros(len(counts))
@@ -76,4 +78,9 @@ def swendsen_wang(kernel: Kernel, replicas: Replicas) -> Move | None:
 
 
 def stiff_bonds(kernel: Kernel, replicas: Replicas) -> Move | None:
-    return kernel.flood.stiff_bonds(replicas) if replicas.clusters.kind == "auto" and kernel.has_any_weights else None
+    if not (replicas.clusters.kind == "auto" and kernel.has_any_weights):
+        return None
+    move = kernel.flood.stiff_bonds(replicas)
+    if not move and kernel.keeps_idle_moves:
+        return kernel.flood.swendsen_wang(replicas, fixed_rates(0.0, replicas))
+    return move

@@ -25,6 +25,7 @@ class Kernel(ABC):
     flood: Flood  # how clusters grow among its spins
     orders = False  # whether the couplings are so little frustrated that clusters follow the correlations
     has_any_weights = False  # whether they are a user's, and so may differ by any factor
+    keeps_idle_moves = False  # whether other samples of its campaign may need them, since all save the same arrays
     measure: Step  # (everything): fill in `energies`, and `rows` at least if `everything`
 
     @abstractmethod

@@ -97,6 +97,7 @@ class Ising(BatchModel):
         nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
         kernel.orders = ground is not None or nearly
         kernel.has_any_weights = self.spec.graph is not None
+        kernel.keeps_idle_moves = kernel.has_any_weights and self.spec.samples > 1
         return IsingBatch(kernel, replicas, self._observer(kernel, self.observed, replicas.disorder), self.shape, start)
 
     def kernel_versions(self, local: str) -> dict[str, int]:

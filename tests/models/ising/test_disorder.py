@@ -181,6 +181,7 @@ GRAPHS = {
     "ring": "1 2 1\n2 3 1\n3 4 -2\n4 1 1\n",
     "full": "4 6\n0 1 1\n0 2 1\n0 3 1\n1 2 1\n1 3 0.5\n2 3 1\n",
     "named": "a b 1\nb c -1\nc d 2\n",
+    "stiff": "1 2 40\n2 3 1\n3 1 1\n3 4 1\n",
     "field": "1 2 1\n3 4 -1\n3 3 0.7\n",
 }
 
@@ -214,8 +215,9 @@ def test_each_listed_graph_is_a_sample(tmp_path, capsys):
 
 @pytest.mark.mpi
 def test_a_list_of_graphs_can_grow_on_any_ranks_but_not_change(tmp_path):
+    """Each of the later graphs gets other cluster moves."""
     mpt.run(graph_list(tmp_path, ["ring", "full"], sweeps=500), tmp_path / "parts.h5")
-    source = graph_list(tmp_path, ["ring", "full", "named"], sweeps=1000)
+    source = graph_list(tmp_path, ["ring", "full", "named", "stiff"], sweeps=1000)
     done = mpt_command("run", source, "-o", tmp_path / "parts.h5", "-n", 2)
     assert done.returncode == 0, done.stderr
     mpt.run(source, tmp_path / "whole.h5")
