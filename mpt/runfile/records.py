@@ -97,7 +97,7 @@ class Sample:
     finished: bool
     # As `System.tallies` lists them. Those of two or four successive copies go by their summed energy.
     tallies: dict[str, Tally]
-    # (rung, histogram block, bin). With d of N sites different, q = 1 - 2d/N is in bin d * bins // (N + 1).
+    # (rung, histogram block, bin). With d = N(1 - q)/2, rounded down, q is in bin d * bins // (N + 1).
     overlap_counts: Floats | None
     controls: ControlSeries | None
     exchange: Counts

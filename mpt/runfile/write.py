@@ -139,6 +139,8 @@ class ArrayWriter:
         if name not in self._datasets:
             dtype, shape = share.values.dtype, self._stacked + share.shape
             options = self._storage(share.shape, dtype.itemsize) if all(shape) else {}
+            # Small whole numbers are mostly zero bytes, which pack quicker side by side.
+            options |= {"shuffle": True} if dtype == np.int64 and "compression" in options else {}
             dataset = self._datasets[name] = create_array(self._group, name, shape, dtype, **options)
             names = ["sample"] * len(self._stacked) + axes_of(name, len(share.shape))
             for axis, dimension, length in zip(dataset.dims, names, shape, strict=True):

@@ -49,7 +49,7 @@ FIRST_SAMPLE = Budget(
     points=1024,
     controls=True,
     correlation_blocks=64,
-    correlation_seconds=0.04,
+    correlation_seconds=0.03,
 )
 LATER_SAMPLE = Budget(blocks=32, histogram_blocks=2, bins=32, points=0)
 PILOT = Budget(blocks=32, histogram_blocks=2, bins=2, points=0)

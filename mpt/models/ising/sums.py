@@ -184,12 +184,12 @@ def _by_terms(row: Words, short: int, down: int, weights: Weights, first: int, l
         word, at = weights.words[term], 2 * _LANES * np.int64(term)
         bits = splat(row[word], _LANES) if short else load(row, word, _LANES)
         counts, values = popcount(bits & load(weights.terms, at, _LANES)), load(weights.terms, at + _LANES, _LANES)
-        cosines += counts * (values & (2**32 - 1))
+        cosines += counts * (values if short else values & (2**32 - 1))
         sines += counts * (values >> 32)
         if (term := term + _U(1)) == last:
             break
-    if short:  # each sum fits half a word
-        both = np.int64(lane_sum(cosines | sines << 32))
+    if short:  # each sum fits its half of a word, so they were made together
+        both = np.int64(lane_sum(cosines))
         cosine, sine = both & (2**32 - 1), both >> 32
     else:
         cosine, sine = np.int64(lane_sum(cosines)), np.int64(lane_sum(sines))

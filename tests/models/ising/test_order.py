@@ -146,6 +146,14 @@ def test_the_staggered_order_is_the_one_at_the_zone_corner():
         np.testing.assert_array_equal(plain[one].mean, named[other].mean)
 
 
+def test_a_diluted_campaign_has_the_order_at_its_rungs_and_between():
+    result = mpt.run(ising(size=6, ladder=[1.0, 1.5, 2.2, 4.0], dilution=0.1, samples=8, **STRIPES), output=False)
+    for found in result, result.at([1.0, 3.0]):
+        assert found["order_parameter"].mean[0] == pytest.approx(0.9, abs=0.07)
+        assert found["order_binder"].mean[0] > 0.6 > 0.5 > found["order_binder"].mean[-1]
+        assert found["xi_over_length"].mean[0] > 1 > found["xi_over_length"].mean[-1]
+
+
 def test_a_pilot_may_have_a_size_that_the_vector_does_not_fit():
     assert spec_of(**STRIPES).resized(5).geometry.lengths == (5, 5)
 
