@@ -9,6 +9,10 @@ PARTS = (
     "critical",
     "choice",
     "ising",
+    "one_replica",
+    "replicas",
+    "lattices",
+    "release",
     "own_models",
     "scaling",
     "commands",
@@ -18,6 +22,7 @@ PARTS = (
     "calibration",
     "trust",
     "entropy",
+    "structure",
     "conductance",
 )
 
