@@ -1,4 +1,4 @@
-"""The random numbers, as the Ising kernels use them. It takes about ten minutes.
+"""The random numbers, as the Ising kernels use them.
 
 Energy and heat capacity are of the square lattice at T_c, by local moves alone, against Kaufman's solution. Errors come
 from the spread of 128 independent replicas. If `dieharder` is installed, it gets the words of the bit-packed kernel.
@@ -29,13 +29,12 @@ STRIPED = {
     ],
 }
 SQUARE, GENERAL = {"lattice": "square"}, {"lattice": "square", "kernel": "general"}
-# The kernel, its model, the length, the replicas in a batch, and the updates in all.
+# The kernel, its model, the length, and the updates in all. The general kernel's two forms give the same bits.
 CASES = [
-    ("bit-packed", SQUARE, 16, 16, 3e11),
-    ("bit-packed", SQUARE, 64, 16, 6e11),
-    ("weighted", {"cell": STRIPED}, 16, 16, 3e10),
-    ("general, in lanes", GENERAL, 16, 16, 3e10),
-    ("general, alone", GENERAL, 16, 1, 2e10),
+    ("bit-packed", SQUARE, 16, 3e11),
+    ("bit-packed", SQUARE, 64, 6e11),
+    ("weighted", {"cell": STRIPED}, 16, 3e10),
+    ("general", GENERAL, 16, 3e10),
 ]
 # By dieharder's numbers: the quicker ones of those that it rates as good.
 BATTERY = (0, 1, 3, 4, 8, 9, 10, 11, 12, 15, 16, 100, 101, 102, 204, 205, 206, 208, 209)
@@ -61,11 +60,11 @@ def energy_series(batch, energies, length, sweeps):
     return series
 
 
-def against_kaufman(name, table, length, together, updates, seed=1):
+def against_kaufman(name, table, length, updates, seed=1):
     exact = IsingSpec.from_table(SQUARE | {"size": length}).resolved(seed).exact()
     energy, variance = exact.energy(CRITICAL), exact.heat_capacity(CRITICAL) * CRITICAL**2
     ratios = []
-    for numbers in np.arange(REPLICAS).reshape(-1, together).tolist():
+    for numbers in np.arange(REPLICAS).reshape(-1, 16).tolist():
         series = energy_series(*batch_of(table, length, numbers, seed), length, updates / REPLICAS / length**2)
         ratios.append([series.mean(0) / energy, np.square(series - energy).mean(0) / variance])
     for quantity, found in zip(("energy", "heat capacity"), np.hstack(ratios), strict=True):
