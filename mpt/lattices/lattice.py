@@ -108,9 +108,11 @@ class Lattice:
             np.minimum(phases, phases - period, out=phases)  # unsigned, so this is a quick `% period`
         return phases
 
-    def pattern(self, opposed: Sequence[bool]) -> Pattern | None:
-        """Two classes of sites that differ across the opposed kinds of bond, and no others; if there are such."""
-        # A walk gives each site of the cell a cell and a class, mod 2. Each loop that it closes constrains the steps.
+    def _walk(self, opposed: Sequence[bool]) -> tuple[dict[int, Array], set[tuple[int, ...]], int]:
+        """Along the bonds, through the cell's sites. A path is its offset, then its number of opposed bonds.
+
+        Returns a path to each site, the paths from a site to its own images, and the pieces that the cell falls into.
+        """
         reached: dict[int, Array] = {}
         loops, pieces = set(), 0
         for root in range(self.basis):
@@ -119,9 +121,30 @@ class Lattice:
             reached.setdefault(root, np.zeros(len(self.lengths) + 1, int))
             for site in walk:
                 for other, kind, _, *offset in self.links[site]:
-                    there = (reached[site] + [*offset, opposed[kind]]) % 2
+                    there = np.add(reached[site], [*offset, opposed[kind]])
                     walk += [other] * (other not in reached)
-                    loops.add(tuple(reached.setdefault(other, there) ^ there))
+                    loops.add(tuple((there - reached.setdefault(other, there)).tolist()))
+        return reached, loops, pieces
+
+    def is_connected(self) -> bool:
+        """Whether bonds lead from any site to any other, leaving aside corners that open edges cut off."""
+        _, loops, pieces = self._walk([False] * len(self.cell.bonds))
+        wraps = np.diag([n if ring or n == 1 else 0 for n, ring in zip(self.lengths, self.periodic, strict=True)])
+        steps = np.array([loop[:-1] for loop in loops] + wraps.tolist(), object)
+        for axis in range(len(self.lengths)):  # Euclid's algorithm leaves the shortest step along each axis in turn
+            while len(along := np.flatnonzero(steps[:, axis])) > 1:
+                least = along[abs(steps[along, axis]).argmin()]
+                others = along[along != least]
+                steps[others] -= np.outer(steps[others, axis] // steps[least, axis], steps[least])
+            if abs(steps[:, axis].sum()) != 1:
+                return False
+            steps[along] = 0
+        return pieces == 1
+
+    def pattern(self, opposed: Sequence[bool]) -> Pattern | None:
+        """Two classes of sites that differ across the opposed kinds of bond, and no others; if there are such."""
+        reached, paths, pieces = self._walk(opposed)
+        loops = {tuple(along % 2 for along in path) for path in paths}  # each constrains the steps
         choices = np.array([(*steps, 1) for steps in itertools.product((0, 1), repeat=len(self.lengths))])
         choices = choices[~(choices @ np.transpose([*loops]) % 2).any(1)]
         for choice in choices:

@@ -20,8 +20,8 @@ _TRIAL_SHARE, _FIRST_RATE = 0.1, 0.25  # in the warm-up: of the sweeps' time, an
 def wolff(kernel: Kernel, replicas: Replicas) -> Move | None:
     asked, sites, flood, rungs = replicas.clusters, len(kernel.position), kernel.flood, len(replicas.betas)
     updates, may_pay = int(asked.sweeps_per_round * sites * flood.update_cost(rungs)), flood.may_pay(rungs)
-    # A user's graph may have ordered parts that only clusters can turn, whatever its size.
-    forced, always = asked.kind == "wolff", kernel.has_any_weights
+    # Only clusters can turn a loose part that has ordered, however small the system.
+    forced, always = asked.kind == "wolff", kernel.has_loose_parts
     counts = np.zeros((rungs, COUNTS), np.int64)
     if asked.kind == "auto" and kernel.keeps_idle_moves and not kernel.orders:
         return flood.wolff(replicas, Rates(np.zeros(rungs), counts, for_controls=np.zeros(rungs)))
@@ -78,7 +78,7 @@ def swendsen_wang(kernel: Kernel, replicas: Replicas) -> Move | None:
 
 
 def stiff_bonds(kernel: Kernel, replicas: Replicas) -> Move | None:
-    if not (replicas.clusters.kind == "auto" and kernel.has_any_weights):
+    if not (replicas.clusters.kind == "auto" and kernel.has_loose_parts):
         return None
     move = kernel.flood.stiff_bonds(replicas)
     if not move and kernel.keeps_idle_moves:

@@ -18,6 +18,7 @@ from mpt.models.base import Move, Rates, Replicas
 CLUSTERS, COST, FLIPPED, BY_EXTENT = range(4)
 COUNTS = BY_EXTENT + 32
 EXTENTS = 1.5 * 2.0 ** np.arange(COUNTS - BY_EXTENT)  # the middle of each of those counts
+LEAST_STIFF_RATE = 1 / 16  # updates of the stiff bonds' clusters in a round
 
 
 class Flood(ABC):
@@ -40,9 +41,9 @@ class Flood(ABC):
     @abstractmethod
     def swendsen_wang(self, replicas: Replicas, rates: Rates) -> Move: ...
 
+    @abstractmethod
     def stiff_bonds(self, replicas: Replicas) -> Move | None:
-        """Clusters of the stiff bonds alone, if some bonds can stand out."""
-        return None
+        """Clusters of the stiff bonds alone, if there are any."""
 
 
 def fixed_rates(rate: float, replicas: Replicas) -> Rates:

@@ -13,6 +13,7 @@ from mpt.kernels.step import Handle, Step, call
 from mpt.models.base import Move, Rates, Replicas
 from mpt.models.ising.clusters import (
     EXTENTS,
+    LEAST_STIFF_RATE,
     Flood,
     bond_probability,
     count_cluster,
@@ -75,7 +76,7 @@ class GraphFlood(Flood):
         # A level for each factor of four, so that stiff groups within stiff groups come free too.
         levels = stiff * 4.0 ** np.unique((np.frexp(strengths[strengths > stiff] / stiff)[1] - 1) // 2)
         updates = replicas.clusters.sweeps_per_round * len(self._sites) + 2000  # a round has a fixed cost too
-        rates = fixed_rates(np.clip(updates / (5 * _SPIN_COST * len(firsts)), 1 / 16, 1), replicas)
+        rates = fixed_rates(np.clip(updates / (5 * _SPIN_COST * len(firsts)), LEAST_STIFF_RATE, 1), replicas)
         return self._move(replicas, rates, _swendsen_wang, firsts, levels=levels)
 
     def _move(self, replicas: Replicas, rates: Rates, function: object, firsts: Array, **data: Array) -> Move:

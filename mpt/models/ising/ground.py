@@ -1,10 +1,12 @@
-"""What the signs of a lattice's couplings say of its order and its ground state."""
+"""What a lattice's couplings say of its order, its ground state and the parts that may order on their own."""
 
 import numpy as np
 
 from mpt.kernels.arrays import Array
 from mpt.lattices.lattice import Lattice
 from mpt.models.ising.table import IsingTable
+
+_WEAK = 1 / 3  # of the strongest coupling
 
 
 def mean_couplings(spec: IsingTable) -> Array:
@@ -51,3 +53,13 @@ def ground_state(spec: IsingTable) -> Array | None:
     if not found or (spec.field and (spec.dilution or not np.allclose(holds, holds[0], atol=0))):
         return None
     return bonded.phases(found.steps, found.shifts, 2)
+
+
+def has_loose_parts(spec: IsingTable) -> bool:
+    """Whether only weak bonds, or none, join some parts of the lattice to the rest, as with dimers or layers."""
+    lattice, sizes = (
+        spec.geometry,
+        np.abs([kind.strength for kind in spec.kinds]) * np.sign(spec.geometry.bond_counts()),
+    )
+    strong = [lattice.cell.bonds[kind] for kind in np.flatnonzero(sizes > _WEAK * sizes.max())]
+    return bool(strong) and not lattice.with_bonds(strong).is_connected()

@@ -24,7 +24,7 @@ class Kernel(ABC):
     rows: Words  # (replica, word), with unused bits 0
     flood: Flood  # how clusters grow among its spins
     orders = False  # whether the couplings are so little frustrated that clusters follow the correlations
-    has_any_weights = False  # whether they are a user's, and so may differ by any factor
+    has_loose_parts = False  # whether groups of spins may be tied far more strongly to each other than to the rest
     keeps_idle_moves = False  # whether other samples of its campaign may need them, since all save the same arrays
     measure: Step  # (everything): fill in `energies`, and `rows` at least if `everything`
 

@@ -15,7 +15,7 @@ from mpt.kernels.arrays import Array
 from mpt.lattices.graph import Graph
 from mpt.models.base import SINGLE_SITE, SWEEP, Arrays, Batch, Replicas, Start, System
 from mpt.models.ising.disorder import hamiltonian
-from mpt.models.ising.ground import ground_state, natural_order
+from mpt.models.ising.ground import ground_state, has_loose_parts, natural_order
 from mpt.models.ising.hamiltonian import Hamiltonian
 from mpt.models.ising.kernel_choice import UNIFORM, KernelChoice
 from mpt.models.ising.observables import Observed
@@ -60,6 +60,10 @@ class Ising(BatchModel):
         """A bit for each site, set where the spin is down; None if the model is frustrated."""
         return ground_state(self.spec)
 
+    def _has_loose_parts(self, hottest: float) -> bool:
+        """The same for all samples. A user's graph may have any."""
+        return self.spec.graph is not None
+
     def _system(self, constants: dict[str, float], fingerprint: str = "") -> System:
         return System(
             self.sites,
@@ -96,8 +100,8 @@ class Ising(BatchModel):
         kernel, share = self._kernels.for_moves(self.hamiltonian(replicas.disorder), replicas), self.spec.negative_share
         nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
         kernel.orders = ground is not None or nearly
-        kernel.has_any_weights = self.spec.graph is not None
-        kernel.keeps_idle_moves = kernel.has_any_weights and self.spec.samples > 1
+        kernel.has_loose_parts = self._has_loose_parts(1 / replicas.betas.min())
+        kernel.keeps_idle_moves = kernel.has_loose_parts and self.spec.samples > 1
         return IsingBatch(kernel, replicas, self._observer(kernel, self.observed, replicas.disorder), self.shape, start)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
@@ -166,6 +170,11 @@ class LatticeIsing(Ising):
         self.weakest_coupling = _weakest(spec)
         self.system = self._system({"length": self.lattice.lengths[0], "wave_number": self.lattice.wave_number()})
         self.sweep_nanoseconds = 3 + self.bonds * (0.012 if self._kernels.name(SWEEP) == UNIFORM else 0.1)
+        self._loose = has_loose_parts(spec)
+
+    def _has_loose_parts(self, hottest: float) -> bool:
+        """Empty sites cut off islands, which single flips turn only where T is about as large as their bonds."""
+        return self._loose or bool(self.spec.dilution and hottest < max(abs(k.strength) for k in self.spec.kinds))
 
     def memory(self, replicas: int) -> int:
         wave = 64 * self.lattice.lengths[0] * self.observed.waves  # most of all on a chain

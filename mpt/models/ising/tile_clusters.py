@@ -16,7 +16,16 @@ from mpt.kernels.random import draw, to_uniform
 from mpt.kernels.step import Step
 from mpt.kernels.vector import load, popcount, scratch, store
 from mpt.models.base import Move, Rates, Replicas
-from mpt.models.ising.clusters import EXTENTS, Flood, bond_probability, count_cluster, flips, moves_in_round
+from mpt.models.ising.clusters import (
+    EXTENTS,
+    LEAST_STIFF_RATE,
+    Flood,
+    bond_probability,
+    count_cluster,
+    fixed_rates,
+    flips,
+    moves_in_round,
+)
 from mpt.models.ising.coins import ODDS_WORDS, STREAMS, set_odds, thresholds_for, toss
 from mpt.models.ising.kernel import aligned_zeros
 from mpt.models.ising.packing import LANES, MARGIN
@@ -71,6 +80,11 @@ class TileFlood(Flood):
 
     def swendsen_wang(self, replicas: Replicas, rates: Rates) -> Move:
         return self._move(replicas, rates, every_site=True)
+
+    def stiff_bonds(self, replicas: Replicas) -> Move | None:
+        """Here all bonds are alike, and loose parts are islands. A few bonds together freeze one below T = |J|."""
+        stiff = self._strength * replicas.betas.min() > 1
+        return self.swendsen_wang(replicas, fixed_rates(LEAST_STIFF_RATE, replicas)) if stiff else None
 
     def _move(self, replicas: Replicas, rates: Rates, every_site: bool) -> Move:
         tiles, held_count = self._packing.tiles(self._signs), len(replicas.seeds)

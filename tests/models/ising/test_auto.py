@@ -93,3 +93,39 @@ def test_a_stiff_bond(tmp_path):
     assert result.warnings == []
     for name, exact in ("energy", -16.8311), ("magnetization", -0.0708):
         assert abs(result[name].mean[-1] - exact) < 4 * result[name].error[-1] + 5e-5
+
+
+def dimers(coupling):
+    bonds = [{"from": 0, "to": 1, "offset": [0], "coupling": coupling}, {"from": 1, "to": 0, "offset": [1]}]
+    return {"lattice": None, "cell": {"vectors": [[1]], "sites": [[0], [0.5]], "bonds": bonds}}
+
+
+@pytest.mark.parametrize(("coupling", "size"), [(50.0, 6), (-50.0, 6), (50.0, 128)])
+def test_a_cell_s_stiff_dimers_turn_as_the_spins_of_a_chain(coupling, size):
+    result = run(20_000, size=size, ladder=[2.0, 3.0], **dimers(coupling))
+    t = np.tanh(1 / result.temperatures)
+    assert result.warnings == []
+    assert_agrees(result["energy"], -(50 + (t + t ** (size - 1)) / (1 + t**size)) / 2)
+
+
+def test_stiff_second_neighbours_make_two_giant_spins():
+    result = run(20_000, lattice="chain", size=12, coupling=[1.0, 50.0], ladder=[5.0, 10.0])
+    assert_agrees(result["energy"], -50 - np.tanh(12 / result.temperatures))
+
+
+def test_sublattices_that_no_bond_joins_order_on_their_own():
+    for seed in range(3):
+        assert_agrees(run(40_000, seed=seed, size=12, coupling=[0, 1.0], ladder=[0.5])["magnetization_squared"], 0.5)
+
+
+def test_the_islands_of_a_diluted_magnet_turn_in_the_cold():
+    result = run(lattice="chain", size=64, boundary="open", dilution=0.3, samples=12, ladder=[0.1])
+    present = (sample.disorder["present"] for sample in result.runs[0].samples(False))
+    islands = [np.bincount((1 - each).cumsum(), each) for each in present]
+    exact = np.array([(sizes**2).sum() / 64**2 for sizes in islands])
+    assert (result.samples.observables["magnetization_squared"][:, 0] / exact).mean() == pytest.approx(1, abs=0.15)
+
+
+def test_a_lattice_that_strong_bonds_hold_together_needs_no_clusters():
+    assert run(size=8, coupling=[1.0, 0.01]).moves == run(size=8, dilution=0.2).moves == {}
+    assert run(size=8, **dimers(2.0)).moves == {}
