@@ -121,10 +121,13 @@ def summary(result: Analysis) -> Iterator[tuple[str, str]]:
                 f"run.structure_factor_interval = {max(1, result.sweeps // 100):_}"
             ),
         )
+    moves = []
     for name, rates in result.moves.items():
         if rates.any():
             where = f" at {np.count_nonzero(rates)} of {len(rates)} rungs" * (len(rates) > 1)
-            yield "Clusters", f"{name.replace('_', ' ')}, up to {rates.max():.2g} a round{where}"
+            moves.append(f"{name.replace('_', ' ')}, up to {rates.max():.2g} a round{where}")
+    if moves:
+        yield "Clusters", "; ".join(moves)
     exchange = result.exchange
     if exchange.round_trips:
         each = f"{exchange.round_trip_sweeps:,.0f} sweeps each"

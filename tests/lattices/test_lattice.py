@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse.csgraph import connected_components, shortest_path
 
 from mpt.errors import InputError
 from mpt.lattices.cells import CELLS, Cell, hypercubic
@@ -150,3 +150,16 @@ from mpt.config import load_input
 print(load_input({ising(lattice="Kagome", size=5)!r}).model.geometry.sites, "numba" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["75", "False"]
+
+
+def test_a_cell_tells_whether_its_bonds_join_all_sites():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        axes, basis = random.integers(1, [4, 3])
+        bonds = [(*random.integers(basis, size=2), tuple(random.integers(-3, 4, axes))) for _ in range(3)]
+        lattice = Lattice(
+            Cell(np.eye(axes), np.zeros((basis, axes)), bonds), tuple(random.integers(1, 7, axes).tolist())
+        )
+        edges = lattice.edges()
+        pieces = connected_components(coo_array((np.ones(len(edges)), edges.T), shape=(lattice.sites,) * 2))[0]
+        assert lattice.is_connected() == (pieces == 1)

@@ -6,6 +6,7 @@ from scipy import sparse
 
 import mpt
 from mpt.models.ising.clusters import CLUSTERS
+from mpt.presentation.tables import summary
 from tests.sampling import bonds_of, finish, saved, simulation
 from tests.support import ising
 
@@ -129,3 +130,8 @@ def test_the_islands_of_a_diluted_magnet_turn_in_the_cold():
 def test_a_lattice_that_strong_bonds_hold_together_needs_no_clusters():
     assert run(size=8, coupling=[1.0, 0.01]).moves == run(size=8, dilution=0.2).moves == {}
     assert run(size=8, **dimers(2.0)).moves == {}
+
+
+def test_the_summary_names_every_move():
+    facts = dict(summary(run(size=6, ladder=[2.0, 3.0], **dimers(50.0))))
+    assert "wolff" in facts["Clusters"] and "stiff bonds" in facts["Clusters"]
