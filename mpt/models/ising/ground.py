@@ -61,5 +61,5 @@ def has_loose_parts(spec: IsingTable) -> bool:
         spec.geometry,
         np.abs([kind.strength for kind in spec.kinds]) * np.sign(spec.geometry.bond_counts()),
     )
-    strong = [lattice.cell.bonds[kind] for kind in np.flatnonzero(sizes > _WEAK * sizes.max())]
+    strong = [lattice.cell.bonds[kind] for kind in np.flatnonzero(sizes > _WEAK * sizes.max()).tolist()]
     return bool(strong) and not lattice.with_bonds(strong).is_connected()
