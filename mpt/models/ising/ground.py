@@ -57,9 +57,7 @@ def ground_state(spec: IsingTable) -> Array | None:
 
 def has_loose_parts(spec: IsingTable) -> bool:
     """Whether only weak bonds, or none, join some parts of the lattice to the rest, as with dimers or layers."""
-    lattice, sizes = (
-        spec.geometry,
-        np.abs([kind.strength for kind in spec.kinds]) * np.sign(spec.geometry.bond_counts()),
-    )
+    lattice = spec.geometry
+    sizes = np.abs([kind.strength for kind in spec.kinds]) * np.sign(lattice.bond_counts())
     strong = [lattice.cell.bonds[kind] for kind in np.flatnonzero(sizes > _WEAK * sizes.max()).tolist()]
     return bool(strong) and not lattice.with_bonds(strong).is_connected()
