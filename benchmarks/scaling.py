@@ -63,7 +63,7 @@ def _on_each_rank(rungs, size, sweeps_per_round, rounds):
 
 
 def cold_over_hot(**model):
-    from benchmarks.ising import kernel_timer
+    from benchmarks.rates import kernel_timer
 
     built = IsingSpec(lattice="square", **model).resolved(1).build()
     cold, hot = sweep_rates(*(kernel_timer(built, np.full(16, temperature), 1) for temperature in (0.1, 10)))

@@ -1,6 +1,6 @@
-"""The Metropolis step, one spin at a time. `packed.py` and `general.py` make this move in vectors.
+"""The Metropolis step, one spin at a time. `uniform.py`, `weighted.py` and `general.py` make it in vectors.
 
-H = -Σ J_ij s_i s_j - Σ h_i s_i, with each bond once. Runs never call this kernel: tests hold the other two to it.
+H = -Σ J_ij s_i s_j - Σ h_i s_i, with each bond once. Runs never call this kernel: tests hold the others to it.
 """
 
 import math
