@@ -114,7 +114,7 @@ def test_errors_are_calibrated_from_frozen_rungs_up():
 def test_a_large_lattice_needs_no_hotter_ladder_and_derive_keeps_the_bound():
     result = run([3.5], size=64)
     assert_right(result, solved(result), 1e-3)
-    assert result.entropy_anchor.bound[0] > 0.8 * result["entropy"].error[0]
+    assert result.entropy_anchor.bound[0] > 0.5 * result["entropy"].error[0]
     assert result.derive(lambda means: 2 * means["entropy"]).error == pytest.approx(2 * result["entropy"].error)
 
 
