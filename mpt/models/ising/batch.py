@@ -1,4 +1,4 @@
-"""A rank's Ising replicas, and their overlaps, on either kernel."""
+"""A rank's Ising replicas, and their overlaps, on any kernel."""
 
 from collections.abc import Callable
 from typing import Any

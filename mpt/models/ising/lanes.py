@@ -67,6 +67,7 @@ class Lanes:
     def metropolis(self, betas: Floats, rungs: Ints) -> Step:
         couplings = self.spins.couplings
         rough = _Sums(single(couplings.fields + couplings.sum(couplings.weights)), single(-2 * couplings.weights))
+        # A weight counts once in `all_up`, and twice in its change.
         errors = sum_error(np.diff(couplings.starts), abs(couplings.fields) + 3 * couplings.sum(abs(couplings.weights)))
         return Step(_sweep, spins=self.spins, rough=rough, errors=errors, betas=betas, rungs=rungs)
 

@@ -62,6 +62,7 @@ class Lone:
         units, rough = _rounded(couplings)
         self._running = running_fields(couplings, rough, count, later_only=False)
         kept = rough * units[couplings.neighbours]
+        # What rounding the weights drops, with room for its own rounding; and then that of single precision.
         errors = single(1.001 * np.bincount(couplings.neighbours, abs(couplings.weights - kept), len(units)))
         errors += sum_error(2, abs(couplings.fields) + 3 * couplings.sum(abs(couplings.weights)))
         errors[units < 1e-36] += np.float32(2.0**-90)  # single precision can't hold such a unit
@@ -69,17 +70,19 @@ class Lone:
         all_up = couplings.fields + np.bincount(couplings.neighbours, kept, len(units))
         self._sites = _Sites(padded(single(all_up)), padded(single(-2 * units)), padded(errors), ends)
 
+        # In whole units, 2E = -Σ s (2h + Σ J s), and Σ J s is Σ J less twice the running field.
         unit, weights, fields = couplings.whole()
-        scale = int(np.rint(units[0] / unit)) if rough.dtype == np.int8 else 0
-        if scale and (weights == rough * np.int64(scale)).all():  # then the rough fields are exact
+        scale = int(np.rint(units[0] / unit)) if rough.dtype == np.int8 and rough.any() else 0
+        if scale and (weights == rough * np.int64(scale)).all():  # then the rough fields are exact, times `scale`
             exact, doubled = self._running, 2 * fields + couplings.sum(weights)
-        else:  # each bond once, and only when the energy is asked for
+        else:  # each bond at one end only, counted twice, and only when the energy is asked for
             exact, scale = running_fields(couplings, weights, count, later_only=True), 2
             doubled = 2 * (fields + couplings.sum_earlier(weights))
         sums = {"running": exact, "scale": -2 * scale, "doubled": padded(doubled), "unit": unit / 2}
         self.measure = Step(_measure, rows=rows, energies=energies, **sums)
 
     def metropolis(self, betas: Floats, rungs: Ints) -> Step:
+        self._sites.errors[self._sites.errors > min(1e30 / betas.max(), 1e38)] = np.inf  # their costs could overflow
         model = {"running": self._running, "sites": self._sites, "couplings": self._couplings}
         return Step(_sweep, held=self._held, betas=betas, rungs=rungs, **model)
 
@@ -133,8 +136,8 @@ def _sweep_once(replica: int, beta: float, held: _Held, running: Running, sites:
             found = judge(multiply_add(astype(load(fields, at, BLOCK), np.float32), units, allowed), doubt)
             # Go on to the end of the first colour that has a flip. Those before it change no field.
             changing = (found[0] | found[1] | (waiting != 0)) & left
-            ends = sites.ends_colour[_U(block)] & -(changing & -changing)
-            judged = left & (ends ^ (ends - 1))
+            ends = sites.ends_colour[_U(block)] & -(changing & -changing)  # from the first of those on
+            judged = left & (ends ^ (ends - 1))  # up to the first end
             flips, doubts = found[0] & judged, found[1] & judged
             while rarely(doubts != 0):
                 place = lowest_place(doubts)

@@ -31,9 +31,10 @@ class Couplings(NamedTuple):
     def whole(self) -> tuple[float, Ints, Ints]:
         """A unit, and the weights and fields as whole numbers of it.
 
-        Sums of these are exact in any order, and finer than double precision can hold the energy.
+        Sums of these are exact in any order. The unit is far finer than double precision holds the largest energy,
+        and twice that energy still fits 64 bits.
         """
-        unit = math.ldexp(1.0, max(math.frexp(abs(self.weights).sum() + abs(self.fields).sum())[1] - 62, -1000))
+        unit = math.ldexp(1.0, max(math.frexp(abs(self.weights).sum() + abs(self.fields).sum())[1] - 61, -1000))
         return unit, np.rint(self.weights / unit).astype(np.int64), np.rint(self.fields / unit).astype(np.int64)
 
 

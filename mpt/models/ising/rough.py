@@ -33,7 +33,10 @@ def single(values: Array) -> Array:
 
 
 def sum_error(terms: int | Array, sizes: Floats) -> Array:
-    """The most by which single precision can be off in a sum of so many terms, whose magnitudes add up to `sizes`."""
+    """The most by which single precision can be off in a sum of so many terms, whose magnitudes add up to `sizes`.
+
+    Each addition rounds once. Six more roundings cover the terms themselves, and the product with β.
+    """
     return single(np.where(sizes < 1e37, (terms + 6) * (sizes * 2.0**-24 + 2.0**-126), np.inf))
 
 

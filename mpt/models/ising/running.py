@@ -35,8 +35,10 @@ class Running(NamedTuple):
 
 
 def is_dense(couplings: Couplings) -> bool:
-    """Whether a flip is added sooner as a whole row of the matrix than from a list."""
-    return 9 * len(couplings.neighbours) > len(couplings.fields) ** 2 > 64**2
+    """Whether a flip is added sooner as a whole row of the matrix than from a list. A matrix has no double bonds."""
+    if not 9 * len(couplings.neighbours) > len(couplings.fields) ** 2 > 64**2:
+        return False
+    return bool(np.isin(np.flatnonzero(np.diff(couplings.neighbours) == 0) + 1, couplings.starts).all())
 
 
 def running_fields(couplings: Couplings, weights: Array, count: int, later_only: bool) -> Running:

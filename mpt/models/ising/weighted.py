@@ -35,7 +35,7 @@ _BLOCK, _HALF, _QUARTERS = 32, 16, 4 * LANES
 _AGAINST_QUARTERS, _REGISTER_QUARTERS = (MAX_DEGREE + 1) * _QUARTERS, 4 * REGISTER_WORDS
 
 
-class _Couplings(NamedTuple):
+class _Table(NamedTuple):
     """A field is one more direction, in which every neighbour is up. Blocks with equal couplings share a pattern."""
 
     directions: tuple[int, ...]  # as a tuple, its length is known when compiling
@@ -44,8 +44,9 @@ class _Couplings(NamedTuple):
     active: Array  # (block,): its bits that are sites
     pattern: Array  # (block,)
     exact: Floats  # (pattern, direction, site)
-    rough: Array  # (pattern, 1 + direction, site): the sum of the couplings, and then -2 times each
-    error: float  # the most by which a sum of those can be off
+    rough: (
+        Array  # (pattern, 2 + direction, site): the couplings' sum; -2 times each; the most that sums of those are off
+    )
     all_up: float  # the energy
 
 
@@ -59,13 +60,13 @@ class WeightedKernel(PackedKernel):
         first, pattern = distinct(table) if alike else (np.arange(len(table)),) * 2
         exact = aligned_zeros((len(first), degree + bool(fields.any()), _BLOCK), np.float64)
         exact[:] = (table[first] if alike else table)[:, : exact.shape[1]]
-        rough = aligned_zeros((len(first), 1 + exact.shape[1], _BLOCK), np.float32)
-        rough[:, 0], rough[:, 1:] = single(exact.sum(1)), single(-2 * exact)
-        error = float(sum_error(exact.shape[1], 3 * abs(exact).sum(1).max()))
+        rough = aligned_zeros((len(first), 2 + exact.shape[1], _BLOCK), np.float32)
+        rough[:, 0], rough[:, 1:-1] = single(exact.sum(1)), single(-2 * exact)
+        rough[:, -1] = sum_error(exact.shape[1], 3 * abs(exact).sum(1))
         active = self.to_row(np.ones(len(self.position), np.uint8)).view(np.uint32)
         blocks = np.count_nonzero(active.reshape(-1, 2 * packing.span), axis=1)
         directions, all_up = (0,) * exact.shape[1], -couplings.sum() - fields.sum()
-        self._couplings = _Couplings(directions, Known(degree), blocks, active, pattern, exact, rough, error, all_up)
+        self._couplings = _Table(directions, Known(degree), blocks, active, pattern, exact, rough, all_up)
         self._streams, self._spare = aligned_zeros((count, 4, LANES), _U), np.zeros((count, 4), _U)
         results = {"energies": self.energies, "rows": self.rows}
         self.measure = Step(_measure, spins=self.spins, couplings=self._couplings, **results)
@@ -87,7 +88,7 @@ class _Held(NamedTuple):
 
 
 @inline
-def _fetch(spins: PackedSpins, couplings: _Couplings, words: Words, span: int, first: int, against: Array) -> None:
+def _fetch(spins: PackedSpins, couplings: _Table, words: Words, span: int, first: int, against: Array) -> None:
     """For each direction, write a vector of the sites whose neighbour has the other spin, from term `first` on."""
     for lane in range(0, LANES, REGISTER_WORDS):
         own = load(words, first_lane(spins, span) + lane, REGISTER_WORDS)
@@ -101,13 +102,13 @@ def _fetch(spins: PackedSpins, couplings: _Couplings, words: Words, span: int, f
 
 
 @inline
-def _place(spins: PackedSpins, member: int, block: int) -> int:
+def _half_word(spins: PackedSpins, member: int, block: int) -> int:
     """Which 32 bits of a span's vector this block of this replica is."""
     return 2 * ((block >> 1) * spins.group + member) + (block & 1)
 
 
 @inline
-def _sweep(count: int, spins: PackedSpins, couplings: _Couplings, held: _Held) -> None:
+def _sweep(count: int, spins: PackedSpins, couplings: _Table, held: _Held) -> None:
     against = scratch(np.uint16, _AGAINST_QUARTERS)
     for _ in range(count):
         for span in range(len(couplings.blocks)):
@@ -119,16 +120,15 @@ def _sweep(count: int, spins: PackedSpins, couplings: _Couplings, held: _Held) -
 
 @inline
 def _move_span(
-    spins: PackedSpins, couplings: _Couplings, held: _Held, span: int, group: int, member: int, against: Array
+    spins: PackedSpins, couplings: _Table, held: _Held, span: int, group: int, member: int, against: Array
 ) -> None:
     replica, levels = group * spins.group + member, scratch(np.uint16, _BLOCK)
     beta, state = held.betas[_U(held.rungs[_U(replica)])], load_state(held.streams[_U(replica)], 0, LANES)
-    factor, error = np.float32(-2 * beta), np.float32(2 * beta * couplings.error)
-    rows = len(couplings.directions) + 1
+    factor, rows = np.float32(-2 * beta), len(couplings.directions) + 2
     for block in range(couplings.blocks[_U(span)]):
         random, state = sfc(state)
         store(levels, 0, view(random, np.uint16))
-        place, pattern = _place(spins, member, block), couplings.pattern[_U(2 * span * spins.span + block)]
+        place, pattern = _half_word(spins, member, block), couplings.pattern[_U(2 * span * spins.span + block)]
         flips = doubts = 0
         for half in range(2):
             at = pattern * rows * _BLOCK + half * _HALF
@@ -137,7 +137,8 @@ def _move_span(
                 sites = from_bits(against[_U(direction * _QUARTERS + 2 * place + half)])
                 costs += select(sites, load(couplings.rough, at + (direction + 1) * _BLOCK, _HALF), -0.0)
             allowed, doubt = allowance(load(levels, half * _HALF, _HALF), ACCEPTANCE_SCALE)
-            found = judge(multiply_add(costs, factor, allowed), doubt + error)
+            doubt = multiply_add(load(couplings.rough, at + (rows - 1) * _BLOCK, _HALF), -factor, doubt)
+            found = judge(multiply_add(costs, factor, allowed), doubt)
             flips, doubts = flips | found[0] << half * _HALF, doubts | found[1] << half * _HALF
         active = couplings.active[_U(2 * span * spins.span + block)]
         doubts &= active
@@ -154,7 +155,7 @@ def _move_span(
 
 
 @inline
-def _measure(everything: int, spins: PackedSpins, couplings: _Couplings, energies: Floats, rows: Words) -> None:
+def _measure(everything: int, spins: PackedSpins, couplings: _Table, energies: Floats, rows: Words) -> None:
     """Summed afresh in double precision, so that no energy can drift."""
     against, directions = scratch(np.uint16, _AGAINST_QUARTERS), len(couplings.directions)
     energies[:] = couplings.all_up
@@ -166,7 +167,10 @@ def _measure(everything: int, spins: PackedSpins, couplings: _Couplings, energie
             for member in range(min(spins.group, len(energies) - group * spins.group)):
                 total = splat(0.0, _HALF)
                 for block in range(couplings.blocks[_U(span)]):
-                    place, pattern = _place(spins, member, block), couplings.pattern[_U(2 * span * spins.span + block)]
+                    place, pattern = (
+                        _half_word(spins, member, block),
+                        couplings.pattern[_U(2 * span * spins.span + block)],
+                    )
                     for half in range(2):
                         part = splat(-0.0, _HALF)
                         for direction in range(directions):

@@ -6,8 +6,6 @@ import pytest
 from mpt.models.ising import general
 from mpt.models.ising.spec import IsingSpec
 
-pytestmark = pytest.mark.xfail(reason="faults in lone.py and running.py, found for issue 15", strict=False)
-
 HUGE = 1e10 * np.triu(np.random.default_rng(1).normal(size=(40, 40)), 1)
 CASES = {
     "double bonds in a matrix": ({"lattice": "cubic", "size": [2, 6, 6], "coupling": [-1.0, -0.5]}, 2.0),
