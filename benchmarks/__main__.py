@@ -21,6 +21,7 @@ PARTS = (
     "exponents",
     "calibration",
     "trust",
+    "generator",
     "entropy",
     "structure",
     "conductance",

@@ -6,10 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.timing import sampling_seconds, sweep_rates, timed
-from mpt.models.base import Start
 from mpt.models.ising.spec import IsingSpec
 
-WARMUP = 1280  # control replicas end with it, so they count as start-up
+WARMUP = 100
 
 
 def fresh(low, high):
@@ -45,8 +44,7 @@ def kernel_timer(model, temperatures, copies=1):
 def run_timer(table, temperatures, **run):
     """For whole runs of local moves."""
     values = {"seed": 1, "model": table, "ladder": {"temperatures": temperatures}, "run": {"clusters": "none"} | run}
-    warmup = WARMUP * (built(table).other_starts != {Start.SCATTERED: 0})
-    return lambda sweeps: sampling_seconds(values, sweeps=sweeps, warmup=warmup)
+    return lambda sweeps: sampling_seconds(values, sweeps=sweeps, warmup=WARMUP)
 
 
 def beside_peers(table, ladders, **run):

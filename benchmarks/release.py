@@ -63,12 +63,7 @@ def rows(only=""):
             for tree in (ROOT, old)
         ]
         for name, table, ladder, run, target in (case for case in cases() if only in case[0]):
-            # Control replicas end with this warm-up, so they count as start-up. The release has none, nor clusters.
-            runs = (
-                run
-                | {"warmup": 1280 * ("coupling" in table or "graph" in table or "field" in table), "clusters": "none"},
-                run | {"warmup": 0},
-            )
+            runs = run | {"warmup": 0, "clusters": "none"}, run | {"warmup": 0}  # the release has no clusters
             rates = sweep_rates(*map(timer, workers, [table] * 2, [ladder] * 2, runs))
             now, then = rates * built(table).sites * len(ladder) * run.get("copies", 1) / 1e9
             found.append((f"{name} {run or ''}".strip(), now, then, now / then, target))

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -25,8 +26,11 @@ def seconds(function, *args, **options):
 
 
 def sampling_seconds(values, **run):
-    """The time from a run's first sweep to its last, with measurements, exchanges and checkpoints."""
-    with tempfile.TemporaryDirectory() as folder:
+    """The time from a run's first sweep to its last, with measurements, exchanges and checkpoints.
+
+    Control replicas end with the warm-up, and so belong to the start-up. They are left out.
+    """
+    with tempfile.TemporaryDirectory() as folder, patch("mpt.tempering.simulation.has_controls", return_value=False):
         path = Path(folder, "run.h5")
         run_job(values | {"run": values.get("run", {}) | run}, Options(path))
         with open_run(path) as file:
@@ -48,7 +52,7 @@ def sweep_rates(*timers):
         short, sweeps = min(timer(10), timer(10)), 20
         # A start-up that fills memory varies widely, so the sweeps must outlast it well.
         while (extra := timer(sweeps) - short) < max(SECONDS, 1.5 * short):
-            sweeps *= 10 if extra < SECONDS / 10 and short < SECONDS / 10 else 2
+            sweeps = int(sweeps * np.clip(1.3 * max(SECONDS, 1.5 * short) / max(extra, short / 4), 1.5, 30))
         lengths.append(sweeps)
 
     def turn(timer, sweeps):
