@@ -48,7 +48,7 @@ MILLIONS = [
 
 def ladder(table):
     """From 0.3 to 1.1 times the local field of random spins; or on a complete lattice, times its T_c of 1."""
-    spread = 1.0 if table["lattice"] == "complete" else np.sqrt(built(table).lattice.degree)
+    spread = 1.0 if table["lattice"] == "complete" else np.sqrt(built(table).spec.geometry.degree)
     return np.linspace(0.3, 1.1, 16) * spread
 
 

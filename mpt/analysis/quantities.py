@@ -21,6 +21,7 @@ ORDERS = {
 }
 RESPONSES = ("heat_capacity", *(f"{prefix}susceptibility" for prefix in ORDERS))  # each is a variance
 DISCONNECTED = "disconnected_susceptibility"
+_LONGITUDINAL = "longitudinal_magnetization_squared"
 _SLOPE = "d/dβ "  # starts the names of derivatives, which only feed other formulas
 
 
@@ -67,10 +68,14 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
         "heat_capacity": (moments.variance / temperatures**2 + system.kinetic_heat_capacity) / sites,
     } | named(moments.values, system.observables)
     for prefix, (first, second, _) in ORDERS.items():
-        first = "magnetization" if not prefix and "magnetization" in means else first
+        if not prefix and "magnetization" in means:  # a vector's is then the one along the field
+            first, second = "magnetization", _LONGITUDINAL if _LONGITUDINAL in means else second
         if _has(system.observables, first, second):
             variance = spread(means[second], means[first])
             means.setdefault(f"{prefix}susceptibility", sites * variance / temperatures)
+    if _has(system.observables, "twist_curvature", "twist_current_squared"):
+        current = spread(means["twist_current_squared"], means.get("twist_current", np.zeros(1)))
+        means.setdefault("helicity_modulus", means["twist_curvature"] - current / temperatures)
     if "random_field_has_mean" in system.constants:  # only where the fields differ from sample to sample
         means[DISCONNECTED] = sites * means["magnetization"] ** 2
     if moments.covariances is not None:

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("run", type=Path, metavar="RUN.h5")
     add("what", nargs="?", choices=["lowest", "couplings"], default="lowest", help="default: the lowest state")
     add("--sample", type=int, default=0, help="of a campaign, counted from 0")
-    add("--as-sampled", action="store_true", help="do not minimise a cluster's structure")
+    add("--as-sampled", action="store_true", help="do not take a cluster or vector spins to their local minimum")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -43,7 +43,8 @@ def _lowest_state(run: RunFile, index: int, minimise: bool) -> str:
     facts = {name: f"{value:.15g}" for name, value in numbers.items() if value is not None}
     facts["complete"] = str(sample.finished).lower()
     model = header.input.model
-    return model.state_text(sample.lowest_state, facts, model.definition_of(index, header.definition), minimise)
+    definition = model.definition_of(index, header.definition)
+    return model.state_text(sample.lowest_state, facts, definition, sample.disorder, minimise)
 
 
 def _couplings(run: RunFile, index: int) -> str:

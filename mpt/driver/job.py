@@ -123,8 +123,7 @@ class Job:
         system = self.model.system
         if (local := method_of(resolved.run).local_move) not in self.model.local_moves:
             raise InputError(f"run.protocol = {resolved.run.protocol!r} needs {local} moves, which this model lacks")
-        if resolved.run.clusters not in ("auto", "none") and not self.model.cluster_kernels:
-            raise InputError(f"run.clusters = {resolved.run.clusters!r} needs a model with cluster moves")
+        self.model.check_moves(resolved.run.clusters, resolved.run.overrelaxation)
         if self.stored:
             check_continues(self.path, self.stored.header, resolved, system, options.model_edit_is_harmless)
             system = structs.replace(system, connected=self.stored.header.system.connected)  # format 1 has none

@@ -25,6 +25,7 @@ def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: in
     assert given.seed is not None
     run = RunSpec(request.sweeps, request.warmup, min(given.run.sweeps_per_round, _MAX_SWEEPS_PER_ROUND))
     run = replace(run, clusters=given.run.clusters if given.run.protocol == "sweeps" else "none")
+    run = replace(run, overrelaxation=given.run.overrelaxation)
     return Plan(model, model.system, run, request.temperatures, None, given.seed, phase)
 
 

@@ -75,8 +75,8 @@ def _chosen(value: Any, options: tuple[inspect.Type, ...], key: str) -> Any:
     """A word as one of the fixed choices, or a table within the table as its `Spec`."""
     choices = [choice for option in options if isinstance(option, inspect.LiteralType) for choice in option.values]
     if isinstance(value, str) and choices:
-        if value.lower() in choices:
-            return value.lower()
+        if same := [choice for choice in choices if str(choice).lower() == value.lower() and isinstance(choice, str)]:
+            return same[0]
         if not any(isinstance(option, inspect.StrType) for option in options):
             raise InputError(f"{key} = {value!r} is unknown; {suggestion(value, map(str, choices))}")
     tables: list[Any] = [option.cls for option in options if isinstance(option, inspect.StructType)]

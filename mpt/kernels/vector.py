@@ -121,10 +121,14 @@ def _address(context: Any, builder: Any, array: Any, value: Any, index: Any, vec
     return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
+def _count(lanes: Any) -> int:
+    return len(lanes) if isinstance(lanes, types.BaseTuple) else int(lanes.literal_value)
+
+
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """`array.flat[index : index + lanes]`. `lanes` is a constant."""
-    kind = VectorType(array.dtype, lanes.literal_value)
+    """`array.flat[index : index + lanes]`. `lanes` is a constant, or a tuple of that length."""
+    kind = VectorType(array.dtype, _count(lanes))
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(kind)
@@ -148,7 +152,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def splat(_: Any, scalar: Any, lanes: Any) -> Any:
     """A vector with `scalar` in every lane."""
-    kind = VectorType(types.unliteral(scalar), lanes.literal_value)
+    kind = VectorType(types.unliteral(scalar), _count(lanes))
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _lanewise(context, builder, args[0], scalar, kind)
@@ -252,16 +256,22 @@ def funnel(_: Any, high: Any, low: Any, shift: Any) -> Any:
     return low(high, low, shift), build
 
 
-@intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, rounded once or twice, whichever is quicker. So it is only for estimates whose error is bounded."""
-    kind = _common(a, b, c)
+def _product_and_sum(name: str) -> Any:
+    def function(_: Any, a: Any, b: Any, c: Any) -> Any:
+        kind = _common(a, b, c)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        operands = [_lanewise(context, builder, *pair, kind) for pair in zip(args, signature.args, strict=True)]
-        return _llvm(builder, "fmuladd", operands[0].type, operands)
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = [_lanewise(context, builder, *pair, kind) for pair in zip(args, signature.args, strict=True)]
+            return _llvm(builder, name, operands[0].type, operands)
 
-    return kind(a, b, c), build
+        return kind(a, b, c), build
+
+    return intrinsic(function)
+
+
+fused = _product_and_sum("fma")  # a * b + c, rounded once
+# The same, rounded once or twice, whichever is quicker. So it is only for estimates whose error is bounded.
+multiply_add = _product_and_sum("fmuladd")
 
 
 @intrinsic

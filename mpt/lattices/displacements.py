@@ -3,8 +3,8 @@
     C(d) = Σ_r s(r)·s(r + d),    S(q) = (1/N) Σ_d C(d) cos(2π q·d)
 
 Displacements wrap round the lattice, which changes no S at a wave vector that fits it. Those that a symmetry takes into
-each other form an *orbit*, and their C are added up. Spins are whole numbers, so C is too: an FFT finds it,
-and rounding then removes all that could differ between processors.
+each other form an *orbit*, and their C are added up. Spins are whole numbers of some unit, so C is too: an FFT finds
+it, and rounding then removes all that could differ between processors.
 """
 
 import math
@@ -20,12 +20,16 @@ from mpt.lattices.symmetry import grains, places
 
 MAX_PAIRS = 2**24  # the cells, times the pairs of sites in one
 _MOST_ZONES = 4
+_SPIN_BITS, _KEPT_BITS = 12, 8  # after the point: of a vector's components, and of each C that is added up
 
 
 class Displacements:
-    def __init__(self, lattice: Lattice, symmetries: Sequence[Ints]) -> None:
-        """`symmetries` are the infinite lattice's. Those that the periodic boundary spoils are left out."""
-        self.lattice, self._cells = lattice, math.prod(lattice.lengths)
+    def __init__(self, lattice: Lattice, symmetries: Sequence[Ints], discrete: bool = True) -> None:
+        """`symmetries` are the infinite lattice's; those that the periodic boundary spoils are left out.
+
+        `discrete` says whether the spins are whole numbers.
+        """
+        self.lattice, self._cells, self._discrete = lattice, math.prod(lattice.lengths), discrete
         lengths, (first, second) = np.array(lattice.lengths), np.triu_indices(lattice.basis)
         if (count := len(first) * self._cells) > MAX_PAIRS:
             raise InputError(
@@ -57,7 +61,7 @@ class Displacements:
     def nanoseconds(self) -> float:
         """About what `correlations` takes for a configuration. A large prime factor in a length slows the FFT."""
         fft = sum(min(_largest_factor(length) / 4, 20) for length in self.lattice.lengths)
-        return 400 + self.lattice.sites * (7 + fft + self.lattice.basis)
+        return (400 + self.lattice.sites * (7 + fft + self.lattice.basis)) * (1 if self._discrete else 3)
 
     def _split(self, displacements: Floats) -> tuple[Ints, Ints]:
         """Into the number of a part, and whole cells."""
@@ -85,8 +89,14 @@ class Displacements:
     def correlations(self, spins: Array, starts: Ints) -> Ints:
         """(group, orbit): C, added over the configurations of each group, which begin at `starts`.
 
-        `spins` holds whole numbers, by (configuration, component, site).
+        `spins` is by (configuration, component, site).
         """
+        if self._discrete:
+            return self._of_whole(spins, starts)
+        each, shift = self._of_whole(np.rint(spins * 2**_SPIN_BITS), np.arange(len(spins))), 2 * _SPIN_BITS - _KEPT_BITS
+        return np.add.reduceat((each + 2 ** (shift - 1)) >> shift, starts)  # or a long run's sums would overflow
+
+    def _of_whole(self, spins: Array, starts: Ints) -> Ints:
         from scipy import fft  # much quicker than numpy's along short axes
 
         lengths, basis = self.lattice.lengths, self.lattice.basis
@@ -128,7 +138,8 @@ class Displacements:
     def structure_factor(self, correlations: Floats, turns: Ints) -> Floats:
         """(row, point), from C by (row, orbit). The wave vectors are `turns / lengths`, by (point, axis)."""
         lengths = self.lattice.lengths
-        each = (correlations / self._sizes / self.lattice.sites).take(self._orbit, axis=1)
+        scale = self.lattice.sites * (1 if self._discrete else 2**_KEPT_BITS)
+        each = (correlations / self._sizes / scale).take(self._orbit, axis=1)
         modes = np.fft.fftn(each.reshape(len(each), -1, *lengths), axes=range(2, 2 + len(lengths)))
         modes = np.ascontiguousarray(modes.reshape(len(each), -1, self._cells).T)
         inside = np.ravel_multi_index(tuple(turns.T), lengths, mode="wrap")

@@ -20,6 +20,8 @@ Edge = Literal["periodic", "open"]
 Boundary = Edge | tuple[Edge, ...]
 Distribution = Literal["bimodal", "gaussian"]
 Energy = Annotated[float, Meta(ge=-1e30, le=1e30)]
+Row = tuple[Energy, ...]
+Matrix = tuple[Row, ...]
 Coordinates = tuple[tuple[Annotated[float, Meta(ge=-1e12, le=1e12)], ...], ...]
 
 
@@ -27,7 +29,7 @@ class BondTable(Spec, frozen=True):
     first: int = field(name="from")
     second: int = field(name="to")
     offset: tuple[Annotated[int, Meta(ge=-MAX_OFFSET, le=MAX_OFFSET)], ...]
-    coupling: Energy | Distribution = 1.0
+    coupling: Energy | Distribution | Matrix = 1.0
 
 
 class CellTable(Spec, frozen=True):

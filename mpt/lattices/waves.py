@@ -1,7 +1,7 @@
 """Plane waves on a lattice, which order parameters are sums against. Their values are whole numbers."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from mpt.errors import InputError
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.lattices.lattice import Lattice
-from mpt.lattices.symmetry import grains, places, symmetries
+from mpt.lattices.symmetry import grains, places
 
 WAVE_SCALE = 2**20  # a wave's amplitude; sums of whole numbers are exact in any order
 MAX_PARTNERS = 96
@@ -69,7 +69,7 @@ def refuse_misfit(name: str, vector: Floats, lengths: Sequence[int], periodic: A
         )
 
 
-def star(lattice: Lattice, couplings: Sequence[Hashable], given: Sequence[float]) -> Floats:
+def star(lattice: Lattice, symmetries: Sequence[Ints], given: Sequence[float]) -> Floats:
     """A wave vector, then each of its symmetric partners that fits the lattice and is another wave on its sites."""
     lengths, periodic, vector = lattice.lengths, np.array(lattice.periodic), np.array(given, float)
     if len(vector) != len(lengths):
@@ -77,7 +77,7 @@ def star(lattice: Lattice, couplings: Sequence[Hashable], given: Sequence[float]
     refuse_misfit("model.order_vector", vector, lengths, periodic)
     sites = places(lattice.cell)
     probes = np.vstack([np.eye(len(lengths)), sites - sites[0]])
-    matrices = np.array([*symmetries(lattice.cell, couplings), -np.eye(len(lengths))])
+    matrices = np.array([*symmetries, -np.eye(len(lengths))])
     found = [np.where(fits(vector, lengths), np.rint(vector * lengths) / lengths, vector)]
     seen = {grains(probes @ found[0]).tobytes()}
     for known in found:

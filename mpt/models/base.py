@@ -96,10 +96,11 @@ class Start(IntEnum):
     MIRRORED = 4
 
 
-class Clusters(NamedTuple):
-    """What a run asks of cluster moves."""
+class Mix(NamedTuple):
+    """What a run asks of the moves that come on top of its sweeps."""
 
-    kind: str = "none"  # as `run.clusters`
+    clusters: str = "none"  # these two as in `[run]`
+    overrelaxation: int | str = 0
     sweeps_per_round: int = 1
     tuned: bool = False  # whether there is a warm-up to choose their rates in
 
@@ -117,7 +118,7 @@ class Replicas:
     accepted: Ints  # per rung; a batch with step sizes adds its accepted moves
     compared: bool  # whether there are other copies to compare with
     local: str  # one of the model's `local_moves`
-    clusters: Clusters = Clusters()  # noqa: RUF009, since it is frozen
+    mix: Mix = Mix()  # noqa: RUF009, since it is frozen
     checked: bool = False  # whether to check indices, at the cost of speed
     starts: Sequence[Start] = ()  # per replica, if they are controls
 
@@ -143,7 +144,10 @@ class Comparison(Protocol):
     words: int  # the 64-bit words of a configuration that it needs
 
     def __call__(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
-        """For each pair of configurations: the overlaps, their bin, and q with the two parts of q(k)."""
+        """For each pair of configurations: the overlaps, their bin, and q with the two parts of q(k).
+
+        Those three are each a matrix, with a row for each component of the first spins and a column for the second's.
+        """
 
 
 class Batch(ABC):
@@ -161,7 +165,7 @@ class Batch(ABC):
     rows: Words  # on a lattice, (replica, word): the configurations that `measure` last saw, if `everything`
 
     def spins(self, rows: Words) -> Array:
-        """The spins in such rows, as whole numbers by (row, component, site), with 0 at an empty site."""
+        """The spins in such rows, by (row, component, site), with 0 at an empty site."""
         raise NotImplementedError
 
     @abstractmethod

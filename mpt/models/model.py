@@ -71,6 +71,11 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         raise NotImplementedError
 
     @property
+    def energy_unit(self) -> float:
+        """k_B, in the input's own units. Runs and their files count energies in this, so that β is 1/T."""
+        return 1.0
+
+    @property
     def disordered(self) -> bool:
         return False
 
@@ -110,7 +115,9 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         """The part of a run file's `definition` that the exports of one sample need."""
         return definition
 
-    def state_text(self, state: Arrays, facts: dict[str, Any], definition: Arrays, minimise: bool) -> str:
+    def state_text(
+        self, state: Arrays, facts: dict[str, Any], definition: Arrays, disorder: Arrays, minimise: bool
+    ) -> str:
         """A configuration, and these facts about it, for other programs."""
         lines = [f"# {name} = {value}" for name, value in facts.items()]
         for name, values in state.items():
@@ -120,7 +127,7 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         return "\n".join([*lines, ""])
 
     def couplings_text(self, definition: Arrays, disorder: Callable[[], Arrays]) -> str | None:
-        return self.state_text(disorder(), {}, definition, False) if self.disordered else None
+        return self.state_text(disorder(), {}, definition, {}, False) if self.disordered else None
 
 
 class BatchModel(ABC):
@@ -154,6 +161,13 @@ class BatchModel(ABC):
 
         Raise a version whenever a saved state would go on to other bits. Run files record them.
         """
+
+    def check_moves(self, clusters: str, overrelaxation: int | str) -> None:
+        """Refuse values of these keys of `[run]` that ask for a move which it lacks."""
+        if clusters not in ("auto", "none") and not self.cluster_kernels:
+            raise InputError(f"run.clusters = {clusters!r} needs a model with cluster moves")
+        if overrelaxation not in ("auto", 0):
+            raise InputError("run.overrelaxation needs model.kind = 'xy' or 'heisenberg'")
 
     def memory(self, replicas: int) -> int:
         """About the most bytes that a batch of this many replicas needs."""

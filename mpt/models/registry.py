@@ -9,8 +9,14 @@ from mpt.models.ising.spec import IsingSpec
 from mpt.models.lennard_jones.spec import LennardJonesSpec
 from mpt.models.model import ModelSpec
 from mpt.models.user.spec import UserSpec
+from mpt.models.vector.spec import VectorSpec
 
-MODELS: dict[str, type[ModelSpec]] = {"ising": IsingSpec, "lennard-jones": LennardJonesSpec}
+MODELS: dict[str, type[ModelSpec]] = {
+    "ising": IsingSpec,
+    "xy": VectorSpec,
+    "heisenberg": VectorSpec,
+    "lennard-jones": LennardJonesSpec,
+}
 
 
 def spec_for(values: Mapping[str, Any]) -> type[ModelSpec]:

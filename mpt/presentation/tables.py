@@ -123,7 +123,9 @@ def summary(result: Analysis) -> Iterator[tuple[str, str]]:
         )
     moves = []
     for name, rates in result.moves.items():
-        if rates.any():
+        if name == "overrelaxation":
+            yield "Over-relaxation", f"{rates.max():.0f} sweeps a round"
+        elif rates.any():
             where = f" at {np.count_nonzero(rates)} of {len(rates)} rungs" * (len(rates) > 1)
             moves.append(f"{name.replace('_', ' ')}, up to {rates.max():.2g} a round{where}")
     if moves:

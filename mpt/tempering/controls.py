@@ -84,7 +84,7 @@ class Controls(Part):
         ladder, own = np.tile(plan.temperatures, len(factors)), slice(self._own.start, self._own.stop)
         replicas = model.replicas(seeds, main.disorder, ladder, self._rungs[self._own])
         betas = np.concatenate([main.betas / factor for factor in factors])
-        self._replicas = replace(replicas, betas=betas, starts=starts[own], clusters=main.clusters)
+        self._replicas = replace(replicas, betas=betas, starts=starts[own], mix=main.mix)
         self._batch = model.batch(self._replicas) if self._own else None
         # They move as the run does, whatever its warm-up tunes.
         self._followed = []

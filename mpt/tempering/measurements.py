@@ -53,9 +53,9 @@ class Measurements(Part):
         if self._connected:
             # Q = (s1 - s3)(s2 - s4)/2 per site, whose square has the mean [(⟨s s⟩ - ⟨s⟩⟨s⟩)²] over pairs of sites.
             fours, words = self._groups["connected"].of(records)
-            q = q.reshape(-1, self._copies - 1, 3)
-            chain = (q[:, :-2] - q[:, 1:-1] + q[:, 2:]).reshape(-1, 3)  # q12 - q23 + q34
-            squares = ((chain - compare(words[3], words[0])[2]) / 2) ** 2
+            q = q.reshape(-1, self._copies - 1, *(shape := q.shape[1:]))
+            chain = (q[:, :-2] - q[:, 1:-1].mT + q[:, 2:]).reshape(-1, *shape)  # q12 - q32 + q34
+            squares = (((chain - compare(words[3], words[0])[2].mT) / 2) ** 2).sum((2, 3))
             moments = squares[:, 0], squares[:, 0] ** 2, squares[:, 1] + squares[:, 2]
             for column, moment in enumerate(moments[: self._connected], VALUES + 1):
                 fours[:, column] = moment

@@ -12,7 +12,7 @@ from mpt.errors import InputError, RunError
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.kernels.step import Step
 from mpt.ladders.path import Path
-from mpt.models.base import SWEEP, Arrays, Clusters
+from mpt.models.base import SWEEP, Arrays, Mix
 from mpt.parallel.team import Team
 from mpt.tempering import loop
 from mpt.tempering.budget import Budget
@@ -49,7 +49,7 @@ class Simulation:
         words = self.measurements.compared_words
         replicas = plan.model.replicas(seeds, disorder, plan.temperatures, journeys.rung, words, method.local_move)
         if method.local_move == SWEEP:
-            replicas = replace(replicas, clusters=Clusters(run.clusters, run.sweeps_per_round, can_tune(run)))
+            replicas = replace(replicas, mix=Mix(run.clusters, run.overrelaxation, run.sweeps_per_round, can_tune(run)))
         with plan.model.blame():
             batch = plan.model.batch(replicas)
             self._controls = (

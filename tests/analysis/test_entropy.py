@@ -14,7 +14,7 @@ from mpt.config import parse_input
 from mpt.errors import InputError
 from mpt.models.base import InfiniteTemperature, System
 from mpt.models.ising import cumulants
-from mpt.models.ising.disorder import hamiltonian
+from mpt.models.spins.disorder import hamiltonian
 from tests.support import ising
 
 POTTS = f"{Path(__file__).parents[2]}/inputs/potts.py:Potts"

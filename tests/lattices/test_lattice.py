@@ -120,7 +120,7 @@ def test_a_new_entry_matches_enumeration_on_the_bit_packed_kernel(toys, name, si
     states = Enumeration(model.sites, bonds, sample.disorder.get("couplings", coupling), field, ladder)
     expected, order = states.means(), states.spins
     if "staggered_magnetization" in names:
-        order = states.spins * (1 - 2.0 * model.lattice.phases(*model.lattice.pattern([True] * 4)[:2], 2))
+        order = states.spins * (1 - 2.0 * model.spec.geometry.phases(*model.spec.geometry.pattern([True] * 4)[:2], 2))
         expected["staggered_magnetization"] = states.weights @ np.abs(order.mean(1))
     if "structure_factor" in names:
         expected["structure_factor"] = states.weights @ np.abs(order @ np.exp(2j * np.pi * places[:, 0] / size[0])) ** 2

@@ -8,7 +8,7 @@ import pytest
 import xarray
 
 import mpt
-from mpt.models.ising.model import LatticeIsing
+from mpt.models.ising.model import Ising
 from mpt.runfile import open_run
 from tests.driver.jobs import glass, run
 from tests.runfile.flips import KINDS, outcomes, prepare, survey
@@ -50,7 +50,7 @@ def test_every_array_has_a_checksum_or_lies_in_a_header_that_has(tmp_path):
 
 def test_xarray_opens_every_group_and_text_comes_back(tmp_path, monkeypatch):
     names = np.array(["Zürich", "", "a b"])
-    monkeypatch.setattr(LatticeIsing, "definition", lambda _: {"names": names, "none": np.zeros(0)})
+    monkeypatch.setattr(Ising, "definition", lambda _: {"names": names, "none": np.zeros(0)})
     path = run(glass(3, sweeps=200), tmp_path / "run.h5").path
     with open_run(path) as stored:
         assert stored.header.definition["names"].tolist() == names.tolist()

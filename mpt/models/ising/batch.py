@@ -103,9 +103,9 @@ class Comparer:
         )
 
     def __call__(self, first: Words, second: Words) -> tuple[Floats, Ints, Floats]:
-        results = self._room(len(first))
-        self._step.on(first, second, *results)()
-        return results
+        values, levels, q = self._room(len(first))
+        self._step.on(first, second, values, levels, q)()
+        return values, levels, q[..., None, None]
 
     def _room(self, pairs: int) -> tuple[Floats, Ints, Floats]:
         return np.empty((pairs, self._columns)), np.empty(pairs, np.int64), np.empty((pairs, 3))

@@ -11,21 +11,22 @@ import numpy as np
 
 from mpt.kernels.arrays import Floats, Ints
 from mpt.models.base import Move, Rates, Replicas
-from mpt.models.ising.clusters import BY_EXTENT, CLUSTERS, COST, COUNTS, FLIPPED, fixed_rates
+from mpt.models.ising.clusters import BY_EXTENT, COUNTS
 from mpt.models.ising.kernel import Kernel
+from mpt.models.spins.rates import CLUSTERS, COST, FLIPPED, fixed_rates
 
 _TRIAL_SHARE, _FIRST_RATE = 0.1, 0.25  # in the warm-up: of the sweeps' time, and before any count
 
 
 def wolff(kernel: Kernel, replicas: Replicas) -> Move | None:
-    asked, sites, flood, rungs = replicas.clusters, len(kernel.position), kernel.flood, len(replicas.betas)
+    asked, sites, flood, rungs = replicas.mix, len(kernel.position), kernel.flood, len(replicas.betas)
     updates, may_pay = int(asked.sweeps_per_round * sites * flood.update_cost(rungs)), flood.may_pay(rungs)
     # Only clusters can turn a loose part that has ordered, however small the system.
-    forced, always = asked.kind == "wolff", kernel.has_loose_parts
+    forced, always = asked.clusters == "wolff", kernel.has_loose_parts
     counts = np.zeros((rungs, COUNTS), np.int64)
-    if asked.kind == "auto" and kernel.keeps_idle_moves and not kernel.orders:
+    if asked.clusters == "auto" and kernel.keeps_idle_moves and not kernel.orders:
         return flood.wolff(replicas, Rates(np.zeros(rungs), counts, for_controls=np.zeros(rungs)))
-    if not (forced or (asked.kind == "auto" and kernel.orders and (always or (asked.tuned and may_pay)))):
+    if not (forced or (asked.clusters == "auto" and kernel.orders and (always or (asked.tuned and may_pay)))):
         return None
     choose = partial(_wolff_rates, flood.squares, sites, asked.sweeps_per_round, updates, forced)
     rates = Rates(choose(counts, False), counts, choose)
@@ -73,12 +74,12 @@ def _wolff_rates(
 
 
 def swendsen_wang(kernel: Kernel, replicas: Replicas) -> Move | None:
-    asked = replicas.clusters.kind == "swendsen-wang"
+    asked = replicas.mix.clusters == "swendsen-wang"
     return kernel.flood.swendsen_wang(replicas, fixed_rates(1.0, replicas)) if asked else None
 
 
 def stiff_bonds(kernel: Kernel, replicas: Replicas) -> Move | None:
-    if not (replicas.clusters.kind == "auto" and kernel.has_loose_parts):
+    if not (replicas.mix.clusters == "auto" and kernel.has_loose_parts):
         return None
     move = kernel.flood.stiff_bonds(replicas)
     if not move and kernel.keeps_idle_moves:

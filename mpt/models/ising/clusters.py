@@ -13,9 +13,9 @@ from mpt.kernels.arrays import Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import draw, to_uniform
 from mpt.models.base import Move, Rates, Replicas
+from mpt.models.spins.rates import CLUSTERS, COST, FLIPPED
 
-# A rung's counts: Wolff clusters, their cost in local updates, and the spins flipped, in all and by log2 of the extent.
-CLUSTERS, COST, FLIPPED, BY_EXTENT = range(4)
+BY_EXTENT = FLIPPED + 1  # a rung's counts go on with the spins flipped by log2 of their cluster's extent
 COUNTS = BY_EXTENT + 32
 EXTENTS = 1.5 * 2.0 ** np.arange(COUNTS - BY_EXTENT)  # the middle of each of those counts
 LEAST_STIFF_RATE = 1 / 16  # updates of the stiff bonds' clusters in a round
@@ -46,10 +46,6 @@ class Flood(ABC):
         """Clusters of the stiff bonds alone, if there are any."""
 
 
-def fixed_rates(rate: float, replicas: Replicas) -> Rates:
-    return Rates(np.full(len(replicas.betas), rate), np.zeros((len(replicas.betas), 0), np.int64))
-
-
 def bond_probability(strength: float) -> float:
     """`strength` is β|J|."""
     return -math.expm1(-2 * strength)
@@ -64,12 +60,6 @@ def flips(cost: float, every_site: bool, streams: Words, replica: int) -> bool:
     if every_site:
         return to_uniform(draw(streams, replica)) < (1 / (1 + math.exp(cost)) if cost else 0.5)
     return cost <= 0 or to_uniform(draw(streams, replica)) < math.exp(-cost)
-
-
-@inline
-def moves_in_round(rate: float, now: int) -> int:
-    """It never depends on the clusters themselves, which would bias the measurement that follows."""
-    return int((now + 1) * rate) - int(now * rate)
 
 
 @inline

@@ -8,16 +8,16 @@ import math
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Step, call
 from mpt.models.base import SWEEP, Replicas
 from mpt.models.ising import lanes
-from mpt.models.ising.kernel import Kernel, aligned_zeros
+from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.lone import Lone
-from mpt.models.ising.network import Couplings, Network
 from mpt.models.ising.running import is_dense
 from mpt.models.ising.single_site import single_site_move
+from mpt.models.spins.network import Couplings, Network
 
 
 def replicas_in_lanes(couplings: Couplings, count: int, betas: Floats) -> int:

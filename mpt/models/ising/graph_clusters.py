@@ -11,18 +11,10 @@ from mpt.kernels.cache import inline
 from mpt.kernels.random import draw, to_uniform
 from mpt.kernels.step import Handle, Step, call
 from mpt.models.base import Move, Rates, Replicas
-from mpt.models.ising.clusters import (
-    EXTENTS,
-    LEAST_STIFF_RATE,
-    Flood,
-    bond_probability,
-    count_cluster,
-    fixed_rates,
-    flips,
-    moves_in_round,
-)
+from mpt.models.ising.clusters import EXTENTS, LEAST_STIFF_RATE, Flood, bond_probability, count_cluster, flips
 from mpt.models.ising.kernel import Kernel
-from mpt.models.ising.network import Couplings, is_down
+from mpt.models.spins.network import Couplings, is_down
+from mpt.models.spins.rates import fixed_rates, moves_in_round
 
 _SPIN_COST = 30  # of a spin in a cluster, in local updates of many replicas
 _SMALL_GRAPH = 1000
@@ -75,7 +67,7 @@ class GraphFlood(Flood):
             return None
         # A level for each factor of four, so that stiff groups within stiff groups come free too.
         levels = stiff * 4.0 ** np.unique((np.frexp(strengths[strengths > stiff] / stiff)[1] - 1) // 2)
-        updates = replicas.clusters.sweeps_per_round * len(self._sites) + 2000  # a round has a fixed cost too
+        updates = replicas.mix.sweeps_per_round * len(self._sites) + 2000  # a round has a fixed cost too
         rates = fixed_rates(np.clip(updates / (5 * _SPIN_COST * len(firsts)), LEAST_STIFF_RATE, 1), replicas)
         return self._move(replicas, rates, _swendsen_wang, firsts, levels=levels)
 

@@ -47,11 +47,3 @@ class Kernel(ABC):
 
     def to_bits(self, row: Words) -> Array:
         return np.unpackbits(row.view(np.uint8), bitorder="little")[self.position]
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
-    """Zeros that start on a cache line, so that no whole vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)

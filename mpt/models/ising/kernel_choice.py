@@ -13,15 +13,15 @@ import numpy as np
 
 from mpt.kernels.arrays import Array
 from mpt.models.base import SWEEP, Replicas
-from mpt.models.ising.hamiltonian import Hamiltonian
 from mpt.models.ising.packable import MAX_CLASSES, MAX_DEGREE, class_count
 from mpt.models.ising.table import IsingTable
+from mpt.models.spins.hamiltonian import Hamiltonian
 
 if TYPE_CHECKING:
     from mpt.models.ising.kernel import Kernel
-    from mpt.models.ising.network import Couplings, Lists, Network
     from mpt.models.ising.packing import Packing
     from mpt.models.ising.uniform import UniformKernel
+    from mpt.models.spins.network import Couplings, Lists, Network
 
 UNIFORM, WEIGHTED, GENERAL = "ising-packed", "ising-weighted", "ising-general"  # as run files name them
 _VERSIONS = {UNIFORM: 2, WEIGHTED: 1, GENERAL: 2}
@@ -57,7 +57,7 @@ class KernelChoice:
         count, name = len(replicas.seeds), self.name(replicas.local)
         kernel: Kernel
         if name == UNIFORM:
-            kernel = uniform = self._uniform(hamiltonian, count, self._spec.magnitude or 0.0, self._spec.field)
+            kernel = uniform = self._uniform(hamiltonian, count, self._spec.magnitude or 0.0, self._spec.uniform_field)
             if len(self._packing.lattice.cell.bonds) <= _MOST_TILED_KINDS and self._packing.lattice.basis <= 64:
                 uniform.flood = TileFlood(uniform)
                 return uniform
@@ -120,13 +120,13 @@ class KernelChoice:
 
     @cached_property
     def _network(self) -> Network:
-        from mpt.models.ising.network import Network
+        from mpt.models.spins.network import Network
 
         return Network(self._sites, self._edges()[self._inside])
 
     @cached_property
     def _packed_lists(self) -> Lists:
-        from mpt.models.ising.network import Lists
+        from mpt.models.spins.network import Lists
 
         return Lists(64 * self._packing.words, self._packing.position, self._edges()[self._inside])
 
@@ -137,6 +137,6 @@ def _fastest(spec: IsingTable) -> str:
         return GENERAL
     regular = spec.whole and len({kind.strength != 0 for kind in spec.kinds}) == len({*map(len, lattice.links)}) == 1
     alike = spec.magnitude is not None and not spec.random_fields
-    if alike and class_count(lattice.degree, spec.field, regular) <= MAX_CLASSES:
+    if alike and class_count(lattice.degree, spec.uniform_field, regular) <= MAX_CLASSES:
         return UNIFORM
     return WEIGHTED if lattice.sites >= _FEWEST_WEIGHTED_SITES else GENERAL

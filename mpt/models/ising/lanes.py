@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, sfc, store_state
 from mpt.kernels.step import Step
@@ -22,8 +22,7 @@ from mpt.kernels.vector import (
     store,
     to_bits,
 )
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, aligned_zeros
-from mpt.models.ising.network import Couplings
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE
 from mpt.models.ising.rough import (
     accepts_exactly,
     add_exactly,
@@ -34,6 +33,7 @@ from mpt.models.ising.rough import (
     sum_error,
     with_bit,
 )
+from mpt.models.spins.network import Couplings
 
 GROUP = 16  # replicas in a vector
 _U = np.uint64

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.random import sfc
 from mpt.kernels.step import Step
 from mpt.kernels.vector import astype, from_bits, lane_sum, load, multiply_add, rarely, select, splat
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, aligned_zeros
-from mpt.models.ising.network import Couplings, is_down
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE
 from mpt.models.ising.rough import (
     accepts_exactly,
     add_exactly,
@@ -26,6 +25,7 @@ from mpt.models.ising.rough import (
     with_bit,
 )
 from mpt.models.ising.running import BLOCK, Running, add_far, add_near, catch_up, running_fields
+from mpt.models.spins.network import Couplings, is_down
 
 _U = np.uint64
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Words
+from mpt.kernels.arrays import Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.step import Step
 from mpt.kernels.vector import Vector, funnel, load, splat, store, view
-from mpt.models.ising.kernel import Kernel, aligned_zeros
+from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.packing import LANES, MARGIN, MASK, SHIFT, SOURCE, Packing, Terms
 
 _U = np.uint64

@@ -16,10 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline, jit
 from mpt.lattices.lattice import Lattice
-from mpt.models.ising.kernel import aligned_zeros
 from mpt.models.ising.tiles import Tiles, cut_into_tiles
 
 LANES = 8

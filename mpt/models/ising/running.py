@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Words
+from mpt.kernels.arrays import Array, Words, aligned_zeros
 from mpt.kernels.bits import lowest_bit
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Known
 from mpt.kernels.vector import Vector, astype, load, store
-from mpt.models.ising.kernel import aligned_zeros
-from mpt.models.ising.network import Couplings
+from mpt.models.spins.network import Couplings
 
 BLOCK = 16  # sites in a vector
 _LISTED, _PAIRED, _DENSE = range(3)  # forms of the weights: beside a list of targets; each with its target; a matrix

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, sfc, store_state
 from mpt.kernels.step import Step
 from mpt.kernels.vector import astype, load, rarely, store
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import aligned_zeros
 from mpt.models.ising.lanes import GROUP, LaneSpins, energy_change, spin
 from mpt.models.ising.rough import accepts_exactly, allowance, sum_error
 

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Words
+from mpt.kernels.arrays import Array, Floats, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.vector import astype, from_bits, lane, lane_sum, load, popcount, scratch, select, splat, store, view
 from mpt.lattices.lattice import Lattice
 from mpt.lattices.waves import WAVE_SCALE, Wave
-from mpt.models.ising.kernel import aligned_zeros
 
 _U = np.uint64
 _LANES = 8

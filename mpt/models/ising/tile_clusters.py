@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.bits import deposit, extract, lowest_bit, rotate
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
@@ -16,21 +16,12 @@ from mpt.kernels.random import draw, to_uniform
 from mpt.kernels.step import Step
 from mpt.kernels.vector import load, popcount, scratch, store
 from mpt.models.base import Move, Rates, Replicas
-from mpt.models.ising.clusters import (
-    EXTENTS,
-    LEAST_STIFF_RATE,
-    Flood,
-    bond_probability,
-    count_cluster,
-    fixed_rates,
-    flips,
-    moves_in_round,
-)
+from mpt.models.ising.clusters import EXTENTS, LEAST_STIFF_RATE, Flood, bond_probability, count_cluster, flips
 from mpt.models.ising.coins import ODDS_WORDS, STREAMS, set_odds, thresholds_for, toss
-from mpt.models.ising.kernel import aligned_zeros
 from mpt.models.ising.packing import LANES, MARGIN
 from mpt.models.ising.tiles import BONDS, NEGATIVE, TARGET, Tiles
 from mpt.models.ising.uniform import UniformKernel
+from mpt.models.spins.rates import fixed_rates, moves_in_round
 
 _U = np.uint64
 _SPINS, _SEEN, _DONE, _OPEN = range(4)  # a tile's row; its open inner bonds and links follow, then the links' targets

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.step import Known, Step
 from mpt.kernels.vector import Vector, fence, load, popcount, scratch, splat, store
 from mpt.models.base import Replicas
 from mpt.models.ising.coins import ODDS_WORDS, STREAMS, set_odds, thresholds_for, toss
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, aligned_zeros
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE
 from mpt.models.ising.packable import MAX_CLASSES, class_count
 from mpt.models.ising.packed import PackedKernel, PackedSpins, fill_rows, first_lane, opposing
 from mpt.models.ising.packing import LANES, LAST, NEGATIVE, Packing

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.random import load_state, sfc, store_state
 from mpt.kernels.step import Known, Step
 from mpt.kernels.vector import from_bits, lane_sum, load, multiply_add, rarely, scratch, select, splat, store, view
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE, aligned_zeros
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE
 from mpt.models.ising.packable import MAX_DEGREE
 from mpt.models.ising.packed import PackedKernel, PackedSpins, fill_rows, first_lane, opposing
 from mpt.models.ising.packing import DIRECTION, LANES, Packing, distinct

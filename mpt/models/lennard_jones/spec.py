@@ -20,7 +20,9 @@ class LennardJonesSpec(ModelSpec, frozen=True, kw_only=True):
 
         return Batched(self, LennardJones(self.atoms, self.radius), kernel=("lennard-jones", 1))
 
-    def state_text(self, state: Arrays, facts: dict[str, Any], definition: Arrays, minimise: bool) -> str:
+    def state_text(
+        self, state: Arrays, facts: dict[str, Any], definition: Arrays, disorder: Arrays, minimise: bool
+    ) -> str:
         from mpt.models.lennard_jones.structure import to_xyz
 
         title, comment, atoms = to_xyz(state["positions"], minimise).split("\n", 2)

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import mpt
-from mpt.models.ising.clusters import CLUSTERS
+from mpt.models.spins.rates import CLUSTERS
 from mpt.presentation.tables import summary
 from tests.sampling import bonds_of, finish, saved, simulation
 from tests.support import ising

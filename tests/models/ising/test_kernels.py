@@ -39,7 +39,7 @@ def test_measurements_are_those_of_the_configuration(shape, coupling, kernel):
     batch, replicas = batch_of(model, list(range(30, 39)))
     batch.local(3)
     batch.measure(1)
-    spins, edges = batch.configuration(8)["spins"].ravel().astype(float), model.lattice.edges()
+    spins, edges = batch.configuration(8)["spins"].ravel().astype(float), model.spec.geometry.edges()
     measured = dict(zip(["energy", *model.system.observables], replicas.values[8], strict=True))
     energy = -(replicas.disorder.get("couplings", coupling) * spins[edges].prod(1)).sum()
     assert measured["energy"] == pytest.approx(energy, rel=0, abs=1e-10 * (coupling == "gaussian"))

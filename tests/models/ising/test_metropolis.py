@@ -8,9 +8,9 @@ from scipy.sparse import coo_array
 
 from mpt.lattices.cells import CELLS
 from mpt.models.ising import exact, metropolis, uniform
-from mpt.models.ising.network import Lists
 from mpt.models.ising.packing import NEGATIVE, Packing
 from mpt.models.ising.spec import IsingSpec
+from mpt.models.spins.network import Lists
 from tests.lattices.test_lattice import TOYS
 from tests.sampling import Enumeration, bonds_of
 
@@ -62,7 +62,7 @@ def test_the_scalar_kernel_matches_enumeration():
 @cache
 def reference(spec, temperature):
     model = spec.build()
-    edges, couplings = model.lattice.edges(), model.disorder(0).get("couplings", spec.coupling)
+    edges, couplings = model.spec.geometry.edges(), model.disorder(0).get("couplings", spec.coupling)
     start = np.random.default_rng(2).choice(np.int8([-1, 1]), model.sites)
     return (
         edges,

@@ -4,12 +4,12 @@ import numpy as np
 
 from mpt.kernels.arrays import Array
 from mpt.lattices.lattice import Lattice
-from mpt.models.ising.table import IsingTable
+from mpt.models.spins.table import SpinTable
 
 _WEAK = 1 / 3  # of the strongest coupling
 
 
-def mean_couplings(spec: IsingTable) -> Array:
+def mean_couplings(spec: SpinTable) -> Array:
     """Over the disorder, for each kind of bond."""
     means = {
         None: 1.0,
@@ -19,7 +19,7 @@ def mean_couplings(spec: IsingTable) -> Array:
     return np.array([kind.strength * means[kind.distribution] for kind in spec.kinds])
 
 
-def natural_order(spec: IsingTable) -> tuple[int, Lattice]:
+def natural_order(spec: SpinTable) -> tuple[int, Lattice]:
     """1 for a ferromagnet, -1 for an antiferromagnet on two sublattices, or 0; and the bonds that decide that.
 
     Those are all of them if they agree, or else the first neighbours.
@@ -33,7 +33,7 @@ def natural_order(spec: IsingTable) -> tuple[int, Lattice]:
     return 0, lattice
 
 
-def ground_state(spec: IsingTable) -> Array | None:
+def ground_state(spec: SpinTable) -> Array | None:
     """A bit for each site, set where the spin is down; None if the model is frustrated."""
     if spec.random_fields or "gaussian" in spec.distributions or spec.negative_share not in (None, 0, 1):
         return None
@@ -43,19 +43,19 @@ def ground_state(spec: IsingTable) -> Array | None:
         holds = [sum(against[kind] for _, kind, *_ in links) for links in bonded.links]
     else:
         holds = [bonded.degree * against[0]]
-    if abs(spec.field) >= max(holds):
-        return np.full(bonded.sites, spec.field < 0, np.uint8)
+    if abs(spec.uniform_field) >= max(holds):
+        return np.full(bonded.sites, spec.uniform_field < 0, np.uint8)
     if not isinstance(bonded, Lattice):
         return None
     kinds = np.flatnonzero(couplings).tolist()
     found = bonded.with_bonds([bonded.cell.bonds[kind] for kind in kinds]).pattern(list(couplings[kinds] < 0))
     # A field frustrates an antiferromagnet whose sites are not all alike.
-    if not found or (spec.field and (spec.dilution or not np.allclose(holds, holds[0], atol=0))):
+    if not found or (spec.uniform_field and (spec.dilution or not np.allclose(holds, holds[0], atol=0))):
         return None
     return bonded.phases(found.steps, found.shifts, 2)
 
 
-def has_loose_parts(spec: IsingTable) -> bool:
+def has_loose_parts(spec: SpinTable) -> bool:
     """Whether only weak bonds, or none, join some parts of the lattice to the rest, as with dimers or layers."""
     lattice = spec.geometry
     sizes = np.abs([kind.strength for kind in spec.kinds]) * np.sign(lattice.bond_counts())

@@ -1,4 +1,4 @@
-"""Neighbour lists for any graph, in the order that the general kernel visits the sites."""
+"""Neighbour lists for any graph, in the order that a kernel visits the sites."""
 
 import math
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Network:
     def __init__(self, sites: int, edges: Array) -> None:
         ends, others = edges.T.ravel(), edges[:, ::-1].T.ravel()
         degrees = np.bincount(ends, minlength=sites)
-        colours = _colour(np.r_[0, degrees.cumsum()], others[np.argsort(ends, kind="stable")].astype(np.int32))
+        colours = colour(np.r_[0, degrees.cumsum()], others[np.argsort(ends, kind="stable")].astype(np.int32))
         # Equal degrees in a row also make the loops over neighbours predictable.
         order = np.lexsort((degrees, colours))
         self.position, self.ends_colour = np.argsort(order), np.diff(colours[order], append=-1) != 0
@@ -78,7 +78,7 @@ def is_down(row: Words, position: int) -> int:
 
 
 @jit
-def _colour(starts: Array, neighbours: Array) -> Array:
+def colour(starts: Array, neighbours: Array) -> Array:
     """Give each site in turn the lowest colour that none of its neighbours has."""
     sites = len(starts) - 1
     colours, blocked_for = np.zeros(sites, np.int64), np.zeros(sites + 2, np.int64)

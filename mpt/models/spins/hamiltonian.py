@@ -1,4 +1,4 @@
-"""One sample's Hamiltonian, H = -sum J s s - sum h s, as the kernels get it."""
+"""One sample's Hamiltonian, H = -sum J s s - sum h s, as the kernels get it. Vector spins add to it."""
 
 from typing import NamedTuple
 

@@ -5,18 +5,19 @@ import numpy as np
 from mpt.kernels.arrays import Array
 from mpt.lattices.lattice import Lattice
 from mpt.models.base import Arrays
-from mpt.models.ising.hamiltonian import Hamiltonian, compact
-from mpt.models.ising.table import IsingTable
+from mpt.models.spins.hamiltonian import Hamiltonian, compact
+from mpt.models.spins.table import SpinTable
 
 
-def draw(spec: IsingTable, random: np.random.Generator) -> Arrays:
+def draw(spec: SpinTable, random: np.random.Generator) -> Arrays:
     """Each kind has a stream of its own, so that adding one leaves the others as they were."""
     (for_sites, for_fields), sites, drawn = random.spawn(2), spec.bonded.sites, {}
     if spec.dilution:
         drawn["present"] = (for_sites.random(sites) >= spec.dilution).view(np.int8)
     if given := spec.random_fields:
-        fields = _numbers(given.distribution, for_fields, sites, 0.5) * compact(given.strength)
-        drawn["fields"] = fields * drawn.get("present", 1)
+        fields = _numbers(given.distribution, for_fields, spec.components * sites, 0.5) * compact(given.strength)
+        drawn["fields"] = np.ascontiguousarray((fields.reshape(-1, sites) * drawn.get("present", 1)).T)
+        drawn["fields"] = drawn["fields"] if spec.components > 1 else drawn["fields"].ravel()
     if spec.distributions:
         kinds = spec.kinds
         cells = spec.bonded.bonds // len(kinds)
@@ -33,7 +34,7 @@ def draw(spec: IsingTable, random: np.random.Generator) -> Arrays:
     return drawn
 
 
-def hamiltonian(spec: IsingTable, disorder: Arrays) -> Hamiltonian:
+def hamiltonian(spec: SpinTable, disorder: Arrays) -> Hamiltonian:
     """For a model that is not a graph."""
     present, bonded = disorder.get("present"), spec.bonded
     couplings: float | Array
@@ -43,9 +44,12 @@ def hamiltonian(spec: IsingTable, disorder: Arrays) -> Hamiltonian:
         couplings = strengths[0]
     else:
         couplings = _where_bonded(spec, np.tile(compact(np.array(strengths)), bonded.bonds // len(strengths)), present)
-    fields: float | Array = spec.field
-    if "fields" in disorder or (present is not None and spec.field):
-        fields = compact((disorder.get("fields", 0.0) + np.float64(spec.field)) * disorder.get("present", 1))
+    fields: float | Array = spec.uniform_field
+    drawn = disorder.get("fields") if spec.components == 1 else None  # a vector's random field has no one axis
+    if drawn is not None or (present is not None and spec.uniform_field):
+        fields = compact(
+            ((0.0 if drawn is None else drawn) + np.float64(spec.uniform_field)) * disorder.get("present", 1)
+        )
     return Hamiltonian(couplings, fields, None if present is None else present.astype(bool))
 
 
@@ -55,7 +59,7 @@ def _numbers(distribution: str, random: np.random.Generator, count: int, negativ
     return 1 - 2 * (random.random(count) < negative_share).view(np.int8)
 
 
-def _where_bonded(spec: IsingTable, couplings: Array, present: Array | None) -> Array:
+def _where_bonded(spec: SpinTable, couplings: Array, present: Array | None) -> Array:
     """Clear, in place, the couplings that cross an open edge or touch an empty site."""
     bonded = spec.bonded
     if isinstance(bonded, Lattice) and not all(bonded.periodic):

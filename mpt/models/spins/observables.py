@@ -1,4 +1,4 @@
-"""The names of what an Ising model measures, in the order of their columns."""
+"""The names of what is measured of all spins, in the order of their columns."""
 
 from typing import NamedTuple
 

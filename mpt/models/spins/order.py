@@ -1,14 +1,14 @@
-"""The waves that an Ising model's order parameter m is made of: m² = Σ |(1/N) Σ s exp(2πi q·r)|², over the waves."""
+"""The waves that the order parameter m is made of: m² = Σ |(1/N) Σ s exp(2πi q·r)|², over the waves."""
 
 import numpy as np
 
 from mpt.lattices.waves import Wave, wave_at
-from mpt.models.ising.ground import natural_order
-from mpt.models.ising.observables import Observed
-from mpt.models.ising.table import IsingTable
+from mpt.models.spins.ground import natural_order
+from mpt.models.spins.observables import Observed
+from mpt.models.spins.table import SpinTable
 
 
-def waves_of(spec: IsingTable, observed: Observed) -> list[Wave]:
+def waves_of(spec: SpinTable, observed: Observed) -> list[Wave]:
     """Those of m, unless that is the plain magnetisation; then those beside them that ξ needs."""
     if not spec.has_geometry:
         return []

@@ -1,0 +1,74 @@
+"""From a replica's memory to plain rows of slots: a group's spins and their local fields. And new spins back."""
+
+import numpy as np
+
+from mpt.kernels.arrays import Array
+from mpt.kernels.cache import inline
+from mpt.kernels.vector import Vector, fused, lane_sum, load, splat
+from mpt.models.vector.layout import END_ENTRY, FIRST_ENTRY, NO_RING, POSITION, RING, SLOT, Bonds, Segments
+from mpt.models.vector.triples import Triple, load_triple, plus, scaled_onto, store_triple
+
+_U = np.uint64
+
+
+@inline
+def fetch(
+    segments: Segments, bonds: Bonds, n: int, spins: Array, group: int, own: Array, fields: Array, start: int
+) -> None:
+    """Write the group's spins to `own`, and what their bonds add to their fields to `fields`, from slot `start` on.
+
+    A short segment writes past its end, where the next one begins.
+    """
+    lanes, zero = segments.fetched, splat(np.float32(0), segments.fetched)
+    for segment in range(_U(segments.groups[_U(group)]), _U(segments.groups[_U(group + 1)])):
+        row = segments.table[segment]
+        entry, even, odd = np.int64(row[FIRST_ENTRY]), (zero, zero, zero), (zero, zero, zero)
+        while True:  # two sums, so that one adds while the other waits
+            even, odd = _add(segments, bonds, n, spins, entry, even), _add(segments, bonds, n, spins, entry + 1, odd)
+            entry += 2
+            if entry >= row[END_ENTRY]:
+                break
+        x, y, z = plus(even, odd)
+        if len(lanes) > len(segments.width):
+            x, y, z = splat(lane_sum(x), lanes), splat(lane_sum(y), lanes), splat(lane_sum(z), lanes)
+        store_triple(fields, start + row[SLOT], (x, y, z), n)
+        store_triple(own, start + row[SLOT], load_triple(spins, np.int64(row[POSITION]), lanes, n), n)
+
+
+@inline
+def _add(segments: Segments, bonds: Bonds, n: int, spins: Array, entry: int, total: Triple) -> Triple:
+    lanes = segments.fetched
+    others = load_triple(spins, np.int64(segments.sources[_U(entry)]), lanes, n)
+    scale = load(bonds.scales, entry * len(lanes), lanes) if bonds.by_lane else splat(bonds.scales[_U(entry)], lanes)
+    if bonds.has_matrices:
+        at = 9 * np.int64(bonds.directions[_U(entry)])
+        others = _row(bonds, at, others, n), _row(bonds, at + 3, others, n), _row(bonds, at + 6, others, n)
+    return scaled_onto(scale, others, total)
+
+
+@inline
+def _row(bonds: Bonds, at: int, spins: Triple, n: int) -> Vector:
+    plane = fused(spins[1], bonds.matrices[_U(at + 1)], spins[0] * bonds.matrices[_U(at)])
+    return fused(spins[2], bonds.matrices[_U(at + 2)], plane) if n == 3 else plane
+
+
+@inline
+def put(segments: Segments, n: int, spins: Array, group: int, own: Array) -> None:
+    for segment in range(_U(segments.groups[_U(group)]), _U(segments.groups[_U(group + 1)])):
+        row = segments.table[segment]
+        store_triple(spins, np.int64(row[POSITION]), load_triple(own, np.int64(row[SLOT]), segments.width, n), n)
+        close(segments, n, spins, np.int64(row[RING]))
+
+
+@inline
+def close(segments: Segments, n: int, spins: Array, ring: int) -> None:
+    if len(segments.width) > 1 and ring != NO_RING:
+        store_triple(spins, ring + segments.ring, load_triple(spins, ring, segments.width, n), n)
+
+
+@inline
+def fetch_all(segments: Segments, bonds: Bonds, n: int, spins: Array, own: Array, fields: Array) -> None:
+    for group in range(len(segments.groups) - 1):
+        fetch(segments, bonds, n, spins, group, own, fields, np.int64(segments.slots[_U(group)]))
+    zero = splat(np.float32(0), segments.fetched)
+    store_triple(own, np.int64(segments.slots[-1]), (zero, zero, zero), n)

@@ -1,0 +1,54 @@
+"""The keys of `[model]` that only vector spins have."""
+
+import math
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from mpt.errors import InputError
+from mpt.kernels.arrays import Floats
+from mpt.lattices.keys import Energy, Row
+from mpt.models.spins.spec import SpinSpec
+
+
+class VectorTable(SpinSpec, frozen=True, kw_only=True):
+    kind: Literal["xy", "heisenberg"]
+    field: Energy | Row = 0.0  # type: ignore[assignment]
+    anisotropy: Energy = 0.0
+
+    def __post_init__(self) -> None:
+        n = self.components
+        if isinstance(self.field, tuple) and (len(self.field) not in (n, 3) or any(self.field[n:])):
+            raise InputError(f"model.field of {self.kind} spins is a number, or a list of {n}")
+        if self.anisotropy and n == 2:
+            raise InputError(
+                "model.anisotropy acts on S_z, which xy spins lack; a matrix as coupling can favour an axis"
+            )
+        super().__post_init__()
+
+    @property
+    def components(self) -> int:
+        return 2 if self.kind == "xy" else 3
+
+    @property
+    def uniform_field(self) -> float:
+        return (math.hypot(*self.field) if isinstance(self.field, tuple) else self.field) / self.energy_unit
+
+    @property
+    def field_axis(self) -> Floats:
+        """What `magnetization`, and a graph's fields, point along."""
+        if isinstance(self.field, tuple) and any(self.field):
+            return np.divide(self.field[: self.components], math.hypot(*self.field))
+        return np.eye(self.components)[0 if self.kind == "xy" else 2]
+
+    @cached_property
+    def matrices(self) -> Floats | None:
+        """By kind of bond; None if all couplings are numbers."""
+        if self.graph is not None or not any(kind.matrix for kind in self.kinds):
+            return None
+        return np.array([kind.matrix or np.eye(self.components) for kind in self.kinds])
+
+    @property
+    def isotropic(self) -> bool:
+        return self.matrices is None and not self.anisotropy
