@@ -13,6 +13,8 @@ PARTS = (
     "replicas",
     "lattices",
     "release",
+    "vector_rates",
+    "vector_critical",
     "own_models",
     "scaling",
     "commands",

@@ -12,27 +12,40 @@ _U = np.uint64
 
 
 @inline
+def bond_field(segments: Segments, bonds: Bonds, n: int, spins: Array, segment: int) -> Triple:
+    """What its bonds add to the local field of each site of a segment."""
+    lanes, row, zero = segments.fetched, segments.table[_U(segment)], splat(np.float32(-0.0), segments.fetched)
+    entry, total = np.int64(row[FIRST_ENTRY]), (zero, zero, zero)
+    while True:
+        part = zero, zero, zero  # apart from the total, so that one chunk need not wait for the last
+        for index in range(len(segments.chunk)):
+            part = _add(segments, bonds, n, spins, entry + index, part)
+        entry, total = entry + len(segments.chunk), plus(total, part)
+        if entry >= row[END_ENTRY]:
+            break
+    x, y, z = total
+    if len(lanes) > len(segments.width):
+        return splat(lane_sum(x), lanes), splat(lane_sum(y), lanes), splat(lane_sum(z), lanes)
+    return x, y, z
+
+
+@inline
+def members(segments: Segments, group: int) -> range:
+    return range(_U(segments.groups[_U(group)]), _U(segments.groups[_U(group + 1)]))
+
+
+@inline
 def fetch(
     segments: Segments, bonds: Bonds, n: int, spins: Array, group: int, own: Array, fields: Array, start: int
 ) -> None:
-    """Write the group's spins to `own`, and what their bonds add to their fields to `fields`, from slot `start` on.
+    """Write the group's spins to `own`, and their `bond_field` to `fields`, from slot `start` on.
 
     A short segment writes past its end, where the next one begins.
     """
-    lanes, zero = segments.fetched, splat(np.float32(0), segments.fetched)
-    for segment in range(_U(segments.groups[_U(group)]), _U(segments.groups[_U(group + 1)])):
-        row = segments.table[segment]
-        entry, even, odd = np.int64(row[FIRST_ENTRY]), (zero, zero, zero), (zero, zero, zero)
-        while True:  # two sums, so that one adds while the other waits
-            even, odd = _add(segments, bonds, n, spins, entry, even), _add(segments, bonds, n, spins, entry + 1, odd)
-            entry += 2
-            if entry >= row[END_ENTRY]:
-                break
-        x, y, z = plus(even, odd)
-        if len(lanes) > len(segments.width):
-            x, y, z = splat(lane_sum(x), lanes), splat(lane_sum(y), lanes), splat(lane_sum(z), lanes)
-        store_triple(fields, start + row[SLOT], (x, y, z), n)
-        store_triple(own, start + row[SLOT], load_triple(spins, np.int64(row[POSITION]), lanes, n), n)
+    for segment in members(segments, group):
+        slot, position = start + segments.table[segment, SLOT], np.int64(segments.table[segment, POSITION])
+        store_triple(own, slot, load_triple(spins, position, segments.fetched, n), n)
+        store_triple(fields, slot, bond_field(segments, bonds, n, spins, segment), n)
 
 
 @inline
@@ -53,11 +66,10 @@ def _row(bonds: Bonds, at: int, spins: Triple, n: int) -> Vector:
 
 
 @inline
-def put(segments: Segments, n: int, spins: Array, group: int, own: Array) -> None:
-    for segment in range(_U(segments.groups[_U(group)]), _U(segments.groups[_U(group + 1)])):
-        row = segments.table[segment]
-        store_triple(spins, np.int64(row[POSITION]), load_triple(own, np.int64(row[SLOT]), segments.width, n), n)
-        close(segments, n, spins, np.int64(row[RING]))
+def put(segments: Segments, n: int, spins: Array, segment: int, new: Triple) -> None:
+    row = segments.table[_U(segment)]
+    store_triple(spins, np.int64(row[POSITION]), new, n)
+    close(segments, n, spins, np.int64(row[RING]))
 
 
 @inline

@@ -17,6 +17,7 @@ from mpt.models.spins.network import Lists, Network
 from mpt.models.vector.triples import Lanes
 
 SEGMENT, GROUP_SITES = 8, 256
+_CHUNK = 4  # on a graph
 # A segment's first position; its first slot within its group; its sites; its entries; and its ring's first position,
 # if moving it leaves that ring to be closed (see `rings.py`).
 POSITION, SLOT, COUNT, FIRST_ENTRY, END_ENTRY, RING = range(6)
@@ -27,9 +28,10 @@ class Segments(NamedTuple):
     table: Array  # (segment, column)
     groups: Array  # (group + 1,): its first segment
     slots: Array  # (group + 1,): its first slot
-    sources: Array  # (entry,): the position of the first of some neighbours. A segment has an even number of entries
+    sources: Array  # (entry,): the position of the first of some neighbours
     width: Lanes  # of a segment
     fetched: Lanes  # of an entry. If that is wider, its lanes are all neighbours of the segment's one site
+    chunk: Lanes  # a segment's entries come in whole chunks of so many
     ring: int  # the sites of one
 
 
@@ -55,14 +57,17 @@ class Layout(ABC):
     def bond_of(self) -> Array:
         """(entry, lane): the bond, or -1 for none."""
 
-    def _arrange(self, table: Array, colours: Array, sources: Array, lanes: tuple[int, int], ring: int) -> Array:
-        """Put the segments into groups. Returns the order in which they are visited."""
+    def _arrange(self, table: Array, colours: Array, sources: Array, lanes: tuple[int, ...], ring: int) -> Array:
+        """Put the segments into groups. Returns the order in which they are visited. `lanes` has three lengths."""
         visit = np.argsort(colours, kind="stable")
         table, colours = table[visit], colours[visit]
         in_colour = np.arange(len(table)) - np.searchsorted(colours, colours)
         groups = np.append(np.flatnonzero(in_colour % (GROUP_SITES // lanes[0]) == 0), len(table))
         firsts = np.append(0, table[:, COUNT].cumsum())
         table[:, SLOT] = firsts[:-1] - np.repeat(firsts[groups[:-1]], np.diff(groups))
+        closing = np.flatnonzero(table[:, RING] != NO_RING)
+        again = (np.diff(table[closing, RING]) == 0) & (np.diff(np.searchsorted(groups, closing, "right")) == 0)
+        table[closing[:-1][again], RING] = NO_RING  # once in a group is enough
         positions = np.repeat(table[:, POSITION] - firsts[:-1], table[:, COUNT]) + np.arange(firsts[-1])
         self.order = self.site_at[positions]
         arrays = (np.ascontiguousarray(each, np.int32) for each in (table, groups, firsts[groups], sources.ravel()))
@@ -94,7 +99,8 @@ class Layout(ABC):
         """`couplings` is by (cell, kind of bond), with one row if all cells are alike. `factors` is by direction."""
         by_lane = len(couplings) > 1 or len(self.segments.fetched) > len(self.segments.width)
         if by_lane:
-            scales = np.append(couplings, 0).astype(np.float32)[self.bond_of()]
+            each = couplings if len(couplings) > 1 else np.full(len(self.edges), couplings[0, 0])
+            scales = np.append(each, 0).astype(np.float32)[self.bond_of()]
         else:
             scales = np.append(couplings[0], 0)[self.directions >> 1, None]
         if factors is not None:
@@ -113,11 +119,11 @@ class GraphLayout(Layout):
     def __init__(self, sites: int, edges: Array) -> None:
         network, self.edges = Network(sites, edges), edges
         self.position, self.lists = network.position, network.lists
-        self.site_at = np.pad(np.argsort(self.position), (0, 2 * SEGMENT + -sites % (2 * SEGMENT)))
+        self.site_at = np.pad(np.argsort(self.position), (0, SEGMENT + -sites % (_CHUNK * SEGMENT)))
         listed = self.lists.couplings(np.arange(len(edges)), 0.0)
         owners, degrees = listed.owners(), np.diff(listed.starts).astype(int)
         lanes = SEGMENT if 2 * SEGMENT * len(edges) > sites**2 else 1
-        counts = np.maximum(degrees + degrees % 2, 2) if lanes == 1 else np.full(sites, -(-sites // (2 * lanes)) * 2)
+        counts = -(-(np.maximum(degrees, 1) if lanes == 1 else np.full(sites, sites)) // (_CHUNK * lanes)) * _CHUNK
         ends = counts.cumsum()
         self._bond_of = np.full((ends[-1], lanes), -1, np.int32)
         if lanes == 1:
@@ -130,7 +136,7 @@ class GraphLayout(Layout):
         self.directions = np.where(self._bond_of[:, 0] < 0, -1, 0).astype(np.int32)
         columns = np.broadcast_arrays(np.arange(sites), 0, 1, ends - counts, ends, NO_RING)
         colours = np.cumsum(network.ends_colour) - network.ends_colour
-        self._arrange(np.stack(columns, 1), colours, sources, (1, lanes), 0)
+        self._arrange(np.stack(columns, 1), colours, sources, (1, lanes, _CHUNK), 0)
 
     def bond_of(self) -> Array:
         return self._bond_of

@@ -17,7 +17,8 @@ from mpt.lattices.lattice import Lattice
 from mpt.models.spins.network import colour
 from mpt.models.vector.layout import NO_RING, SEGMENT, Layout
 
-_MOST_TRIED = 4096
+_MOST_TRIED, _LONGEST_CHUNK = 4096, 12
+_CLOSING = 0.2  # the cost of closing a ring, in segments
 
 
 class RingLayout(Layout):
@@ -38,7 +39,8 @@ class RingLayout(Layout):
         self.cells = cells[:, along[:, None] + np.minimum(range(SEGMENT), counts[:, None] - 1)].reshape(-1, SEGMENT)
         self.counts = np.tile(counts, len(cells))
 
-        entries = max(2, lattice.degree + lattice.degree % 2)
+        chunk = lattice.degree if lattice.degree <= _LONGEST_CHUNK else 8
+        entries = -(-lattice.degree // chunk) * chunk
         neighbours = np.repeat(self.cells[None, :, None] * basis, entries, 2) + np.arange(basis)[:, None, None, None]
         directions = np.full((basis, len(self.cells), entries), -1, np.int32)
         for place, links in enumerate(lattice.links):
@@ -50,10 +52,10 @@ class RingLayout(Layout):
         colours = colour(np.arange(0, beside.size + 1, entries * SEGMENT), beside.astype(np.int32))
 
         firsts = np.arange(0, len(positions), entries).reshape(-1, pieces)
-        used = np.repeat([max(2, len(links) + len(links) % 2) for links in lattice.links], len(cells))[:, None]
+        used = np.repeat([max(1, -(-len(links) // chunk)) * chunk for links in lattice.links], len(cells))[:, None]
         closes = np.where((along == 0) | (counts < SEGMENT), starts, NO_RING)
         table = np.stack(np.broadcast_arrays(starts + along, 0, counts, firsts, firsts + used, closes), -1)
-        visit = self._arrange(table.reshape(-1, 6), colours, positions[:, 0], (SEGMENT, SEGMENT), ring)
+        visit = self._arrange(table.reshape(-1, 6), colours, positions[:, 0], (SEGMENT, SEGMENT, chunk), ring)
         self.places = (visit // len(self.cells)).astype(np.int32)  # of each segment
 
     def sites_at(self, place: int, offset: Sequence[int]) -> Array:
@@ -87,7 +89,7 @@ def best_step(lattice: Lattice) -> tuple[Ints, int]:
     alike = np.reshape([offset for first, second, offset in lattice.cell.bonds if first == second], (-1, len(lengths)))
     bonded = np.isin(cell(apart[:, None, None] * steps), cell(np.vstack([alike, -alike]).astype(int)))
     works = ~(bonded & (apart[:, None] < rings)).any(0)
-    best = np.argmax(works * np.minimum(rings / -(-rings // SEGMENT), 0.95 * SEGMENT))
+    best = np.argmax(works * np.minimum(rings / (np.ceil(rings / SEGMENT) + _CLOSING), 0.95 * SEGMENT))
     return steps[best], int(rings[best])
 
 
