@@ -15,6 +15,7 @@ PARTS = (
     "release",
     "vector_rates",
     "vector_critical",
+    "vector_answers",
     "own_models",
     "scaling",
     "commands",
