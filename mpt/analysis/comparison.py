@@ -7,14 +7,19 @@ import numpy as np
 
 from mpt.analysis.crossings import find_crossing
 from mpt.analysis.result import Analysis, arithmetic
+from mpt.analysis.runs import unlike_units
 from mpt.analysis.scaling import fit_scaling
 from mpt.analysis.sizes import are_sizes, orders_of, sizes_of
+from mpt.errors import InputError
 
 
 class Comparison:
     def __init__(self, results: Sequence[Analysis]) -> None:
         self.results = results
         paths = [result.runs[0].path for result in results]
+        for path, result in zip(paths, results, strict=True):
+            if reason := unlike_units(results[0].runs[0], result.runs[0]):
+                raise InputError(f"{paths[0]} and {path} cannot be compared: {reason}")
         distinct = len({path.name for path in paths}) == len(paths)
         self.labels = [path.name if distinct else str(path) for path in paths]
         works = [_work(result) for result in results]

@@ -13,6 +13,7 @@ from mpt.analysis.result import Analysis, Curves, arithmetic
 from mpt.analysis.runs import is_campaign
 from mpt.analysis.single import analyse_system
 from mpt.analysis.target import target_warnings
+from mpt.analysis.units import in_units
 from mpt.kernels.arrays import Floats
 from mpt.models.base import width
 from mpt.runfile.run import Run
@@ -31,7 +32,7 @@ def analyse(runs: list[Run], temperatures: Floats | None = None, discard: int | 
         result = result or _unmeasured(runs)
     if not result.samples and (seen := [run.first for run in runs if run.first and run.first.lowest_energy < math.inf]):
         result = result.with_lowest(min(seen, key=lambda sample: sample.lowest_energy))
-    result = replace(result, runs=started + [run for run in runs if not run.first])
+    result = in_units(replace(result, runs=started + [run for run in runs if not run.first]))
     result.warnings[:0] = [missing_text(run.missing) for run in runs if run.missing]
     target = runs[0].header.input.run.target_error
     if target and result.complete and len(runs) == 1 and discard is None:

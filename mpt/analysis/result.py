@@ -101,6 +101,17 @@ class Analysis(Curves):
         return self.system.sites
 
     @property
+    def units(self) -> str | None:
+        """Of its energies, if the input names any. Temperatures are then in kelvins."""
+        return self.runs[0].header.input.model.unit_name
+
+    @property
+    def hamiltonian(self) -> str:
+        """As a few lines of text."""
+        header = self.runs[0].header
+        return header.input.model.hamiltonian_text(header.definition)
+
+    @property
     def complete(self) -> bool:
         return all(run.complete for run in self.runs)
 

@@ -48,7 +48,14 @@ def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
     return sorted(key for key in one.keys() | other.keys() if one.get(key) != other.get(key))
 
 
+def unlike_units(first: Run, second: Run) -> str | None:
+    one, other = (run.header.input.model.unit_name or "unset" for run in (first, second))
+    return None if one == other else f"model.units is {one} in the first and {other} in the second"
+
+
 def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
+    if reason := unlike_units(first, second):
+        return reason
     one, other = (hamiltonian(run.header) for run in (first, second))
     if keys := differences(one, other):
         return (

@@ -19,7 +19,7 @@ def dry_run(source: Path, options: Options, ranks: int) -> int:
 
 def _estimates(found: Preview) -> dict[str, str]:
     needs, temperatures = found.needs, found.temperatures
-    places = f"from {temperatures[0]:.6g} to {temperatures[-1]:.6g}"
+    places = f"from {temperatures[0]:.6g} to {temperatures[-1]:.6g}" + " K" * bool(found.input.model.unit_name)
     if found.needs_pilot:
         places = "which pilots will place" if found.input.ladder.rungs else "a guess until pilots choose"
     working = min(found.ranks, needs.usable_ranks)
@@ -27,6 +27,7 @@ def _estimates(found: Preview) -> dict[str, str]:
     idle = "; the others would stay idle" if found.ranks > needs.usable_ranks else ""
     apart = ["pilots"] * found.needs_pilot + ["waits for neighbours"] * (found.ranks > found.input.samples)
     return {
+        "model": found.hamiltonian,
         "output": f"{found.path}, {'to be continued' if found.continues else 'new'}",
         "ladder": f"{len(temperatures)} rungs, {places}",
         "ranks": f"{working:,} of the {needs.usable_ranks:,} that it can use{idle}",

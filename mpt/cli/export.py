@@ -38,11 +38,12 @@ def _lowest_state(run: RunFile, index: int, minimise: bool) -> str:
     sample, header = _sample(run, index), run.header
     if not sample.lowest_state:
         raise InputError(f"{run.path}: no round has ended yet")
-    energy = sample.lowest_energy
+    model = header.input.model
+    energy = sample.lowest_energy * model.energy_unit
     numbers = {"energy": energy, "first_seen_at_sweep": sample.lowest_sweep, "cut": header.system.cut(energy)}
     facts = {name: f"{value:.15g}" for name, value in numbers.items() if value is not None}
     facts["complete"] = str(sample.finished).lower()
-    model = header.input.model
+    facts |= {"units": model.unit_name} if model.unit_name else {}
     definition = model.definition_of(index, header.definition)
     return model.state_text(sample.lowest_state, facts, definition, sample.disorder, minimise)
 

@@ -58,13 +58,14 @@ def main(args: argparse.Namespace) -> int:
     ladder = _from_input(given) if given else _from_table(args)
     if ladder is None:
         return 0
-    _print(ladder, args)
+    units = given.model.unit_name if given else None
+    _print(ladder, units, args)
     warn(*ladder.warnings)
     if args.plot:
         from mpt.ladders.plot import ladder_figure
 
         reads = [args.input, *given.files()] if given else [args.table]
-        save_figure(ladder_figure(ladder), args.plot, reads, dpi=130)
+        save_figure(ladder_figure(ladder, in_kelvins=bool(units)), args.plot, reads, dpi=130)
     return 0
 
 
@@ -114,23 +115,23 @@ def _from_input(given: Input) -> Ladder | None:
     return ladder
 
 
-def _print(ladder: Ladder, args: argparse.Namespace) -> None:
+def _print(ladder: Ladder, units: str | None, args: argparse.Namespace) -> None:
     temperatures = [f"{temperature:.10g}" for temperature in ladder.temperatures]
     if args.json:
         fields = ("temperatures", "predicted_acceptance", "entropy_steps", "log_weights", "source", "scaled")
-        print_json({field: getattr(ladder, field) for field in (*fields, "warnings")})
+        print_json({field: getattr(ladder, field) for field in (*fields, "warnings")} | {"units": units})
     elif args.list:
         print(" ".join(temperatures))
     elif args.toml:
         rows = (", ".join(temperatures[start : start + 6]) for start in range(0, len(temperatures), 6))
         print("[ladder]", "temperatures = [", *(f"  {row}," for row in rows), "]", sep="\n")
     else:
-        _print_rungs(ladder, temperatures)
+        _print_rungs(ladder, "temperature" + " (K)" * bool(units), temperatures)
 
 
-def _print_rungs(ladder: Ladder, temperatures: list[str]) -> None:
+def _print_rungs(ladder: Ladder, heading: str, temperatures: list[str]) -> None:
     """A pair's figures stand in the row of its colder rung."""
-    columns = {"rung": [str(rung + 1) for rung in range(len(temperatures))], "temperature": temperatures}
+    columns = {"rung": [str(rung + 1) for rung in range(len(temperatures))], heading: temperatures}
     if ladder.entropy_steps is not None:
         title = "entropy step" if ladder.scaled else "entropy step (table's units)"
         columns[title] = [*(f"{step:.5g}" for step in ladder.entropy_steps), ""]

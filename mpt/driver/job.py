@@ -149,6 +149,10 @@ class Job:
             _log.log(level, "%s", message)
 
     @property
+    def hamiltonian(self) -> str:
+        return self.header.input.model.hamiltonian_text(self.header.definition)
+
+    @property
     def pending(self) -> list[int]:
         """The samples that have sweeps left."""
         samples, sweeps = self.header.input.samples, self.header.input.run.total_sweeps
@@ -174,6 +178,8 @@ class Job:
                 self.say(missing_text(self.stored.missing), logging.WARNING)
             if change := changed_kernels(self.stored.header, self.header):
                 self.say(f"{self.path}: {change}", logging.WARNING)
+        for line in self.hamiltonian.splitlines():
+            self.say(line)
         if self.draws_seed:
             self.say(f"drew seed = {self.header.input.seed}")
         before = self.stored.timing["seconds"] if self.stored else 0.0

@@ -24,6 +24,7 @@ _WRITE_RATE = 1e8  # bytes a second, which compression limits
 @dataclass(frozen=True)
 class Preview:
     input: Input  # resolved; without a seed if the run will draw one
+    hamiltonian: str
     path: Path | None
     continues: bool
     temperatures: Floats
@@ -53,7 +54,9 @@ def preview(source: Source, options: Options, ranks: int) -> Preview | None:
         if team.root:
             seconds = _seconds(job, temperatures, needs, ranks) if job.pending else 0.0
             shown = given if job.draws_seed else resolved
-            found = Preview(shown, path, bool(job.stored), temperatures, needs_pilot, ranks, needs, seconds)
+            found = Preview(
+                shown, job.hamiltonian, path, bool(job.stored), temperatures, needs_pilot, ranks, needs, seconds
+            )
     return found
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from mpt.ladders.plan import Ladder
 
 
-def ladder_figure(ladder: Ladder) -> Figure:
+def ladder_figure(ladder: Ladder, in_kelvins: bool = False) -> Figure:
     """C(T) with the rungs on it, the rung number N(T), and the predicted acceptance: those that are known."""
     temperatures, curve, acceptance = ladder.temperatures, ladder.curve, ladder.predicted_acceptance
     count = 1 + (curve is not None) + (acceptance is not None)
@@ -28,5 +28,5 @@ def ladder_figure(ladder: Ladder) -> Figure:
         axes = next(unused)
         axes.stairs(acceptance, temperatures, baseline=None, linewidth=1.5)
         axes.set(ylabel="predicted acceptance", ylim=(0, 1.02))
-    axes.set_xlabel("temperature $T$")
+    axes.set_xlabel("temperature $T$" + " (K)" * in_kelvins)
     return figure

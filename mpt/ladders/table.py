@@ -29,7 +29,7 @@ _MILLIKELVIN = re.compile(r"(?<![a-z])mk\b", re.IGNORECASE)
 _UNIT = r" in (?:deg\S* )?[\w°º℃℉]+| ?[(\[].{1,12}?[)\]]"
 # As in '# T in Celsius', and not 'annealing temperature in °C'.
 _UNIT_OF_T = re.compile(rf"(?:^|[#%,;:.]) *(?:t|temp\w*)(?: is| are)?(?: given)?({_UNIT})", re.IGNORECASE)
-_RECORD = re.compile(r"\W*(sites|kinetic_heat_capacity|complete)\s*=\s*([\w.+-]+)", re.IGNORECASE)
+_RECORD = re.compile(r"\W*(sites|kinetic_heat_capacity|complete|units)\s*=\s*([\w.+-]+)", re.IGNORECASE)
 
 
 def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[str]]:
@@ -54,6 +54,7 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
     factor, kinetic = _scale(spec, columns, record, sites)
     scaled = factor is not None
     factor = factor or 1.0  # Without a scale the values keep the table's units.
+    energy_factor = factor * record.get("units", 1.0)  # mpt's own heat capacities are in k_B, whatever the units
 
     def blame(point: int | None, message: str) -> InputError:
         if point is None:
@@ -67,7 +68,7 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
     t_min, t_max = spec.limits
     marks = _transitions(data, temperatures)
     if columns.quantity == "energy":
-        curve = energy_curve(temperatures, values * factor - kinetic * temperatures, t_min, t_max, blame)
+        curve = energy_curve(temperatures, values * energy_factor - kinetic * temperatures, t_min, t_max, blame)
     else:
         heat_capacity = values * factor - kinetic
         heat_capacity[np.abs(heat_capacity) < 1e-5 * kinetic] = 0  # Rounding in the table.
@@ -75,7 +76,7 @@ def table_curve(spec: LadderSpec, sites: int | None) -> tuple[Curve, bool, list[
         if energies is None:
             curve = heat_capacity_curve(temperatures, heat_capacity, t_min, t_max, blame, marks)
         else:
-            moments = np.column_stack([energies * factor, heat_capacity])
+            moments = np.column_stack([energies * energy_factor, heat_capacity])
             curve = moments_curve(temperatures, moments, t_min, t_max, blame)
     if not scaled and not curve.total_entropy > 0:
         raise blame(None, f"the heat capacity is zero from T = {t_min:g} to {t_max:g}")
@@ -106,14 +107,15 @@ def _read(spec: LadderSpec, warnings: list[str]) -> tuple[Rows, list[str]]:
 
 
 def _record(rows: Rows) -> dict[str, float]:
-    """What `mpt analyze --csv` says about itself in its comments."""
+    """What `mpt analyze --csv` says about itself in its comments. `units` is its unit of energy, in k_B K."""
     if not any("mpt analyze" in text.lower() for _, text in rows.comments):
         return {}
     record = {}
     for line, text in rows.comments:
         if match := _RECORD.match(text):
             key, word = match[1].lower(), match[2].lower()
-            value = {"true": 1.0, "false": 0.0}.get(word, rows.only([]).values([word])[0])
+            words = {"mev": in_boltzmann("meV")} if key == "units" else {"true": 1.0, "false": 0.0}
+            value = words.get(word, rows.only([]).values([word])[0])
             if not (1 if key == "sites" else 0) <= value < _LARGEST:
                 raise InputError(f"{rows.path}, line {line}: {word!r} is not a valid value of {key}")
             record[key] = value
@@ -172,6 +174,10 @@ def _scale(
 ) -> tuple[float | None, float]:
     """The factor to the whole system's value in k_B, if known, and the kinetic heat capacity in it."""
     units, scale, kinetic = spec.units, spec.scale, 0.0
+    if "units" in record and units:
+        raise InputError(
+            "this table from mpt analyze states its own units: leave out --units (in an input: ladder.units)"
+        )
     if "sites" in record:
         units, scale = units or "reduced", scale or sites or record["sites"]
         if columns.quantity == "heat-capacity":

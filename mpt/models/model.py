@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -14,7 +15,7 @@ from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from mpt.errors import InputError
-from mpt.files.spec import Spec, convert
+from mpt.files.spec import Spec, convert, to_plain
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders import Thermo
@@ -76,6 +77,16 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         return 1.0
 
     @property
+    def unit_name(self) -> str | None:
+        """Of the input's energies, if its temperatures are in kelvins."""
+        return None
+
+    def hamiltonian_text(self, definition: Arrays) -> str:
+        """A few short lines with its terms, their values and its conventions. `definition` is as in a run file."""
+        keys = {key: value for key, value in self.table().items() if key not in ModelSpec.__struct_fields__}
+        return named_energy(self.table()["kind"], keys)
+
+    @property
     def disordered(self) -> bool:
         return False
 
@@ -108,7 +119,7 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def drawn_spins(self, packed: Arrays, disorder: Arrays) -> Array:
-        """From a configuration as a checkpoint holds it: a number from -1 to 1 for each site, and 0 if it is empty."""
+        """From a configuration as a checkpoint holds it: 1 or -1 for each site, or a unit vector; 0 if it is empty."""
         raise NotImplementedError
 
     def definition_of(self, sample: int, definition: Arrays) -> Arrays:
@@ -128,6 +139,12 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
 
     def couplings_text(self, definition: Arrays, disorder: Callable[[], Arrays]) -> str | None:
         return self.state_text(disorder(), {}, definition, {}, False) if self.disordered else None
+
+
+def named_energy(kind: str, parameters: dict[str, Any]) -> str:
+    """For a model whose formula only its code knows."""
+    given = [f"{key} = {reprlib.repr(value)}" for key, value in to_plain(parameters).items()]
+    return f"H = the energy of {kind}{', with ' * bool(given)}{', '.join(given)}; k_B = 1"
 
 
 class BatchModel(ABC):

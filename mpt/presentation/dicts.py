@@ -9,7 +9,7 @@ from mpt.analysis.scaling import QUANTITIES, Scaling
 from mpt.files.spec import to_plain
 
 _ALWAYS = (
-    *("complete", "sweeps", "discarded_sweeps", "sites", "reweighted", "temperatures"),
+    *("complete", "sweeps", "discarded_sweeps", "sites", "hamiltonian", "units", "reweighted", "temperatures"),
     *("observables", "autocorrelation", "peaks", "exchange", "moves", "lowest_energy", "lowest_sweep"),
 )
 _IF_KNOWN = "cut", "entropy_anchor", "first_order", "overlap_distribution"
@@ -42,7 +42,8 @@ def comparison_dict(comparison: Comparison) -> dict[str, Any]:
     ]
     complete = all(result.complete for result in comparison.results)
     found = {"crossings": comparison.crossings, "scaling": comparison.scaling and _scaling_dict(comparison.scaling)}
-    return {"complete": complete, "work": comparison.work, "runs": runs} | to_plain(found)
+    units = comparison.results[0].units
+    return {"complete": complete, "units": units, "work": comparison.work, "runs": runs} | to_plain(found)
 
 
 def _scaling_dict(scaling: Scaling) -> dict[str, Any]:

@@ -16,13 +16,14 @@ from mpt.analysis.result import Analysis, arithmetic
 from mpt.analysis.scaling import Scaling
 from mpt.kernels.arrays import Floats
 from mpt.presentation.pictures import configurations, structure_factor
-from mpt.presentation.tables import main_observables
+from mpt.presentation.tables import heading, main_observables
 from mpt.tempering.tally import COUNT, ENERGY
 
 _COLUMNS = 3
 _MAX_PANELS = 12
 _MAX_RUNGS_DRAWN = 48  # of a longer ladder, evenly spaced rungs are drawn
 _PATHS = 3
+_FEW_ENTRIES = 4  # a longer array is drawn against its index
 _COLOURS = colormaps["plasma"]
 
 
@@ -48,6 +49,10 @@ def _literal(text: str) -> str:
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
+def _t_axis(result: Analysis) -> str:
+    return heading("T", "temperature", result)
+
+
 def _band(panel: Axes, xs: Floats, estimate: Estimate, colour: str, label: str | None = None) -> None:
     panel.plot(xs, estimate.mean, color=colour, linewidth=1, label=label)
     edges = estimate.mean - estimate.error, estimate.mean + estimate.error
@@ -68,8 +73,9 @@ def _curves(result: Analysis) -> Figure:
     low, high = np.sort((result.reweighter or result).temperatures)[[0, -1]]
     inside = np.isclose(smooth.temperatures / smooth.temperatures.clip(low, high), 1)  # the grid goes past the ladder
     grid, exact = smooth.temperatures[inside], {}
-    if thermo := result.runs[0].header.input.model.exact():
-        exact = {"energy": thermo.energy, "heat_capacity": thermo.heat_capacity}
+    model = result.runs[0].header.input.model
+    if thermo := model.exact():
+        exact = {"energy": lambda at: thermo.energy(at) * model.energy_unit, "heat_capacity": thermo.heat_capacity}
     for panel, name in zip(panels, names, strict=True):
         if smooth is not result:
             found = smooth.observables[name]
@@ -78,17 +84,17 @@ def _curves(result: Analysis) -> Figure:
         if name in exact:
             xs = np.union1d(grid, np.linspace(low, high, 100))
             panel.plot(xs, exact[name](xs) / result.sites, "k--", linewidth=0.8, label="exact")
-        panel.set(xlabel="T", title=_literal(name))
+        panel.set(xlabel=_t_axis(result), title=heading(_literal(name), name, result))
     panels[0].legend(frameon=False)
     return figure
 
 
-def _by_temperature(panel: Axes, temperatures: Floats, lines: Sequence[tuple[Floats, Floats]]) -> None:
+def _by_temperature(panel: Axes, label: str, temperatures: Floats, lines: Sequence[tuple[Floats, Floats]]) -> None:
     """One line a temperature, with colours evenly spaced along the ladder."""
     last = max(1, len(temperatures) - 1)
     for rung in np.unique(np.linspace(0, len(temperatures) - 1, _MAX_RUNGS_DRAWN).round().astype(int)):
         panel.plot(*lines[rung], color=_COLOURS(rung / last), linewidth=1)
-    bar = panel.figure.colorbar(ScalarMappable(Normalize(0, last), _COLOURS), ax=panel, label="T", pad=0.01)
+    bar = panel.figure.colorbar(ScalarMappable(Normalize(0, last), _COLOURS), ax=panel, label=label, pad=0.01)
     ticks = np.unique(np.linspace(0, len(temperatures) - 1, 5).round().astype(int))
     bar.set_ticks(list(ticks), labels=[f"{temperature:.3g}" for temperature in temperatures[ticks]])
 
@@ -99,17 +105,30 @@ def _arrays(result: Analysis) -> Figure | None:
         return None
     figure, panels = _panels(len(names), 2)
     for panel, name in zip(panels, names, strict=True):
-        lines = [(np.arange(float(mean.size)), mean.ravel()) for mean in result[name].mean]
-        _by_temperature(panel, result.temperatures, lines)
-        panel.set(xlabel="index", title=_literal(name))
+        found = result[name]
+        if found.mean.ndim == 2 and found.mean.shape[1] <= _FEW_ENTRIES:
+            _by_entry(panel, result.temperatures, found, "xyzw" if name.endswith("_by_component") else "0123")
+            panel.set(xlabel=_t_axis(result), title=_literal(name))
+        else:
+            lines = [(np.arange(float(mean.size)), mean.ravel()) for mean in found.mean]
+            _by_temperature(panel, _t_axis(result), result.temperatures, lines)
+            panel.set(xlabel="index", title=_literal(name))
     return figure
+
+
+def _by_entry(panel: Axes, temperatures: Floats, found: Estimate, labels: str) -> None:
+    """Symmetry often makes entries equal, so each has an open marker of its own."""
+    for mean, error, label, marker in zip(found.mean.T, found.error.T, labels, "os^v", strict=False):
+        panel.errorbar(temperatures, mean, error, marker=marker, fillstyle="none", linewidth=1, label=label)
+    panel.legend(frameon=False)
 
 
 def _overlap_distribution(result: Analysis) -> Figure | None:
     if not (overlaps := result.overlap_distribution):
         return None
     figure, (panel,) = _panels(1)
-    _by_temperature(panel, overlaps.temperatures, [(overlaps.q, line) for line in overlaps.density.mean])
+    lines = [(overlaps.q, line) for line in overlaps.density.mean]
+    _by_temperature(panel, _t_axis(result), overlaps.temperatures, lines)
     panel.set(xlabel="q", ylabel="P(q)")
     return figure
 
@@ -121,12 +140,12 @@ def _histograms(result: Analysis) -> Figure | None:
     tally, lines = run.first.measurements, []
     for centre, sums in zip(tally.centre, tally.histogram.total(), strict=True):
         sums = sums[sums[:, COUNT] > 0]
-        energies = (centre + sums[:, ENERGY] / sums[:, COUNT]) / result.sites
+        energies = (centre + sums[:, ENERGY] / sums[:, COUNT]) * run.header.input.model.energy_unit / result.sites
         heights = sums[:, COUNT] / sums[:, COUNT].max(initial=1)
         lines.append((np.r_[energies[:1], energies, energies[-1:]], np.pad(heights, min(1, len(heights)))))
     figure, (panel,) = _panels(1)
-    _by_temperature(panel, run.ladder, lines)
-    panel.set(xlabel="energy per site", ylabel="count / largest count")
+    _by_temperature(panel, _t_axis(result), run.ladder, lines)
+    panel.set(xlabel=heading("energy per site", "energy", result), ylabel="count / largest count")
     return figure
 
 
@@ -175,13 +194,14 @@ def _paths(result: Analysis) -> Figure | None:
 
 def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
     figure, panels = _panels(6)
+    t_axis = _t_axis(comparison.results[0])
     for place, result in enumerate(comparison.results):
         exchange, temperatures = result.exchange, result.temperatures
         rungs = np.arange(len(temperatures))
         lines = {
-            ("ladder", "rung"): (rungs, temperatures),
-            ("heat_capacity", "T"): (temperatures, result["heat_capacity"].mean),
-            ("its error at equal work", "T"): (temperatures, comparison.errors[place]),
+            (heading("ladder", "temperature", result), "rung"): (rungs, temperatures),
+            ("heat_capacity", t_axis): (temperatures, result["heat_capacity"].mean),
+            ("its error at equal work", t_axis): (temperatures, comparison.errors[place]),
             ("acceptance", "rung"): (rungs[:-1] + 0.5, exchange.acceptance),
             ("fraction of replicas moving up", "rung"): (rungs, exchange.fraction_up),
             ("eigenvalues of the transfer matrix", "index"): (exchange.eigenvalues,),
@@ -189,7 +209,7 @@ def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
         for panel, ((title, axis), line) in zip(panels, lines.items(), strict=True):
             panel.plot(*line, "o-", markersize=3, linewidth=1, label=_literal(comparison.labels[place]))
             panel.set(title=title, xlabel=axis)
-            panel.xaxis.set_major_locator(MaxNLocator(6, integer=axis != "T"))
+            panel.xaxis.set_major_locator(MaxNLocator(6, integer=axis != t_axis))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
     drawn = {"crossings": _crossings(comparison)} if comparison.ratios else {}
     if (scaling := comparison.scaling) and scaling.estimates and np.isfinite(scaling.estimates["nu"].mean):
@@ -211,7 +231,7 @@ def _crossings(comparison: Comparison) -> Figure:
                 draw(panel, curves.temperatures[near], estimate, f"C{place}", text)
         for mark in marks:
             panel.axvline(mark, color="0.5", linestyle=":", linewidth=1)
-        panel.set(xlabel="T", title=name)
+        panel.set(xlabel=_t_axis(comparison.results[0]), title=name)
     panels[0].legend(frameon=False)
     return figure
 

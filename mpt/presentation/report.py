@@ -29,6 +29,7 @@ _FORMULAS = {
     "order_susceptibility": "N(⟨m²⟩ − ⟨|m|⟩²)/T, with m² = Σ |m(Q)|² over order_vector and its partners",
     "order_binder": "U = 1 − ⟨m⁴⟩/(3⟨m²⟩²), for the same m",
     "xi_over_length": "ξ/L = √(⟨m²⟩/⟨|m(k)|²⟩ − 1)/(2L sin(k/2))",
+    "helicity_modulus": "Υ = (⟨E″⟩ − (⟨E′²⟩ − ⟨E′⟩²)/T)/V, by a twist for each unit of length across the first axis",
     "binder_slope": "dU/dβ",
     "log_magnetization_slope": "d ln⟨|m|⟩/dβ",
     "spin_glass_susceptibility": "χ_SG = N[⟨q²⟩]; in a field q is Σ (s¹ − s³)(s² − s⁴)/2N, from four copies",
@@ -46,7 +47,8 @@ _CAPTIONS = {
     ),
     "configurations": (
         "Configurations",
-        "The first sample's last: orange is up, blue down, grey empty. Big lattices show a corner, solids a layer.",
+        "The first sample's last. Ising spins are orange if up and blue if down, vectors have the colour of their "
+        "direction on the wheel, and empty sites are grey. Big lattices show a corner, solids a layer.",
     ),
     "arrays": ("Array observables", "The mean at each temperature."),
     "overlap_distribution": ("Overlap distribution", "Between two copies at one temperature."),
@@ -95,6 +97,7 @@ def _page(results: Sequence[Analysis], figures: dict[str, Figure], **values: Any
         figures=[(*_CAPTIONS[name], _embedded(figure)) for name, figure in figures.items()],
         formulas={name: formula for name, formula in _FORMULAS.items() if name in derived},
         inputs=[(run.path.name, run.header.input.text, tomli_w.dumps(run.header.input.to_dict())) for run in runs],
+        units=results[0].units,
         version=__version__,
         **values,
     )

@@ -13,6 +13,7 @@ from mpt.analysis.jackknife import Estimate
 from mpt.analysis.quantities import ORDERS, order_prefix
 from mpt.analysis.result import Analysis
 from mpt.analysis.scaling import Scaling
+from mpt.analysis.units import unit_of
 from mpt.kernels.arrays import Floats
 
 _UNKNOWN = "-"
@@ -31,14 +32,18 @@ _SYMBOLS = {
     "order_parameter": "|m_Q|",
     "order_susceptibility": "chi_Q",
     "order_binder": "Binder_Q",
+    "helicity_modulus": "helicity",
     "link_overlap": "q_link",
     "spin_glass_susceptibility": "chi_SG",
     "overlap_binder": "Binder_q",
     "overlap_xi_over_length": "xi_q/L",
 }
 _FERROMAGNETIC = {"abs_magnetization", "susceptibility", "binder"}
-_FEEDS = {"structure_factor": "xi_over_length"} | {
-    name: f"{prefix}binder" for prefix, names in ORDERS.items() for name in names[1:]
+_FEEDS = {
+    "structure_factor": "xi_over_length",
+    "longitudinal_magnetization_squared": "susceptibility",
+    **dict.fromkeys(["twist_curvature", "twist_current", "twist_current_squared"], "helicity_modulus"),
+    **{name: f"{prefix}binder" for prefix, names in ORDERS.items() for name in names[1:]},
 }
 
 
@@ -70,6 +75,20 @@ def number(value: float, style: str = ".4g") -> str:
     return format(value, style) if math.isfinite(value) else _UNKNOWN
 
 
+def heading(text: str, name: str, result: Analysis) -> str:
+    """Of a column or an axis, with the unit of the observable `name`, or of "temperature"."""
+    return f"{text} ({unit})" if (unit := unit_of(name, result)) else text
+
+
+def amount(text: str, name: str, result: Analysis) -> str:
+    """A value, with its unit."""
+    return f"{text} {unit_of(name, result).removeprefix('1')}".rstrip()
+
+
+def _temperature(estimate: Estimate, result: Analysis) -> str:
+    return amount(_single(estimate), "temperature", result)
+
+
 def main_observables(result: Analysis) -> list[str]:
     """The numbers that people look at first: not the moments that only feed them."""
     system, names = result.system, result.observables
@@ -86,9 +105,10 @@ def main_observables(result: Analysis) -> list[str]:
 def main_table(result: Analysis) -> TextTable:
     """A row for each temperature. `swap` is the acceptance with the next hotter rung."""
     # Not a dict: a model's own observable may be called T or swap too.
-    columns = [("T", [f"{temperature:.6g}" for temperature in result.temperatures])]
+    columns = [(heading("T", "temperature", result), [f"{temperature:.6g}" for temperature in result.temperatures])]
     for name in main_observables(result):
-        columns.append((_SYMBOLS.get(name, name), list(map(with_error, result[name].mean, result[name].error))))
+        title = heading(_SYMBOLS.get(name, name), name, result)
+        columns.append((title, list(map(with_error, result[name].mean, result[name].error))))
     exchange = result.exchange
     if not result.reweighted and np.array_equal(result.temperatures, exchange.temperatures):
         if "energy" in result.autocorrelation:
@@ -103,6 +123,7 @@ def main_table(result: Analysis) -> TextTable:
 
 def summary(result: Analysis) -> Iterator[tuple[str, str]]:
     """The facts that do not depend on temperature, each with its label."""
+    yield "Hamiltonian", result.hamiltonian
     if not result.complete:
         yield "State", "unfinished"
     left_out = f", the first {result.discarded_sweeps:,} left out" if result.discarded_sweeps else ""
@@ -137,15 +158,17 @@ def summary(result: Analysis) -> Iterator[tuple[str, str]]:
     elif len(exchange.acceptance):
         yield "Round trips", "0"
     for name, peak in result.peaks.items():
-        yield f"Peak of {_SYMBOLS[name]}", f"{_single(peak.height)} at T = {_single(peak.temperature)}"
+        height, position = amount(_single(peak.height), name, result), _temperature(peak.temperature, result)
+        yield f"Peak of {_SYMBOLS[name]}", f"{height} at T = {position}"
     if found := result.first_order:
-        heat, position = _single(found.latent_heat), _single(found.temperature)
+        heat, position = amount(_single(found.latent_heat), "energy", result), _temperature(found.temperature, result)
         yield "Two phases", f"latent heat {heat} per site at T = {position}; passages between them: {found.passages:,}"
     if result.entropy_anchor and result.entropy_anchor.note:
         yield "Entropy", result.entropy_anchor.note
     if result.lowest_sweep is not None:
-        cut = "" if result.cut is None else f"; cut {result.cut:.12g}"
-        yield ("Lowest energy", f"{result.lowest_energy:.12g}, first seen at sweep {result.lowest_sweep:,}{cut}")
+        cut = "" if result.cut is None else amount(f"; cut {result.cut:.12g}", "energy", result)
+        lowest = amount(f"{result.lowest_energy:.12g}", "energy", result)
+        yield ("Lowest energy", f"{lowest}, first seen at sweep {result.lowest_sweep:,}{cut}")
     problems = len(result.warnings)
     yield "Verdict", f"{problems} warning{'s' * (problems > 1)}" if problems else "no sign of trouble"
 
@@ -174,7 +197,7 @@ def crossing_table(comparison: Comparison) -> TextTable:
         [name, f"{small:,} and {large:,}", _single(temperature), number(value)]
         for name, (small, large), temperature, value in (vars(found).values() for found in comparison.crossings)
     ]
-    return TextTable(["crossing of", "sites", "T", "value"], rows)
+    return TextTable(["crossing of", "sites", heading("T", "temperature", comparison.results[0]), "value"], rows)
 
 
 def scaling_summary(scaling: Scaling) -> Iterator[tuple[str, str]]:
@@ -182,7 +205,8 @@ def scaling_summary(scaling: Scaling) -> Iterator[tuple[str, str]]:
     if scaling.sizes:
         yield "Scaling of", ", ".join(size.label for size in scaling.sizes)
     for name, estimate in scaling.named().items():
-        yield name.replace("t_c", "T_c").replace("_over_", "/").replace("d_nu", "(d nu)"), _single(estimate)
+        value = _temperature(estimate, scaling.sizes[0].result) if name == "t_c" else _single(estimate)
+        yield name.replace("t_c", "T_c").replace("_over_", "/").replace("d_nu", "(d nu)"), value
     if scaling.problem:
         yield "No scaling fit", scaling.problem
     if scaling.notes:
@@ -210,14 +234,14 @@ def csv_text(result: Analysis, per_sample: bool = False) -> str:
         columns = {"temperature": result.temperatures}
         for name, estimate in result.observables.items():
             columns |= _columns(name, {"": estimate.mean, "_error": estimate.error})
-    return _csv(facts, columns)
+    return _csv(result, facts, columns)
 
 
 def density_of_states_csv(result: Analysis) -> str:
     states = result.density_of_states()
     log_g = {"log_g": states.log_g.mean, "log_g_error": states.log_g.error}
     columns = {"energy": states.energy, "width": states.width} | log_g
-    return _csv({"sites": result.sites, "complete": str(result.complete).lower()}, columns)
+    return _csv(result, {"sites": result.sites, "complete": str(result.complete).lower()}, columns)
 
 
 def _columns(name: str, by_suffix: dict[str, Floats]) -> dict[str, Floats]:
@@ -230,7 +254,8 @@ def _columns(name: str, by_suffix: dict[str, Floats]) -> dict[str, Floats]:
     return columns
 
 
-def _csv(facts: dict[str, object], columns: dict[str, Floats]) -> str:
+def _csv(result: Analysis, facts: dict[str, object], columns: dict[str, Floats]) -> str:
+    facts = facts | ({"units": result.units} if result.units else {})
     text = io.StringIO()
     text.write("# mpt analyze\n" + "".join(f"# {key} = {value}\n" for key, value in facts.items()))
     writer = csv.writer(text, lineterminator="\n")

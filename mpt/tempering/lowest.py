@@ -29,14 +29,15 @@ class Lowest(Part):
         return None if plan.run.target_energy is None else (sweeps // int(rounds * length) + 1) * int(rounds * length)
 
     def event(self, sweeps: int) -> None:
-        target = self._plan.run.target_energy or 0.0
+        target = (self._plan.run.target_energy or 0.0) / self._plan.model.spec.energy_unit
         reached = self.entries[EXACT] <= target + min(1e-12 * abs(target), self._plan.resolution)
         self.reached_target |= self._team.largest(np.array([float(reached)]))[0] > 0
 
     def check_resolution(self) -> None:
         if (step := math.ulp(self.entries[EXACT])) > self._plan.resolution:
+            energy, step = (each * self._plan.model.spec.energy_unit for each in (self.entries[EXACT], step))
             raise InputError(
-                f"the model's energy is about {self.entries[EXACT]:.3g}, where double precision moves in steps of "
+                f"the model's energy is about {energy:.3g}, where double precision moves in steps of "
                 f"{step:.3g}: too coarse for T = {self._plan.temperatures[0]:.4g}. Take the constant "
                 "term out of the energy, or make the largest weights smaller"
             )

@@ -135,7 +135,8 @@ def test_every_early_call_of_a_model_may_fail_on_any_one_rank():
 )
 def test_the_command_says_it_once(fault, status, words):
     done = mpt_command("run", "run.toml", "-n", 2, env={"BREAK": fault})
-    said = [line for line in done.stderr.splitlines() if not line.startswith("    ") and "% done" not in line]
+    usual = "    ", "mpt: H = "
+    said = [line for line in done.stderr.splitlines() if not line.startswith(usual) and "% done" not in line]
     assert (done.returncode, done.stdout, len(said)) == (status, "", 1), done.stderr
     assert words in said[0]
 

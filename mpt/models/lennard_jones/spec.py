@@ -20,6 +20,12 @@ class LennardJonesSpec(ModelSpec, frozen=True, kw_only=True):
 
         return Batched(self, LennardJones(self.atoms, self.radius), kernel=("lennard-jones", 1))
 
+    def hamiltonian_text(self, definition: Arrays) -> str:
+        return (
+            "H = sum_<ij> 4 (r^-12 - r^-6), each pair once, with no cutoff\n"
+            f"{self.atoms} Lennard-Jones atoms within {self.radius:g} of the centre of mass; epsilon = sigma = k_B = 1"
+        )
+
     def state_text(
         self, state: Arrays, facts: dict[str, Any], definition: Arrays, disorder: Arrays, minimise: bool
     ) -> str:

@@ -21,6 +21,7 @@ from mpt.models.spins.graph_list import GraphListMagnet
 from mpt.models.spins.ground import mean_couplings
 from mpt.models.spins.magnet import GraphMagnet, LatticeMagnet, Magnet
 from mpt.models.spins.table import SpinTable
+from mpt.models.spins.text import spins_text
 
 
 class SpinSpec(SpinTable, frozen=True, kw_only=True):
@@ -35,6 +36,13 @@ class SpinSpec(SpinTable, frozen=True, kw_only=True):
             return {} if self.lattice else {"graph": "a graph"}
         boundary = ["periodic" if periodic else "open" for periodic in self.geometry.periodic]
         return {"size": list(self.lengths), "boundary": boundary}
+
+    @property
+    def unit_name(self) -> str | None:
+        return self.units
+
+    def hamiltonian_text(self, definition: Arrays) -> str:
+        return spins_text(self, definition)
 
     def located(self, locate: Callable[[Any], str]) -> Self:
         paths = [*map(locate, self.graph_files)]
@@ -112,4 +120,5 @@ class SpinSpec(SpinTable, frozen=True, kw_only=True):
             edges, edge_of_bond = np.unique(np.sort(bonded.edges()[there], axis=1), axis=0, return_inverse=True)
             weights = np.bincount(edge_of_bond, np.broadcast_to(couplings, bonded.bonds)[there]).astype(float)
             graph = Graph(bonded.sites, edges, weights * unit, np.full(bonded.sites, fields, float) * unit, 0)
-        return f"# sign = {self.sign or -1}\n{format_graph(graph)}"
+        units = f"# units = {self.units}\n" if self.units else ""
+        return f"# sign = {self.sign or -1}\n{units}{format_graph(graph)}"

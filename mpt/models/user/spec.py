@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from mpt.files.spec import convert, lower_keys
 from mpt.models.base import Arrays, InfiniteTemperature, System
-from mpt.models.model import BatchModel, ModelSpec
+from mpt.models.model import BatchModel, ModelSpec, named_energy
 
 _CAMPAIGN_KEYS = ("samples", "disorder_seed")  # for a class without `disorder`, ordinary parameters
 _MARK = "draws-disorder"  # with a hyphen, so that it is no parameter's name
@@ -44,6 +44,9 @@ class UserSpec(ModelSpec, frozen=True, kw_only=True):
 
     def spelt_alike(self) -> dict[str, Any]:
         return {"kind": Path(self.table()["kind"]).name}
+
+    def hamiltonian_text(self, definition: Arrays) -> str:
+        return named_energy(self.spelt_alike()["kind"].removeprefix("python:"), self.parameters)
 
     def located(self, locate: Callable[[Any], str]) -> Self:
         return replace(self, kind=locate(self.kind)) if isinstance(self.kind, str) else self

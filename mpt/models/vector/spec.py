@@ -11,6 +11,7 @@ from mpt.lattices.graph import Graph
 from mpt.models.base import Arrays
 from mpt.models.model import BatchModel
 from mpt.models.spins.magnet import GraphMagnet
+from mpt.models.spins.text import spins_text
 from mpt.models.vector.sample import Sample
 from mpt.models.vector.table import VectorTable
 
@@ -22,7 +23,11 @@ class VectorSpec(VectorTable, frozen=True, kw_only=True):
         return Vectors(self, self.magnet(kept))
 
     def spelt_alike(self) -> dict[str, Any]:
-        return super().spelt_alike() | {"field": (self.uniform_field * self.field_axis + 0.0).round(12).tolist()}
+        field = self.uniform_field * self.energy_unit * self.field_axis
+        return super().spelt_alike() | {"field": (field + 0.0).round(12).tolist()}
+
+    def hamiltonian_text(self, definition: Arrays) -> str:
+        return spins_text(self, definition, self.field_axis, self.anisotropy)
 
     def drawn_spins(self, packed: Arrays, disorder: Arrays) -> Array:
         """Their component along the axis that they lie most along."""
