@@ -7,25 +7,26 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap, LogNorm, Normalize
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from mpt.analysis.result import Analysis
 from mpt.kernels.arrays import Array, Floats
 from mpt.lattices.lattice import Lattice
+from mpt.presentation.spin_colours import add_wheel, colours
+from mpt.presentation.tables import amount
 from mpt.runfile.records import shown_rungs
 
 _MOST_STEPS = 96  # from q = 0 to the picture's edge; a multiple of 24, so that it meets halves, thirds and quarters
-_MOST_DOTS, _MOST_TILES = 1600, 512**2
+_MOST_ARROWS, _MOST_DOTS, _MOST_TILES = 400, 1600, 512**2
 _PEAKED = 30  # S has a logarithmic scale where its largest value is this many times the median
-_SPINS: dict[str, Any] = {"cmap": ListedColormap(["#2166ac", "#e0e0e0", "#f4a532"]), "vmin": -1, "vmax": 1}
 
 
-def _panels(temperatures: Floats, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
+def _panels(result: Analysis, temperatures: Floats, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
     figure = Figure((11, height * rows), layout="constrained")
     panels = [figure.add_subplot(rows, -(-len(temperatures) // rows), n + 1) for n in range(len(temperatures))]
     for panel, temperature in zip(panels, temperatures, strict=True):
-        panel.set_title(f"T = {temperature:.4g}")
+        panel.set_title(amount(f"T = {temperature:.4g}", "temperature", result))
     return figure, panels
 
 
@@ -35,7 +36,7 @@ def structure_factor(result: Analysis) -> Figure | None:
     lattice, zones = found.displacements.lattice, found.displacements.zones()
     rungs, lengths = shown_rungs(len(found.temperatures)), lattice.lengths
     if len(lengths) == 1:
-        figure, panels = _panels(found.temperatures[rungs], 3.0)
+        figure, panels = _panels(result, found.temperatures[rungs], 3.0)
         q = _steps(lengths[0], zones[0])
         curves = found.at(q[:, None], rungs)
         for panel, mean, error in zip(panels, curves.mean, curves.error, strict=True):
@@ -44,7 +45,7 @@ def structure_factor(result: Analysis) -> Figure | None:
         panels[0].set_ylabel("S(q)")
         return figure
     q, xs, ys, labels = _plane(lattice, max(zones))
-    figure, panels = _panels(found.temperatures[rungs], 4.2, -(-len(rungs) // 2))
+    figure, panels = _panels(result, found.temperatures[rungs], 4.2, -(-len(rungs) // 2))
     for panel, values in zip(panels, found.at(q, rungs, errors=False).mean, strict=True):
         if not (high := np.nan_to_num(values).max()):
             continue
@@ -86,31 +87,35 @@ def configurations(result: Analysis) -> Figure | None:
     if not (run.first and run.first.last_states and (lattice := model.spin_lattice())):
         return None
     states = run.first.last_states
-    figure, panels = _panels(run.ladder[list(states)], 1.2 if len(lattice.lengths) == 1 else 3.0)
+    figure, panels = _panels(result, run.ladder[list(states)], 1.2 if len(lattice.lengths) == 1 else 3.0)
     for panel, state in zip(panels, states.values(), strict=True):
-        _draw(panel, lattice, model.drawn_spins(state, run.first.disorder))
+        spins = model.drawn_spins(state, run.first.disorder).reshape(lattice.sites, -1)
+        _draw(panel, lattice, spins)
         panel.set_axis_off()
+    if spins.shape[1] > 1:
+        add_wheel(figure, spins.shape[1])
     return figure
 
 
 def _draw(panel: Axes, lattice: Lattice, spins: Array) -> None:
     """A corner of a large lattice, and in three dimensions or more the lower half of the first layer of cells."""
-    cell, axes = lattice.cell, len(lattice.lengths)
-    grid = spins.reshape(*(*lattice.lengths, 1)[:2], -1, lattice.basis)[:, :, 0]
+    cell, axes, components = lattice.cell, len(lattice.lengths), spins.shape[1]
+    grid = spins.reshape(*(*lattice.lengths, 1)[:2], -1, lattice.basis, components)[:, :, 0]
     if axes == 1:
-        panel.imshow(grid[: math.isqrt(_MOST_TILES), 0].T, aspect="auto", interpolation="none", **_SPINS)
+        panel.imshow(colours(grid[: math.isqrt(_MOST_TILES), 0].swapaxes(0, 1)), aspect="auto", interpolation="none")
         return
     sites, vectors = np.array(cell.sites, float), np.array(cell.vectors, float)
     flat = np.linalg.cholesky(vectors[:2] @ vectors[:2].T)
     layer = np.flatnonzero((sites[:, 2:] - sites[0, 2:]) ** 2 @ np.ones(axes - 2) < 0.2)
-    # A tile for each site shows domains best, but would hide a small lattice's triangles.
-    tiled = lattice.basis == 1 and (not flat[1, 0] or grid.size > _MOST_DOTS)
-    side = max(1, math.isqrt(_MOST_TILES if tiled else _MOST_DOTS // len(layer)))
+    # A tile for each site shows domains best, but would hide a small lattice's triangles, and its arrows.
+    most = _MOST_DOTS if components == 1 else _MOST_ARROWS
+    tiled = lattice.basis == 1 and ((components == 1 and not flat[1, 0]) or grid[..., 0].size > most)
+    side = max(1, math.isqrt(_MOST_TILES if tiled else most // len(layer)))
     grid, cells = grid[:side, :side], np.moveaxis(np.indices(grid[:side, :side].shape[:2]), 0, -1)
     panel.set_aspect(1)
     if tiled:
         corners = np.moveaxis(np.indices([length + 1 for length in grid.shape[:2]]), 0, -1) @ flat
-        panel.pcolormesh(*np.moveaxis(corners, -1, 0), grid[..., 0], rasterized=True, **_SPINS)
+        panel.pcolormesh(*np.moveaxis(corners, -1, 0), colours(grid[:, :, 0]), rasterized=True)
         return
     places, lines = (cells[:, :, None] + sites[:, :2]) @ flat, []
     for first, second, offset in (cell.bonds[kind] for kind in lattice.shortest()):
@@ -119,6 +124,13 @@ def _draw(panel: Axes, lattice: Lattice, spins: Array) -> None:
                 if 0 <= x + offset[0] < grid.shape[0] and 0 <= y + offset[1] < grid.shape[1]:
                     lines.append([places[x, y, first], places[x + offset[0], y + offset[1], second]])
     panel.add_collection(LineCollection(lines, colors="0.7", linewidths=0.5, zorder=0))
-    dots = places[:, :, layer].reshape(-1, 2)
-    area = abs(np.linalg.det(flat)) / len(layer) * (125 / max(np.ptp(dots, axis=0).max(), flat[0, 0])) ** 2
-    panel.scatter(dots[:, 0], dots[:, 1], s=min(area, 100), c=grid[..., layer].ravel(), linewidths=0, **_SPINS)
+    dots, shown = places[:, :, layer].reshape(-1, 2), grid[:, :, layer].reshape(-1, components)
+    spacing = math.sqrt(abs(np.linalg.det(flat)) / len(layer))
+    area = (125 * spacing / max(np.ptp(dots, axis=0).max(), flat[0, 0])) ** 2
+    outline = 0.4 * (components > 2) * shown.any(axis=1)  # a spin along z is nearly white
+    panel.scatter(dots[:, 0], dots[:, 1], s=min(area, 100), c=colours(shown), edgecolors="0.4", linewidths=outline)
+    if components > 1:
+        arrows = np.c_[dots, shown[:, :2]][shown.any(axis=1)].T
+        sizes: dict[str, Any] = {"scale": 1.1 / spacing, "width": spacing / 14, "headwidth": 4, "minlength": 0}
+        panel.quiver(*arrows, pivot="middle", units="xy", scale_units="xy", **sizes)
+        panel.update_datalim([dots.min(axis=0) - spacing / 2, dots.max(axis=0) + spacing / 2])

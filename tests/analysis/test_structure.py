@@ -9,6 +9,7 @@ import mpt
 from mpt.config import load_input
 from mpt.errors import InputError
 from mpt.lattices.displacements import Displacements
+from mpt.presentation.spin_colours import colours
 from mpt.presentation.tables import summary
 from mpt.tempering import budget
 from tests.sampling import Enumeration, bonds_of
@@ -198,4 +199,14 @@ def test_the_configuration_drawn_is_the_last_at_its_rung(tmp_path):
     values = ising(size=6, dilution=0.3, ladder=[1.5, 2.0], run={"sweeps": 640, "snapshots": 2})
     result = mpt.run(values, output=tmp_path / "run.h5")
     for panel, snapshots in zip(result.figures()["configurations"].axes, result.snapshots["spins"], strict=True):
-        np.testing.assert_array_equal(panel.collections[0].get_array(), snapshots[-1])
+        np.testing.assert_array_equal(panel.collections[0].get_array(), colours(snapshots[-1][..., None]))
+
+
+@pytest.mark.parametrize(("kind", "size"), [("xy", [4, 6]), ("heisenberg", [4, 6]), ("xy", [24, 20])])
+def test_vector_spins_are_drawn_as_arrows_or_on_a_large_lattice_as_colours(kind, size):
+    result = mpt.run(ising(kind=kind, size=size, ladder=[1.5], run={"sweeps": 640, "snapshots": 2}), False)
+    drawn, spins = result.figures()["configurations"].axes[0].collections[-1], result.snapshots["spins"][0, -1]
+    if size == [4, 6]:
+        np.testing.assert_allclose(np.c_[drawn.U, drawn.V], spins[..., :2].reshape(-1, 2))
+    else:
+        np.testing.assert_allclose(drawn.get_array(), colours(spins), atol=1e-5)

@@ -30,9 +30,7 @@ class VectorSpec(VectorTable, frozen=True, kw_only=True):
         return spins_text(self, definition, self.field_axis, self.anisotropy)
 
     def drawn_spins(self, packed: Arrays, disorder: Arrays) -> Array:
-        """Their component along the axis that they lie most along."""
-        spins = packed["spins"].reshape(-1, self.components).astype(float)
-        return spins @ np.linalg.eigh(spins.T @ spins)[1][:, -1]
+        return packed["spins"].reshape(-1, self.components)
 
     def state_text(
         self, state: Arrays, facts: dict[str, Any], definition: Arrays, disorder: Arrays, minimise: bool
