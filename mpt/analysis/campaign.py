@@ -230,7 +230,7 @@ class _Pass:
         distribution, trusted = None, self._trusted() if self.at is None else ~self._doubted()
         if self._overlap_counts:
             rows = leave_one_out(np.array(list(self._overlap_counts.values())))
-            distribution = overlap_distribution(rows, self.ladder, self.system.sites, trusted, in_time=False)
+            distribution = overlap_distribution(rows, self.ladder, self.system, trusted, in_time=False)
         runs, discard, share = self.runs, self.discard, self.share
         return Analysis(
             **vars(curves),

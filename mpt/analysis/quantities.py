@@ -120,7 +120,8 @@ def with_ratios(means: Means, system: System) -> Means:
             for name in ("squared", "fourth", "structure_factor")
         )
         ratios["spin_glass_susceptibility"] = system.sites * squared
-        ratios["overlap_binder"] = (3 - quartic / squared**2) / 2
+        parts = components(system) ** 2  # of the overlap
+        ratios["overlap_binder"] = (parts + 2 - parts * quartic / squared**2) / 2
         if _has(shapes, "overlap_structure_factor") and "wave_number" in system.constants:
             ratios["overlap_xi_over_length"] = _xi_over_length(squared, wave, system)
     shown = {name: values for name, values in means.items() if not name.startswith(_SLOPE)}
@@ -130,6 +131,11 @@ def with_ratios(means: Means, system: System) -> Means:
 def _xi_over_length(uniform: Floats, wave: Floats, system: System) -> Floats:
     scale = 2 * system.constants["length"] * math.sin(system.constants["wave_number"] / 2)
     return np.sqrt(uniform / wave - 1) / scale
+
+
+def components(system: System) -> float:
+    """Of a spin."""
+    return system.constants.get("spin_components", 1)
 
 
 def in_a_field(system: System) -> bool:

@@ -210,7 +210,7 @@ def _overlaps_of(kept: list[Kept], averages: _Averages) -> OverlapDistribution |
         return None
     ladder = kept[0].run.ladder
     trusted = ~averages.doubted[np.searchsorted(averages.ladder, ladder)]
-    return overlap_distribution(leave_one_out(np.concatenate(blocks)), ladder, averages.system.sites, trusted, True)
+    return overlap_distribution(leave_one_out(np.concatenate(blocks)), ladder, averages.system, trusted, True)
 
 
 def _warnings(kept: list[Kept], averages: _Averages, curves: Curves) -> Iterator[str]:

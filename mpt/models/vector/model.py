@@ -49,7 +49,7 @@ class Vectors(SpinModel):
         forms = [] if spec.matrices is None else [*spec.matrices]
         fields = np.eye(self.n) if spec.random_fields else [spec.field_axis] * self.observed.signed
         self.symmetry = Symmetry(self.n, forms + [np.diag([0.0, 0, 1])] * bool(spec.anisotropy), [*fields])
-        self.system = self._system(self._own_observables(), {"link_self_overlap": ()}, {})
+        self.system = self._system(self._own_observables(), {"link_self_overlap": ()}, {"spin_components": self.n})
 
     def _own_observables(self) -> Shapes:
         spec, n = self.spec, self.n
