@@ -246,6 +246,14 @@ def popcount(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def square_root(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _llvm(builder, "sqrt", args[0].type, list(args))
+
+    return vector(vector), build
+
+
+@intrinsic
 def funnel(_: Any, high: Any, low: Any, shift: Any) -> Any:
     """In each lane, the low half of the double word (high, low) shifted right by less than a word."""
 

@@ -23,8 +23,8 @@ def terms_of(layout: Layout, sample: Sample, n: int) -> Terms:
     bonds, has_fields = layout.bonds(sample.couplings / unit, sample.matrices), bool(sample.fields.any())
     fields = np.broadcast_to(sample.fields.T / unit, (n, len(layout.order)))
     on_site = layout.by_slot(fields) if has_fields else np.zeros((n, 0), np.float32), Known(has_fields)
-    anisotropy = sample.anisotropy / unit, Known(np.sign(sample.anisotropy))
-    return Terms(Known(n), layout.segments, bonds, *on_site, *anisotropy, float(unit))
+    anisotropy = float(sample.anisotropy / unit), Known(sample.anisotropy != 0)
+    return Terms(Known(n), layout.segments, bonds, *on_site, *anisotropy, sample.present is not None, float(unit))
 
 
 def refuse_too_cold(sample: Sample, edges: Array, temperature: float) -> None:

@@ -94,7 +94,8 @@ def _direction(graph: _Graph, replica: int, mirror: int) -> tuple[float, float, 
             part = 2 * _uniform(graph, replica) - 1
             x, y, z = x + part * space[axis, 0], y + part * space[axis, 1], z + part * space[axis, 2]
             length += part * part
-        if length < 1 and (size := math.sqrt(x * x + y * y + z * z)) > 0.01:
+        size = math.sqrt(x * x + y * y + z * z)
+        if length < 1 and size > 0.01:
             return x / size, y / size, z / size
 
 

@@ -1,4 +1,4 @@
-"""The moves of a unit vector, one spin at a time. `moves.py` makes them in vectors.
+"""The moves of a unit vector, one spin at a time. `moves.py` makes them in vectors, with better offers.
 
 Runs never call this kernel: tests hold the other to it. An XY spin is one that stays in the plane z = 0.
 """

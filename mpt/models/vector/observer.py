@@ -59,7 +59,7 @@ def measure(
         energy = -0.5 * dot(row, fields)
         if terms.has_fields:
             energy -= dot(row, terms.fields)
-        if terms.easy:
+        if terms.anisotropic:
             energy -= terms.anisotropy * dot(row[2], row[2])
         values[replica, 0] = energy * terms.unit
         if everything:

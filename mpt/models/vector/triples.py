@@ -53,10 +53,12 @@ def dot_onto(a: Any, b: Triple, start: Any, n: int) -> Vector:
 
 
 @inline
-def cross(w: Triple, a: Triple, n: int) -> Triple:
-    """With two components, `w` points along z."""
-    if n == 2:
-        return w[2] * a[1] * -1.0, w[2] * a[0], a[2]
+def square(a: Triple, n: int) -> Vector:
+    return dot_onto(a, a, -0.0, n)  # adding -0.0 changes nothing, and so costs nothing
+
+
+@inline
+def cross(w: Triple, a: Triple) -> Triple:
     return (
         fused(w[1], a[2], w[2] * a[1] * -1.0),
         fused(w[2], a[0], w[0] * a[2] * -1.0),
