@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class Input(msgspec.Struct, frozen=True):
     ladder: LadderSpec
     run: RunSpec
     text: str = ""  # as the user wrote it
+    notes: tuple[str, ...] = ()  # on what was filled in for the user
 
     @property
     def samples(self) -> int:
@@ -77,16 +79,19 @@ def _texts(value: Any) -> Iterator[str]:
 def load_input(source: Source, overrides: Sequence[str] = (), needs_run: bool = True) -> Input:
     """Read an input, apply `KEY=VALUE` overrides, and make its paths absolute."""
     if isinstance(source, Mapping):
-        return _located(parse_input(source, overrides, needs_run), Path())
+        return parse_input(source, overrides, needs_run, Path())
     path = Path(source)
     text = read_text(path, MAX_INPUT_BYTES)
     try:
-        return replace(_located(parse_input(tomllib.loads(text), overrides, needs_run), path.parent), text=text)
+        return replace(parse_input(tomllib.loads(text), overrides, needs_run, path.parent), text=text)
     except (tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def parse_input(values: Mapping[str, Any], overrides: Sequence[str] = (), needs_run: bool = True) -> Input:
+def parse_input(
+    values: Mapping[str, Any], overrides: Sequence[str] = (), needs_run: bool = True, folder: Path | None = None
+) -> Input:
+    """`folder` is where its paths start. Without one no file is read, as for the input that a run file holds."""
     values = lower_keys(values, "")
     if not isinstance(values.get("model", {}), Mapping | str | int | float | list):
         values["model"] = {"kind": values["model"]}
@@ -98,13 +103,24 @@ def parse_input(values: Mapping[str, Any], overrides: Sequence[str] = (), needs_
     _check_placement(values)
     if not needs_run:
         values["run"] = {"sweeps": 1} | lower_keys(values["run"], "run.")
-    parsed = Input(
-        seed=convert_value(values.get("seed"), Seed | None, "seed"),
-        model=spec_for(values["model"]).from_table(values["model"]),
-        ladder=convert(values["ladder"], LadderSpec, "ladder"),
-        run=convert(values["run"], RunSpec, "run"),
-    )
-    return _checked(replace(parsed, run=replace(parsed.run, method=parsed.run.method.lower())))
+    seed = convert_value(values.get("seed"), Seed | None, "seed")
+    model, notes = spec_for(values["model"]).from_table(values["model"]), list[str]()
+    if folder:
+        model, notes = model.located(partial(_locate, folder)).completed()
+    ladder = _ladder(lower_keys(values["ladder"], "ladder."), model, folder, notes)
+    run = convert(values["run"], RunSpec, "run")
+    return _checked(Input(seed, model, ladder, replace(run, method=run.method.lower()), notes=tuple(notes)))
+
+
+def _ladder(values: dict[str, Any], model: ModelSpec, folder: Path | None, notes: list[str]) -> LadderSpec:
+    if not values.keys() & {"t_min", "t_max", "temperatures"} and (found := model.default_range()):
+        values["t_min"], values["t_max"], reason = found
+        notes.append(f"{reason}, so the ladder runs from t_min = {found[0]:g} to t_max = {found[1]:g}")
+    ladder = convert(values, LadderSpec, "ladder")
+    if folder and ladder.heat_capacity is not None:
+        source = _locate(folder, ladder.heat_capacity) if ladder.source == "table" else ladder.source
+        return replace(ladder, heat_capacity=source)
+    return ladder
 
 
 def _check_placement(values: Mapping[str, Any]) -> None:
@@ -151,12 +167,5 @@ def _bare(text: str) -> float | str:
         return text
 
 
-def _located(parsed: Input, folder: Path) -> Input:
-    def locate(path: PathName) -> str:
-        return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111, since pathlib raises on ~name
-
-    model, ladder = parsed.model.located(locate), parsed.ladder
-    if ladder.heat_capacity is not None:
-        source = locate(ladder.heat_capacity) if ladder.source == "table" else ladder.source
-        ladder = replace(ladder, heat_capacity=source)
-    return replace(parsed, model=model, ladder=ladder)
+def _locate(folder: Path, path: PathName) -> str:
+    return str((folder / os.path.expanduser(path)).absolute())  # noqa: PTH111, since pathlib raises on ~name

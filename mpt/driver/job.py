@@ -132,7 +132,7 @@ class Job:
             self.stored.places = team.broadcast(self.stored.places)  # ranks may see different listings
         # A script may have drawn its couplings on each rank, without a seed.
         _check_shared(team, {"the model's graph, code or data": system.fingerprint})
-        for note in self.model.notes:
+        for note in (*given.notes, *self.model.notes):
             self.say(note)
         self.draws_seed = given.seed is None and not continues
         identity = team.broadcast(secrets.token_hex(8))

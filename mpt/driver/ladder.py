@@ -26,7 +26,7 @@ def build_ladder(given: Input, on_progress: Watcher | None = None) -> Ladder | N
     with team.together():
         given = given.resolved(team.broadcast(draw_seed()))
         model = given.model.build()
-        for note in model.notes if team.root else ():
+        for note in (*given.notes, *model.notes) if team.root else ():
             logging.getLogger(__name__).info("%s", note)
         ladder = LadderSearch(team, given, model, []).run(Pace(Stop(), on_progress if team.root else None))
     return ladder if team.root else None

@@ -53,15 +53,15 @@ def symmetries(cell: Cell, couplings: Sequence[Hashable]) -> list[Ints]:
         spread = np.linalg.inv(np.inner(cell.vectors, cell.vectors))
     return [
         matrix
-        for matrix in (_keeping(spread) if axes <= 3 else _mirrors(axes))
+        for matrix in (keeping(spread) if axes <= 3 else _mirrors(axes))
         if any(moved(matrix, site, 8) <= own and moved(matrix, site) == own for site in sites)
     ]
 
 
-def _keeping(form: Floats) -> Array:
+def keeping(form: Floats, within: float = 1e-6) -> Array:
     """The matrices of small whole numbers for which R.T @ form @ R is the same form."""
     columns = np.array([*itertools.product(range(-2, 3), repeat=len(form))])
-    products, tolerance = columns @ form @ columns.T, 1e-6 * np.sqrt(np.outer(form.diagonal(), form.diagonal()))
+    products, tolerance = columns @ form @ columns.T, within * np.sqrt(np.outer(form.diagonal(), form.diagonal()))
     alike = [np.flatnonzero(abs(products.diagonal() - form[n, n]) < tolerance[n, n]) for n in range(len(form))]
     picks = np.array([*itertools.product(*alike)])
     kept = (abs(products[picks[:, :, None], picks[:, None]] - form) < tolerance).all((1, 2))

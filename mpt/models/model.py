@@ -54,6 +54,14 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         """With `locate` applied to its paths."""
         return self
 
+    def completed(self) -> tuple[Self, list[str]]:
+        """Once located: with the keys that its files stand for, and what the user should know of those."""
+        return self, []
+
+    def default_range(self) -> tuple[float, float, str] | None:
+        """The ends of a ladder for an input that gives none, and what they rest on."""
+        return None
+
     def files(self) -> Iterable[Any]:
         """Values among which are the paths of all the files that it reads."""
         return ()

@@ -20,8 +20,9 @@ MODELS: dict[str, type[ModelSpec]] = {
 
 
 def spec_for(values: Mapping[str, Any]) -> type[ModelSpec]:
-    """The model that a `[model]` table names. The first is the default."""
-    kind = lower_keys(values, "model.").get("kind", next(iter(MODELS)))
+    """The model that a `[model]` table names."""
+    values = lower_keys(values, "model.")
+    kind = values.get("kind", "heisenberg" if "tb2j" in values else "ising")
     if not isinstance(kind, str) or ":" in kind:
         return UserSpec
     if kind.lower() not in MODELS:

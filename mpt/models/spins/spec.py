@@ -20,7 +20,9 @@ from mpt.models.spins.disorder import draw, hamiltonian
 from mpt.models.spins.graph_list import GraphListMagnet
 from mpt.models.spins.ground import mean_couplings
 from mpt.models.spins.magnet import GraphMagnet, LatticeMagnet, Magnet
+from mpt.models.spins.mean_field import temperature_range
 from mpt.models.spins.table import SpinTable
+from mpt.models.spins.tb2j import summary, with_tb2j
 from mpt.models.spins.text import spins_text
 
 
@@ -35,7 +37,8 @@ class SpinSpec(SpinTable, frozen=True, kw_only=True):
         if not self.has_geometry:
             return {} if self.lattice else {"graph": "a graph"}
         boundary = ["periodic" if periodic else "open" for periodic in self.geometry.periodic]
-        return {"size": list(self.lengths), "boundary": boundary}
+        read = {"tb2j": summary(self.cell), "cell": "the file's"} if self.tb2j and self.cell else {}
+        return {"size": list(self.lengths), "boundary": boundary} | read
 
     @property
     def unit_name(self) -> str | None:
@@ -45,19 +48,28 @@ class SpinSpec(SpinTable, frozen=True, kw_only=True):
         return spins_text(self, definition)
 
     def located(self, locate: Callable[[Any], str]) -> Self:
+        if self.tb2j:
+            return replace(self, tb2j=locate(self.tb2j))
         paths = [*map(locate, self.graph_files)]
         return replace(self, graph=paths if len(paths) > 1 else paths[0]) if paths else self
 
+    def completed(self) -> tuple[Self, list[str]]:
+        return with_tb2j(self) if self.tb2j else (self, [])
+
     def files(self) -> Iterable[Any]:
-        return self.graph_files
+        return [self.tb2j, *self.graph_files]
+
+    def default_range(self) -> tuple[float, float, str] | None:
+        if self.graph is not None or not (found := temperature_range(self)):
+            return None
+        return found[0], found[2], f"the mean-field T_c is {found[1]:g}"
 
     def resized(self, size: int | tuple[int, ...]) -> Self:
         if self.graph is not None:
             return ModelSpec.resized(self, size)
         if self.has_geometry and isinstance(size, int):  # a thin film stays as thin
-            size = tuple(
-                size if ring else min(size, n) for n, ring in zip(self.lengths, self.geometry.periodic, strict=True)
-            )
+            axes = zip(self.lengths, self.geometry.periodic, strict=True)
+            size = tuple(size if ring and n > 1 else min(size, n) for n, ring in axes)
         try:
             return replace(self, size=size, order_vector=None)
         except InputError as error:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 from scipy import constants
@@ -29,6 +30,7 @@ from mpt.lattices.keys import (
     with_shells,
 )
 from mpt.lattices.lattice import Lattice
+from mpt.lattices.modes import Modes
 from mpt.lattices.symmetry import symmetries
 from mpt.lattices.waves import star
 from mpt.models.model import ModelSpec
@@ -46,6 +48,9 @@ class RandomField(Spec, frozen=True):
 
 
 class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
+    tb2j_cutoff: Annotated[float, Meta(gt=0)] | None = None  # in Å
+    tb2j_terms: tuple[Literal["DMI", "J_ani"], ...] | None = None
+    tb2j: str | None = None
     lattice: Literal[*CELLS, "complete"] | None = None  # type: ignore[valid-type]
     cell: CellTable | None = None
     size: Size | None = None
@@ -69,6 +74,9 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
         return convert({"samples": len(_paths(values.get("graph"))) or 1} | values, cls, "model")
 
     def __post_init__(self) -> None:
+        self._check_tb2j()
+        if self.tb2j and not self.cell:  # the rest waits until the file is read
+            return
         if self.graph is None:
             self._check_lattice()
         else:
@@ -84,6 +92,18 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
             raise InputError(
                 "model.samples needs disorder: a random model.coupling, random_field, dilution or a list of graphs"
             )
+
+    def _check_tb2j(self) -> None:
+        for key in ("lattice", "coupling", "graph") if self.tb2j else ():
+            if getattr(self, key) is not None:
+                raise InputError(f"model.tb2j replaces model.{key}; give one or the other")
+        for key in () if self.tb2j else ("tb2j_cutoff", "tb2j_terms"):
+            if getattr(self, key) is not None:
+                raise InputError(f"model.{key} needs model.tb2j")
+        if self.tb2j and self.size is None:
+            raise InputError("model.size is required")
+        if self.tb2j_terms and self.components != 3:
+            raise InputError("model.tb2j_terms needs model.kind = 'heisenberg'")
 
     def _check_graph(self) -> None:
         for key in "lattice", "cell", "size", "coupling":
@@ -121,6 +141,10 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
     def components(self) -> int:
         """Of a spin."""
         return 1
+
+    def easy_share(self, temperature: float) -> float:
+        """The mean square of a lone spin's largest component."""
+        return 1 / self.components
 
     @property
     def energy_unit(self) -> float:
@@ -197,7 +221,22 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
     @property
     def order_vectors(self) -> list[Floats]:
         """`order_vector` and its symmetric partners."""
-        return [] if self.order_vector is None else [*star(self.geometry, self.symmetries, self.order_vector)]
+        if (vector := self.order_vector) is None:
+            return []
+        rough = self.tb2j and len(vector) == len(self.lengths)  # its equivalent bonds differ in their last digits
+        return [
+            *star(self.geometry, self.modes.near_symmetries(np.array(vector)) if rough else self.symmetries, vector)
+        ]
+
+    @property
+    def shapes(self) -> Floats:
+        """The matrix that each kind's strength multiplies; 1 × 1 if all couplings are numbers."""
+        unit = np.eye(self.components if any(kind.matrix for kind in self.kinds) else 1)
+        return np.array([kind.matrix or unit for kind in self.kinds])
+
+    @property
+    def modes(self) -> Modes:
+        return Modes(self.geometry.cell, self.shapes * np.reshape([kind.strength for kind in self.kinds], (-1, 1, 1)))
 
     @property
     def magnitude(self) -> float | None:

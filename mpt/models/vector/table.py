@@ -13,7 +13,7 @@ from mpt.models.spins.spec import SpinSpec
 
 
 class VectorTable(SpinSpec, frozen=True, kw_only=True):
-    kind: Literal["xy", "heisenberg"]
+    kind: Literal["xy", "heisenberg"] = "heisenberg"
     field: Energy | Row = 0.0  # type: ignore[assignment]
     anisotropy: Energy = 0.0
 
@@ -31,6 +31,14 @@ class VectorTable(SpinSpec, frozen=True, kw_only=True):
     def components(self) -> int:
         return 2 if self.kind == "xy" else 3
 
+    def easy_share(self, temperature: float) -> float:
+        if not self.anisotropy:
+            return 1 / self.components
+        squares = np.linspace(0.0005, 0.9995, 1000) ** 2  # of S_z, which is uniform on the sphere
+        exponents = self.anisotropy / self.energy_unit / temperature * squares
+        along = float(np.average(squares, weights=np.exp(exponents - exponents.max())))
+        return max(along, (1 - along) / 2)
+
     @property
     def uniform_field(self) -> float:
         return (math.hypot(*self.field) if isinstance(self.field, tuple) else self.field) / self.energy_unit
@@ -45,9 +53,7 @@ class VectorTable(SpinSpec, frozen=True, kw_only=True):
     @cached_property
     def matrices(self) -> Floats | None:
         """By kind of bond; None if all couplings are numbers."""
-        if self.graph is not None or not any(kind.matrix for kind in self.kinds):
-            return None
-        return np.array([kind.matrix or np.eye(self.components) for kind in self.kinds])
+        return self.shapes if self.graph is None and any(kind.matrix for kind in self.kinds) else None
 
     @property
     def isotropic(self) -> bool:
