@@ -7,7 +7,7 @@ from mpt.lattices.cells import Cell
 from mpt.lattices.symmetry import keeping
 
 _GRIDS = 24, 12, 6, 4  # points along an axis; the first holds halves, thirds and quarters
-_MOST_POINTS, _MOST_WORK = 2**16, 2**26
+_MOST_POINTS, _MOST_WORK, _MOST_ENTRIES = 2**16, 2**26, 2**24
 _ALIKE = 0.01  # first-principles couplings of equivalent bonds differ by less than this share
 
 
@@ -35,7 +35,8 @@ class Modes:
     def spectrum(self) -> tuple[Floats, Floats]:
         """Wave vectors across the zone, whatever the lattice's size, and the ascending eigenvalues at each."""
         axes = len(self.cell.vectors)
-        n = next((n for n in _GRIDS if n**axes <= min(_MOST_POINTS, _MOST_WORK / self._order**3)), 2)
+        coarsest = 2 if 2**axes * self._order**2 <= _MOST_ENTRIES else 1
+        n = next((n for n in _GRIDS if n**axes <= min(_MOST_POINTS, _MOST_WORK / self._order**3)), coarsest)
         blocks = self._blocks(*(n,) * axes)
         np.add.at(blocks, (*(self._offsets % n).T, self._firsts, self._seconds), self.couplings)
         matrices = self._hermitian(np.fft.ifftn(blocks, axes=range(axes), norm="forward"))

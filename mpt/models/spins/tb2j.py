@@ -26,7 +26,10 @@ def with_tb2j(spec: T) -> tuple[T, list[str]]:
         raise InputError("model.tb2j replaces model.cell; give one or the other")
     size = _along_axes(spec.size, crystal, 1)
     boundary = _along_axes(spec.boundary, crystal, "periodic") if spec.boundary else None
-    notes = crystal.notes + _too_small(lattice_of(crystal.cell, size, boundary), crystal.distances)
+    lattice = lattice_of(crystal.cell, size, boundary)
+    notes = crystal.notes + _too_small(lattice, crystal.distances)
+    if not lattice.is_connected():
+        notes.append("these bonds leave the lattice in separate pieces, which the order parameter averages over")
     spec = replace(spec, cell=crystal.cell, size=size, boundary=boundary, units="meV")
     if spec.order_vector is None:
         vector, words = favoured_order(spec)

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from pathlib import Path
@@ -13,7 +14,7 @@ from mpt.models.vector.polish import energy_of
 from tests.models.spins.exchange_files import CUBE, HEXAGONAL, exchange_text
 from tests.support import write_input
 
-SHARED = Path(__file__).parents[4] / "shared" / "data"
+PUBLISHED = Path(os.environ.get("MPT_TB2J_EXAMPLES", ""))  # a folder with files from mailhexu/TB2J_examples
 ONE, HONEYCOMB = [[0, 0, 0]], [[0, 0, 0], [1 / 3, 2 / 3, 0]]
 FCC = [[0, 0, 0], [0, 0.5, 0.5], [0.5, 0, 0.5], [0.5, 0.5, 0]]
 PLAIN = exchange_text(CUBE, ONE, [5.0, -0.5])
@@ -112,6 +113,11 @@ def test_refusals(load, text, model, message):
         load(text, **model)
 
 
+def test_layers_that_a_cutoff_parts_are_pointed_out(load):
+    text = exchange_text(HEXAGONAL, [[0, 0, 0], [0, 0, 0.25]], [3.0, -0.2])
+    assert ["separate pieces" in " ".join(load(text, tb2j_cutoff=cutoff).notes) for cutoff in (4, 5)] == [True, False]
+
+
 def test_a_small_lattice_is_told_what_would_do(load):
     notes = load(exchange_text(CUBE, ONE, [5, 1, 1, 1]), size=4).notes
     assert "model.size = 5, or model.tb2j_cutoff = 6.928," in notes[1]
@@ -185,7 +191,7 @@ def test_a_run_holds_the_whole_model(tmp_path, capsys):
     ],
 )
 def test_published_files_match_plain_metropolis(name, size, temperatures, energies, errors):
-    if not (path := SHARED / f"tb2j-{name}.out").exists():
+    if not (path := PUBLISHED / f"tb2j-{name}.out").exists():
         pytest.skip("needs TB2J's own examples")
     model, run = {"tb2j": path, "size": size}, {"sweeps": 8000, "warmup": 1000, "sweeps_per_round": 2}
     found = mpt.run({"seed": 1, "model": model, "ladder": {"temperatures": temperatures}, "run": run}, output=False)[
