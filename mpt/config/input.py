@@ -108,7 +108,7 @@ def parse_input(
     if folder:
         model, notes = model.located(partial(_locate, folder)).completed()
     ladder = _ladder(lower_keys(values["ladder"], "ladder."), model, folder, notes)
-    run = convert(values["run"], RunSpec, "run")
+    run = convert(model.run_defaults | lower_keys(values["run"], "run."), RunSpec, "run")
     return _checked(Input(seed, model, ladder, replace(run, method=run.method.lower()), notes=tuple(notes)))
 
 

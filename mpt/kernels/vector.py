@@ -296,18 +296,30 @@ def fence(_: Any, words: Any) -> Any:
     return words(words), build
 
 
-@intrinsic
-def lane_sum(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, added in halves, so in the same order on every processor."""
+def _fold(builder: Any, value: Any, lanes: int) -> Any:
+    add = builder.add if isinstance(value.type.element, ir.IntType) else builder.fadd
+    while (half := value.type.count // 2) >= lanes:
+        picks = (ir.VectorType(cgutils.int32_t, half)(list(range(at, at + half))) for at in (0, half))
+        value = add(*(builder.shuffle_vector(value, value, pick) for pick in picks))
+    return value
+
+
+@intrinsic(prefer_literal=True)
+def folded(_: Any, vector: Any, lanes: Any) -> Any:
+    """Its halves added, and theirs, down to this many lanes: in the same order on every processor."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
-        value, half = args[0], vector.lanes // 2
-        while half:
-            picks = (ir.VectorType(cgutils.int32_t, half)(list(range(at, at + half))) for at in (0, half))
-            value = add(*(builder.shuffle_vector(value, value, pick) for pick in picks))
-            half //= 2
-        return builder.extract_element(value, cgutils.int32_t(0))
+        return _fold(builder, args[0], _count(lanes))
+
+    return VectorType(vector.dtype, _count(lanes))(vector, lanes), build
+
+
+@intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, added as `folded` does."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(_fold(builder, args[0], 1), cgutils.int32_t(0))
 
     return vector.dtype(vector), build
 

@@ -95,6 +95,11 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
         return named_energy(self.table()["kind"], keys)
 
     @property
+    def run_defaults(self) -> dict[str, Any]:
+        """Where keys of `[run]` suit it better than their usual values."""
+        return {}
+
+    @property
     def disordered(self) -> bool:
         return False
 

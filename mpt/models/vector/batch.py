@@ -50,8 +50,10 @@ class VectorBatch(Batch):
         self.keep = Step(_keep, spins=self.held.reshape(count, self._kept.size), kept=self._kept.reshape(-1))
         self.moves = {LOCAL: metropolis(terms, self.held, replicas)}
 
-    def observe(self, observer: Observer, extras: list[Step]) -> None:
-        arrays = {"spins": self.held, "rows": self.by_slot, "fields": aligned_zeros(self.by_slot.shape[1:], np.float32)}
+    def observe(self, sample: Sample, observer: Observer, extras: list[Step]) -> None:
+        segments, entries, factor = self.layout.once()
+        once = segments, self.layout.bonds(factor * sample.couplings / self.terms.unit, sample.matrices, entries)
+        arrays = {"spins": self.held, "rows": self.by_slot, "once": once}
         results = {"values": self.replicas.values, "shared": self.rows.shape[1] * self.replicas.compared}
         self.measure = Step(measure, terms=self.terms, observer=observer, extras=extras, **arrays, **results)
 

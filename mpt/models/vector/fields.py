@@ -4,17 +4,28 @@ import numpy as np
 
 from mpt.kernels.arrays import Array
 from mpt.kernels.cache import inline
-from mpt.kernels.vector import Vector, fused, lane_sum, load, splat
-from mpt.models.vector.layout import END_ENTRY, FIRST_ENTRY, NO_RING, POSITION, RING, SLOT, Bonds, Segments
-from mpt.models.vector.triples import Triple, load_triple, plus, scaled_onto, store_triple
+from mpt.kernels.vector import Vector, astype, folded, fused, lane_sum, load, select, splat
+from mpt.models.vector.layout import (
+    COUNT,
+    END_ENTRY,
+    FIRST_ENTRY,
+    NO_RING,
+    POSITION,
+    RING,
+    SEGMENT,
+    SLOT,
+    Bonds,
+    Segments,
+)
+from mpt.models.vector.triples import Lanes, Triple, cross, dot_onto, load_triple, plus, scaled_onto, store_triple
 
-_U = np.uint64
+_U, _LANE_NUMBERS = np.uint64, np.arange(SEGMENT, dtype=np.int32)
 
 
 @inline
 def bond_field(segments: Segments, bonds: Bonds, n: int, spins: Array, segment: int) -> Triple:
     """What its bonds add to the local field of each site of a segment."""
-    lanes, row, zero = segments.fetched, segments.table[_U(segment)], splat(np.float32(-0.0), segments.fetched)
+    row, zero = segments.table[_U(segment)], splat(np.float32(-0.0), segments.fetched)
     entry, total = np.int64(row[FIRST_ENTRY]), (zero, zero, zero)
     while True:
         part = zero, zero, zero  # apart from the total, so that one chunk need not wait for the last
@@ -24,9 +35,7 @@ def bond_field(segments: Segments, bonds: Bonds, n: int, spins: Array, segment: 
         if entry >= row[END_ENTRY]:
             break
     x, y, z = total
-    if len(lanes) > len(segments.width):
-        return splat(lane_sum(x), lanes), splat(lane_sum(y), lanes), splat(lane_sum(z), lanes)
-    return x, y, z
+    return folded(x, segments.width), folded(y, segments.width), folded(z, segments.width)
 
 
 @inline
@@ -35,16 +44,14 @@ def members(segments: Segments, group: int) -> range:
 
 
 @inline
-def fetch(
-    segments: Segments, bonds: Bonds, n: int, spins: Array, group: int, own: Array, fields: Array, start: int
-) -> None:
-    """Write the group's spins to `own`, and their `bond_field` to `fields`, from slot `start` on.
+def fetch(segments: Segments, bonds: Bonds, n: int, spins: Array, group: int, own: Array, fields: Array) -> None:
+    """Write the group's spins to `own`, and their `bond_field` to `fields`.
 
     A short segment writes past its end, where the next one begins.
     """
     for segment in members(segments, group):
-        slot, position = start + segments.table[segment, SLOT], np.int64(segments.table[segment, POSITION])
-        store_triple(own, slot, load_triple(spins, position, segments.fetched, n), n)
+        slot, position = np.int64(segments.table[segment, SLOT]), np.int64(segments.table[segment, POSITION])
+        store_triple(own, slot, load_triple(spins, position, segments.width, n), n)
         store_triple(fields, slot, bond_field(segments, bonds, n, spins, segment), n)
 
 
@@ -79,8 +86,29 @@ def close(segments: Segments, n: int, spins: Array, ring: int) -> None:
 
 
 @inline
-def fetch_all(segments: Segments, bonds: Bonds, n: int, spins: Array, own: Array, fields: Array) -> None:
-    for group in range(len(segments.groups) - 1):
-        fetch(segments, bonds, n, spins, group, own, fields, np.int64(segments.slots[_U(group)]))
-    zero = splat(np.float32(0), segments.fetched)
-    store_triple(own, np.int64(segments.slots[-1]), (zero, zero, zero), n)
+def copy_out(segments: Segments, n: int, spins: Array, row: Array) -> None:
+    """All spins, by slot."""
+    slot, zero = 0, splat(np.float32(0), segments.width)
+    for segment in range(_U(len(segments.table))):
+        store_triple(row, slot, load_triple(spins, np.int64(segments.table[segment, POSITION]), segments.width, n), n)
+        slot += segments.table[segment, COUNT]
+    store_triple(row, slot, (zero, zero, zero), n)
+
+
+@inline
+def bond_sum(segments: Segments, bonds: Bonds, n: int, spins: Array, across: bool) -> float:
+    """Σ S·h over the sites, where h is their `bond_field`; or if `across`, Σ (S × h)_z."""
+    lanes = segments.width
+    total = splat(0.0, lanes)
+    for segment in range(_U(len(segments.table))):
+        spin = load_triple(spins, np.int64(segments.table[segment, POSITION]), lanes, n)
+        field = bond_field(segments, bonds, n, spins, segment)
+        terms = cross(spin, field)[2] if across else dot_onto(spin, field, -0.0, n)
+        total += astype(select(is_site(segments.table[segment, COUNT], lanes), terms, 0.0), np.float64)
+    return float(lane_sum(total))
+
+
+@inline
+def is_site(count: int, lanes: Lanes) -> Vector:
+    """The lanes of a segment with so many sites."""
+    return load(_LANE_NUMBERS, 0, lanes) < count

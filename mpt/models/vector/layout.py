@@ -54,11 +54,11 @@ class Layout(ABC):
     edges: Array
 
     @abstractmethod
-    def bond_of(self) -> Array:
-        """(entry, lane): the bond, or -1 for none."""
+    def scales(self, couplings: Array, entries: Array | slice) -> Array:
+        """(entry, lane), from a coupling for each bond."""
 
-    def _arrange(self, table: Array, colours: Array, sources: Array, lanes: tuple[int, ...], ring: int) -> Array:
-        """Put the segments into groups. Returns the order in which they are visited. `lanes` has three lengths."""
+    def _arrange(self, table: Array, colours: Array, sources: Array, lanes: tuple[int, ...], ring: int) -> None:
+        """Put the segments into groups. `lanes` has their three lengths, as in `Segments`."""
         visit = np.argsort(colours, kind="stable")
         table, colours = table[visit], colours[visit]
         in_colour = np.arange(len(table)) - np.searchsorted(colours, colours)
@@ -72,7 +72,6 @@ class Layout(ABC):
         self.order = self.site_at[positions]
         arrays = (np.ascontiguousarray(each, np.int32) for each in (table, groups, firsts[groups], sources.ravel()))
         self.segments = Segments._make((*arrays, *((0,) * count for count in lanes), ring))
-        return visit
 
     @property
     def length(self) -> int:
@@ -95,22 +94,27 @@ class Layout(ABC):
         """Each position's neighbours, for moves that go site by site."""
         return Lists(len(self.site_at), self.position, self.edges)
 
-    def bonds(self, couplings: Array, matrices: Array | None = None, factors: Array | None = None) -> Bonds:
-        """`couplings` is by (cell, kind of bond), with one row if all cells are alike. `factors` is by direction."""
-        by_lane = len(couplings) > 1 or len(self.segments.fetched) > len(self.segments.width)
+    def once(self, wanted: Array | None = None) -> tuple[Segments, Array | slice, float]:
+        """For sums over the bonds, or over those of the `wanted` kinds: segments, their entries, and a factor.
+
+        The entries are numbers among all entries, or -1 for none.
+        """
+        return self.segments, slice(None), 0.5
+
+    def bonds(self, couplings: Array, matrices: Array | None, entries: Array | slice = slice(None)) -> Bonds:
+        """`couplings` is by (cell, kind of bond), with one row if all cells are alike."""
+        by_lane = len(couplings) > 1 or len(self.segments.width) == 1
+        directions = self.directions[entries] if isinstance(entries, slice) else np.append(self.directions, -1)[entries]
         if by_lane:
-            each = couplings if len(couplings) > 1 else np.full(len(self.edges), couplings[0, 0])
-            scales = np.append(each, 0).astype(np.float32)[self.bond_of()]
+            scales = self.scales(np.resize(couplings, len(self.edges)), entries)
         else:
-            scales = np.append(couplings[0], 0)[self.directions >> 1, None]
-        if factors is not None:
-            scales = scales * factors[self.directions, None]
+            scales = np.append(couplings[0], 0)[directions >> 1]
         aligned, both = aligned_zeros((scales.size,), np.float32), np.zeros((0, 3, 3), np.float32)
         aligned[:] = scales.ravel()
         if matrices is not None:
             both, n = np.zeros((2 * len(matrices), 3, 3), np.float32), matrices.shape[1]
             both[::2, :n, :n], both[1::2, :n, :n] = matrices, matrices.swapaxes(1, 2)
-        return Bonds(aligned, Known(by_lane), both.ravel(), Known(len(both) > 0), np.maximum(self.directions, 0))
+        return Bonds(aligned, Known(by_lane), both.ravel(), Known(len(both) > 0), np.maximum(directions, 0))
 
 
 class GraphLayout(Layout):
@@ -125,18 +129,21 @@ class GraphLayout(Layout):
         lanes = SEGMENT if 2 * SEGMENT * len(edges) > sites**2 else 1
         counts = -(-(np.maximum(degrees, 1) if lanes == 1 else np.full(sites, sites)) // (_CHUNK * lanes)) * _CHUNK
         ends = counts.cumsum()
-        self._bond_of = np.full((ends[-1], lanes), -1, np.int32)
         if lanes == 1:
             places, sources = np.arange(len(owners)) + (ends - counts - listed.starts[:-1])[owners], np.zeros(ends[-1])
             sources[places] = listed.neighbours
         else:
             places = lanes * (ends - counts)[owners] + listed.neighbours
             sources = np.tile(lanes * np.arange(counts[0]), sites)
-        self._bond_of.flat[places] = listed.weights
-        self.directions = np.where(self._bond_of[:, 0] < 0, -1, 0).astype(np.int32)
+        self._places, self._bonds, self.directions = (
+            places,
+            listed.weights.astype(np.int32),
+            np.zeros(ends[-1], np.int32),
+        )
         columns = np.broadcast_arrays(np.arange(sites), 0, 1, ends - counts, ends, NO_RING)
         colours = np.cumsum(network.ends_colour) - network.ends_colour
         self._arrange(np.stack(columns, 1), colours, sources, (1, lanes, _CHUNK), 0)
 
-    def bond_of(self) -> Array:
-        return self._bond_of
+    def scales(self, couplings: Array, entries: Array | slice) -> Array:
+        """Two bonds between the same sites may share a lane."""
+        return np.bincount(self._places, couplings[self._bonds], len(self.directions) * len(self.segments.fetched))

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from mpt.kernels.arrays import Floats, Ints
+from mpt.lattices.lattice import Lattice
 from mpt.models.base import Move, Rates
 from mpt.models.spins.rates import CLUSTERS, FLIPPED, fixed_rates
 from mpt.models.vector.batch import VectorBatch
@@ -14,13 +15,12 @@ from mpt.models.vector.sample import Sample
 
 
 def more_moves(
-    batch: VectorBatch, sample: Sample, mirrors: list[Floats], length: float, loose: bool
+    batch: VectorBatch, sample: Sample, mirrors: list[Floats], lattice: Lattice | None, loose: bool
 ) -> dict[str, Move]:
-    """`length` is the system's, in sites. `loose` says whether it is unfrustrated and has parts that can turn alone."""
+    """`loose` says whether the sample is unfrustrated, and has parts that can turn alone."""
     replicas, moves = batch.replicas, {}
     mix, sites = replicas.mix, len(batch.layout.order)
-    # Over-relaxation carries spin waves a few sites a sweep, and the longest are the slowest.
-    relaxations = int(np.clip(length // 8, 1, 16)) if mix.overrelaxation == "auto" else int(mix.overrelaxation)
+    relaxations = _relaxations(lattice) if mix.overrelaxation == "auto" else int(mix.overrelaxation)
     if relaxations:
         rates = fixed_rates(float(relaxations * mix.sweeps_per_round), replicas)
         moves["overrelaxation"] = over_relaxation(batch.terms, batch.held, replicas, rates)
@@ -31,6 +31,17 @@ def more_moves(
         couplings = np.array([sample.by_bond(len(batch.layout.edges), _along(sample, each)) for each in mirrors])
         moves[kind] = cluster_move(batch.layout, batch.held, mirrors, couplings, replicas, rates, kind != "wolff")
     return moves
+
+
+def _relaxations(lattice: Lattice | None) -> int:
+    """For each local sweep. They carry spin waves a few sites a sweep, and the longest waves are the slowest.
+
+    In a plane those hold little of the heat capacity, so fewer pay.
+    """
+    if not lattice:
+        return 1
+    axes = max(sum(length > 2 for length in lattice.lengths), 1)
+    return int(np.clip(max(lattice.lengths) * lattice.basis ** (1 / axes) // (8 if axes > 2 else 40), 1, 16))
 
 
 def _along(sample: Sample, mirror: Floats) -> Floats | float:

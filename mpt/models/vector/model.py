@@ -93,9 +93,13 @@ class Vectors(SpinModel):
     @cached_property
     def layout(self) -> Layout:
         from mpt.models.vector.layout import GraphLayout
-        from mpt.models.vector.rings import RingLayout
+        from mpt.models.vector.rings import RingLayout, is_crowded
 
-        return RingLayout(self.spec.geometry) if self.spec.has_geometry else GraphLayout(self.sites, self.edges())
+        spec = self.spec
+        # Matrices, twists and plaquettes need a lattice's own layout.
+        if spec.has_geometry and (self.n == 2 or spec.matrices is not None or not is_crowded(spec.geometry)):
+            return RingLayout(spec.geometry)
+        return GraphLayout(self.sites, self.edges())
 
     def sample(self, disorder: Arrays) -> Sample:
         return Sample.of(self.spec, self.hamiltonian(disorder), disorder)
@@ -108,9 +112,8 @@ class Vectors(SpinModel):
         spec, sample, ground = self.spec, self.sample(replicas.disorder), self.ground_state()
         refuse_too_cold(sample, self.layout.edges, 1 / replicas.betas.max())
         batch = VectorBatch(self.layout, terms_of(self.layout, sample, self.n), replicas, self.magnet.shape)
-        length = self.sites ** (1 / len(spec.lengths)) if spec.has_geometry and ground is not None else 1
         loose = ground is not None and spec.samples == 1 and self.magnet.has_loose_parts(1 / replicas.betas.min())
-        batch.moves |= more_moves(batch, sample, self.symmetry.mirrors, length, loose)
+        batch.moves |= more_moves(batch, sample, self.symmetry.mirrors, spec.spin_lattice(), loose)
         batch.seed_streams(replicas.seeds)
         axis, plain = (
             spec.field_axis[: self.n * self.observed.signed],
@@ -118,7 +121,7 @@ class Vectors(SpinModel):
         )
         means = self.symmetry.mean_vector, np.ascontiguousarray(self.symmetry.mean_squares), np.zeros(self.n)
         observer = Observer(self.sites, self._wave_rows(self.observed), len(plain) // 2, axis, *means)
-        batch.observe(observer, self._extras(batch, sample))
+        batch.observe(sample, observer, self._extras(batch, sample))
         self._start(batch, sample, ground)
         return batch
 
@@ -147,14 +150,12 @@ class Vectors(SpinModel):
         from mpt.models.vector.vortices import vortices
 
         layout, values, steps = self.layout, batch.replicas.values, list["Step"]()
-        if not isinstance(layout, RingLayout):
-            return steps
         columns = ["energy", *column_names(self.system.observables)]
         if (name := "magnetization_by_sublattice") in columns:
-            steps.append(sublattices(layout, batch.by_slot, values, columns.index(name)))
-        if (name := "twist_curvature") in columns:
-            steps.append(twist(layout, batch.terms, sample, batch.held, values, columns.index(name)))
-        if (name := "vortex_density") in columns:
+            steps.append(sublattices(layout, self.spec.geometry, batch.by_slot, values, columns.index(name)))
+        if (name := "twist_curvature") in columns and isinstance(layout, RingLayout):
+            steps.append(twist(layout, sample, batch.terms.unit, batch.held, values, columns.index(name)))
+        if (name := "vortex_density") in columns and isinstance(layout, RingLayout):
             steps.append(vortices(layout, *self._loops, sample.present, batch.held, values, columns.index(name)))
         return steps
 

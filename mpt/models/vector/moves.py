@@ -94,11 +94,10 @@ def _move_group(terms: Terms, held: _Held, replica: int, group: int, beta: float
     """In several short loops, since the processor overlaps their turns better than those of one long loop."""
     n, segments, spins = terms.n, terms.segments, held.spins[replica]
     first, end = np.int64(segments.slots[_U(group)]), np.int64(segments.slots[_U(group + 1)])
-    fetch(segments, terms.bonds, n, spins, group, held.own, held.fields, 0)
+    fetch(segments, terms.bonds, n, spins, group, held.own, held.fields)
     _draw(held, replica, end - first)
     for at in range(0, 0 if terms.anisotropic else end - first, _SITES):
         store_triple(held.new, at, direction(load(held.offers, at, _SITES), n), n)
-    for at in range(0, 0 if terms.anisotropic else end - first, _SITES):
         store_triple(held.spare, at, focus(_local_field(terms, held, first, at, _LANES), beta, n), n)
     for at in range(0, end - first, _SITES):
         spin, field = load_triple(held.own, at, _LANES, n), _local_field(terms, held, first, at, _LANES)

@@ -11,13 +11,12 @@ from mpt.kernels.step import Step, call
 from mpt.kernels.vector import astype, lane_sum, load, select, store
 from mpt.lattices.lattice import Lattice
 from mpt.lattices.waves import WAVE_SCALE, Wave
-from mpt.models.vector.fields import fetch_all
-from mpt.models.vector.layout import COUNT, SEGMENT, Layout
+from mpt.models.vector.fields import bond_sum, copy_out, is_site
+from mpt.models.vector.layout import COUNT, POSITION, SEGMENT, Bonds, Layout, Segments
 from mpt.models.vector.moves import Terms
-from mpt.models.vector.rings import RingLayout
 from mpt.models.vector.sums import dot
 
-_U, _LANE_NUMBERS = np.uint64, np.arange(SEGMENT, dtype=np.int32)
+_U, _LANES = np.uint64, (0,) * SEGMENT
 
 
 class Observer(NamedTuple):
@@ -46,7 +45,7 @@ def measure(
     terms: Terms,
     spins: Array,
     rows: Array,
-    fields: Array,
+    once: tuple[Segments, Bonds],
     observer: Observer,
     extras: Ints,
     shared: int,
@@ -55,8 +54,9 @@ def measure(
     """Each of `extras` takes a replica whose row is filled. The last `shared` words of `values` get a copy of that."""
     for replica in range(len(values)):
         row, raw = rows[replica], values[replica].view(np.uint64)
-        fetch_all(terms.segments, terms.bonds, terms.n, spins[replica], row, fields)
-        energy = -0.5 * dot(row, fields)
+        if everything or terms.has_fields or terms.anisotropic:
+            copy_out(terms.segments, terms.n, spins[replica], row)
+        energy = -bond_sum(once[0], once[1], terms.n, spins[replica], False)
         if terms.has_fields:
             energy -= dot(row, terms.fields)
         if terms.anisotropic:
@@ -111,11 +111,11 @@ def moments(square: float, values: Floats, column: int) -> int:
     return column + 3
 
 
-def sublattices(layout: RingLayout, rows: Array, values: Floats, column: int) -> Step:
+def sublattices(layout: Layout, lattice: Lattice, rows: Array, values: Floats, column: int) -> Step:
     """|m| of the sites at each place in the cell."""
-    lattice, counts = layout.lattice, np.ascontiguousarray(layout.segments.table[:, COUNT])
+    positions, counts = layout.segments.table[:, [POSITION, COUNT]].T
     sums, cells = np.zeros((lattice.basis, rows.shape[1], SEGMENT)), lattice.sites // lattice.basis
-    segments = {"places": layout.places, "counts": counts}
+    segments = {"places": (layout.site_at[positions] % lattice.basis).astype(np.int32), "counts": counts.copy()}
     return Step(_sublattices, rows=rows, sums=sums, cells=cells, values=values, column=column, **segments)
 
 
@@ -126,7 +126,7 @@ def _sublattices(
     row, slot, n = rows[replica], 0, rows.shape[1]
     sums[:] = 0.0
     for segment in range(len(places)):
-        inside = load(_LANE_NUMBERS, 0, SEGMENT) < counts[segment]
+        inside = is_site(counts[segment], _LANES)
         for a in range(n):
             at, spins = (places[segment] * n + a) * SEGMENT, load(row, a * row.shape[1] + slot, SEGMENT)
             store(sums, at, load(sums, at, SEGMENT) + astype(select(inside, spins, 0.0), np.float64))

@@ -15,9 +15,10 @@ import numpy as np
 from mpt.kernels.arrays import Array, Ints
 from mpt.lattices.lattice import Lattice
 from mpt.models.spins.network import colour
-from mpt.models.vector.layout import NO_RING, SEGMENT, Layout
+from mpt.models.vector.layout import END_ENTRY, FIRST_ENTRY, NO_RING, SEGMENT, Layout, Segments
 
 _MOST_TRIED, _LONGEST_CHUNK = 4096, 12
+_LONE_SITE = 60  # the cost of moving a site on its own, in entries
 _CLOSING = 0.2  # the cost of closing a ring, in segments
 
 
@@ -39,8 +40,7 @@ class RingLayout(Layout):
         self.cells = cells[:, along[:, None] + np.minimum(range(SEGMENT), counts[:, None] - 1)].reshape(-1, SEGMENT)
         self.counts = np.tile(counts, len(cells))
 
-        chunk = lattice.degree if lattice.degree <= _LONGEST_CHUNK else 8
-        entries = -(-lattice.degree // chunk) * chunk
+        chunk, entries = _in_chunks(lattice.degree)
         neighbours = np.repeat(self.cells[None, :, None] * basis, entries, 2) + np.arange(basis)[:, None, None, None]
         directions = np.full((basis, len(self.cells), entries), -1, np.int32)
         for place, links in enumerate(lattice.links):
@@ -55,8 +55,20 @@ class RingLayout(Layout):
         used = np.repeat([max(1, -(-len(links) // chunk)) * chunk for links in lattice.links], len(cells))[:, None]
         closes = np.where((along == 0) | (counts < SEGMENT), starts, NO_RING)
         table = np.stack(np.broadcast_arrays(starts + along, 0, counts, firsts, firsts + used, closes), -1)
-        visit = self._arrange(table.reshape(-1, 6), colours, positions[:, 0], (SEGMENT, SEGMENT, chunk), ring)
-        self.places = (visit // len(self.cells)).astype(np.int32)  # of each segment
+        self._arrange(table.reshape(-1, 6), colours, positions[:, 0], (SEGMENT, SEGMENT, chunk), ring)
+
+    def once(self, wanted: Array | None = None) -> tuple[Segments, Array, float]:
+        """Each bond is left at its first end only."""
+        segments, directions = self.segments, self.directions.reshape(len(self.segments.table), -1)
+        kept = (directions % 2 == 0) & (True if wanted is None else wanted[directions >> 1])
+        counts = kept.sum(1)
+        chunk, length = _in_chunks(max(int(counts.max()), 1))
+        entries = np.full((len(kept), length), -1)
+        entries[np.arange(length) < counts[:, None]] = np.flatnonzero(kept)
+        table, rows = segments.table.copy(), segments.table[:, FIRST_ENTRY] // directions.shape[1]
+        table[:, FIRST_ENTRY], table[:, END_ENTRY] = rows * length, rows * length + counts[rows]
+        fewer = segments._replace(table=table, sources=segments.sources[entries.ravel()], chunk=(0,) * chunk)
+        return fewer, entries.ravel(), 1.0
 
     def sites_at(self, place: int, offset: Sequence[int]) -> Array:
         """(segment, lane): the site at this place, in the cell that is `offset` away from each of `cells`."""
@@ -64,15 +76,36 @@ class RingLayout(Layout):
         grid = np.arange(place, self.lattice.sites, self.lattice.basis, dtype=np.int32).reshape(lengths)
         return np.roll(grid, np.negative(offset), range(len(lengths))).ravel()[self.cells]
 
+    def scales(self, couplings: Array, entries: Array | slice) -> Array:
+        bonds = (
+            self.bond_of()
+            if isinstance(entries, slice)
+            else np.where(entries[:, None] < 0, -1, self.bond_of()[entries])
+        )
+        return np.append(couplings, 0).astype(np.float32)[bonds]
+
     def bond_of(self) -> Array:
+        """(entry, lane): the bond, or -1 for none."""
         lattice, directions = self.lattice, self.directions[:, None]
-        own = np.tile(np.repeat(self.cells, len(directions) // len(self.places), 0), (lattice.basis, 1))
+        own = np.tile(np.repeat(self.cells, len(directions) // len(self.segments.table), 0), (lattice.basis, 1))
         owners = np.where(directions & 1, self._neighbours // lattice.basis, own)
         return np.where(directions < 0, -1, owners * len(lattice.cell.bonds) + (directions >> 1))
 
     @cached_property
     def edges(self) -> Array:  # type: ignore[override]
         return self.lattice.edges()
+
+
+def is_crowded(lattice: Lattice) -> bool:
+    """Whether bonds leave so few sites to move at once that a dense graph's layout is quicker."""
+    ring = best_step(lattice)[1]
+    return lattice.degree * math.ceil(ring / SEGMENT) / ring > lattice.sites / SEGMENT + _LONE_SITE
+
+
+def _in_chunks(entries: int) -> tuple[int, int]:
+    """The length of a chunk, and that of as many as hold these entries."""
+    chunk = entries if entries <= _LONGEST_CHUNK else 8
+    return chunk, -(-entries // chunk) * chunk
 
 
 def best_step(lattice: Lattice) -> tuple[Ints, int]:

@@ -22,6 +22,11 @@ class VectorSpec(VectorTable, frozen=True, kw_only=True):
 
         return Vectors(self, self.magnet(kept))
 
+    @property
+    def run_defaults(self) -> dict[str, Any]:
+        """Without disorder, two sweeps all but renew the energy."""
+        return {} if self.disordered or not self.has_geometry else {"sweeps_per_round": 2}
+
     def spelt_alike(self) -> dict[str, Any]:
         field = self.uniform_field * self.energy_unit * self.field_axis
         return super().spelt_alike() | {"field": (field + 0.0).round(12).tolist()}

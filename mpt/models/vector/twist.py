@@ -9,49 +9,49 @@ from mpt.kernels.arrays import Array, Floats
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Step
 from mpt.lattices.lattice import Lattice
-from mpt.models.vector.fields import fetch_all
-from mpt.models.vector.layout import Bonds
-from mpt.models.vector.moves import Terms
+from mpt.models.vector.fields import bond_sum
+from mpt.models.vector.layout import Bonds, Segments
 from mpt.models.vector.rings import RingLayout
 from mpt.models.vector.sample import Sample
-from mpt.models.vector.sums import dot
 
 
 def reaches(lattice: Lattice) -> Floats:
-    """How far the bond of each direction leads across the first axis."""
+    """How far each kind of bond leads across the first axis."""
     cell = lattice.cell
-    spacing = 1 / np.linalg.norm(np.linalg.inv(cell.vectors)[:, 0])
     spans = [cell.sites[second][0] - cell.sites[first][0] + offset[0] for first, second, offset in cell.bonds]
-    return np.outer(spans, [spacing, -spacing]).ravel()
+    return np.divide(spans, _rounded(np.linalg.norm(np.linalg.inv(cell.vectors)[:, 0])))
 
 
-def twist(layout: RingLayout, terms: Terms, sample: Sample, spins: Array, values: Floats, column: int) -> Step:
+def twist(layout: RingLayout, sample: Sample, unit: float, spins: Array, values: Floats, column: int) -> Step:
     """Writes E″/V and E′²/V; and E′/√V if bonds are matrices, which can give it a mean."""
-    lattice, couplings = layout.lattice, sample.couplings / terms.unit
-    first, second = (layout.bonds(couplings, sample.matrices, reaches(lattice) ** power) for power in (1, 2))
-    volume = abs(np.linalg.det(lattice.cell.vectors)) * lattice.sites / lattice.basis
-    own, fields = layout.by_slot(np.zeros((2, 2, lattice.sites), np.float32))
-    room = {"own": own, "fields": fields, "values": values, "column": column}
-    return Step(_twist, terms=terms, first=first, second=second, spins=spins, volume=float(f"{volume:.12g}"), **room)
+    lattice, reach = layout.lattice, reaches(layout.lattice)
+    (segments, entries, _), length = layout.once(reach != 0), abs(reach).max() or 1.0
+    first, second = (
+        layout.bonds(sample.couplings / unit * (reach / length) ** n, sample.matrices, entries) for n in (1, 2)
+    )
+    volume = _rounded(abs(np.linalg.det(lattice.cell.vectors))) * lattice.sites / lattice.basis
+    factors, results = (unit * length / volume**0.5, unit * length**2 / volume), {"values": values, "column": column}
+    return Step(_twist, segments=segments, first=first, second=second, spins=spins, factors=factors, **results)
+
+
+def _rounded(value: np.floating) -> float:
+    """So that no processor's last bits matter."""
+    return float(f"{value:.12g}")
 
 
 @inline
 def _twist(
     replica: int,
-    terms: Terms,
+    segments: Segments,
     first: Bonds,
     second: Bonds,
     spins: Array,
-    volume: float,
-    own: Array,
-    fields: Array,
+    factors: tuple[float, float],
     values: Floats,
     column: int,
 ) -> None:
-    fetch_all(terms.segments, second, 2, spins[replica], own, fields)
-    values[replica, column] = terms.unit * dot(own, fields) / 2 / volume
-    fetch_all(terms.segments, first, 2, spins[replica], own, fields)
-    current = terms.unit * (dot(own[0], fields[1]) - dot(own[1], fields[0])) / 2 / np.sqrt(volume)
+    current = factors[0] * bond_sum(segments, first, 2, spins[replica], True)
+    values[replica, column] = factors[1] * bond_sum(segments, second, 2, spins[replica], False)
     values[replica, column + 1] = current * current
     if first.has_matrices:
         values[replica, column + 2] = current

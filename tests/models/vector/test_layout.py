@@ -9,6 +9,7 @@ from scipy import sparse
 from mpt.errors import InputError
 from mpt.models.base import Mix
 from mpt.models.vector.layout import COUNT, END_ENTRY, FIRST_ENTRY
+from mpt.models.vector.rings import RingLayout
 from mpt.models.vector.spec import VectorSpec
 
 AXES = {"chain": 1, "square": 2, "triangular": 2, "honeycomb": 2, "kagome": 2, "cubic": 3, "fcc": 3, "pyrochlore": 3}
@@ -38,7 +39,7 @@ def test_rings_hold_each_bond_from_both_ends_and_no_group_holds_one(table):
         model = built(**table)
     except InputError:  # a bond joins a site to itself
         return
-    layout, edges = model.layout, model.edges()
+    layout, edges = RingLayout(model.spec.geometry), model.edges()
     segments, bond_of, slot, seen = layout.segments, layout.bond_of(), 0, []
     assert sorted(layout.order) == [*range(model.sites)]
     group = np.searchsorted(segments.slots, layout.slot, "right")
@@ -64,6 +65,7 @@ MODELS = [
     {"lattice": "square", "size": 17, "coupling": "bimodal", "random_field": 0.5, "field": [0.1, 0.2, 0.3]},
     {"lattice": "complete", "size": 37, "coupling": "gaussian", "field": 0.2},
     {"lattice": "complete", "size": 16, "field": 0.2},
+    {"lattice": "bcc", "size": 4, "coupling": np.linspace(1, -0.1, 14).tolist(), "dilution": 0.1},
     graph(50, 0.6),
     graph(700, 0.005),
     {"kind": "xy", "lattice": "triangular", "size": [10, 33], "coupling": -1.0},
