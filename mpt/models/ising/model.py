@@ -31,6 +31,7 @@ _FEW_NEGATIVE_BONDS = 0.03
 
 class Ising(SpinModel):
     spec: IsingTable
+    fast = True
     local_moves, cluster_kernels = (SWEEP, SINGLE_SITE), (("ising-clusters", 1),)
 
     def __init__(self, spec: IsingTable, magnet: Magnet) -> None:

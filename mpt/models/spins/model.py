@@ -14,7 +14,6 @@ from mpt.models.spins.observables import Observed
 from mpt.models.spins.table import SpinTable
 
 _MAX_OVERLAP_BINS = 129
-_MANY_BONDS = 10  # for each site; then a vector spin's move takes tens of nanoseconds
 
 
 class SpinModel(BatchModel):
@@ -23,7 +22,6 @@ class SpinModel(BatchModel):
     def __init__(self, spec: SpinTable, magnet: Magnet) -> None:
         self.spec, self.magnet, self.notes = spec, magnet, magnet.notes
         self.sites, self.bonds, self.observed = math.prod(magnet.shape), magnet.bonds, magnet.observed
-        self.fast = spec.components == 1 or self.bonds < _MANY_BONDS * self.sites
         self.compared = Observed(self.observed.signed, staggered=False, waves=fits_waves(spec))
         self.disorder_bytes = 8 * self.bonds * bool(spec.distributions)
         self.disorder_bytes += self.sites * (8 * spec.components * bool(spec.random_fields) + bool(spec.dilution))

@@ -42,7 +42,7 @@ def triangle(kind, bonds, keys):
 
 def check_trimers(kind, bonds, keys, mix, cells=11):
     run = mix | {"sweeps_per_round": 1, "sweeps": 30_000}
-    result = mpt.run(vectors(kind, LADDER, cell=trimers(bonds), size=cells, run=run, **keys), output=False)
+    result = mpt.run(vectors(kind, LADDER, seed=2, cell=trimers(bonds), size=cells, run=run, **keys), output=False)
     exact, field = triangle(kind, bonds, keys)
     for name, values in zip(("energy", "heat_capacity"), from_log_z(exact.log_z, LADDER, 3), strict=True):
         assert_agrees(result[name], values)

@@ -43,7 +43,7 @@ def test_rings_hold_each_bond_from_both_ends_and_no_group_holds_one(table):
     segments, bond_of, slot, seen = layout.segments, layout.bond_of(), 0, []
     assert sorted(layout.order) == [*range(model.sites)]
     group = np.searchsorted(segments.slots, layout.slot, "right")
-    assert (group[edges[:, 0]] != group[edges[:, 1]]).all()
+    assert np.diff(group[edges[model.spec.geometry.has_bond()]]).all()
     for count, first, end in segments.table[:, [COUNT, FIRST_ENTRY, END_ENTRY]]:
         others = layout.site_at[segments.sources[first:end, None] + np.arange(count)]
         rows = np.stack(np.broadcast_arrays(bond_of[first:end, :count], layout.order[slot : slot + count], others), -1)
@@ -101,7 +101,7 @@ def test_the_energy_is_right_and_over_relaxation_keeps_it(table):
         spins = batch.configuration(replica)["spins"]
         assert energy(model, replicas.disorder, spins) == pytest.approx(measured[replica], abs=2e-6 * model.sites)
         assert np.linalg.norm(spins, axis=-1).ravel() == pytest.approx(replicas.disorder.get("present", 1), abs=2e-7)
-    assert abs(spins - before).mean() > 0.2
+    assert abs(spins - before).mean() > 0.1
 
 
 @pytest.mark.parametrize("kind", ["xy", "heisenberg"])

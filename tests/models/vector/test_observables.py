@@ -79,7 +79,7 @@ def test_overlaps_match_quadrature(field):
 
 
 def test_a_gaussian_glass_keeps_its_identity():
-    model = {"lattice": "cubic", "size": 3, "coupling": "gaussian", "samples": 60}
+    model = {"lattice": "cubic", "size": 3, "coupling": "gaussian", "samples": 200}
     result = mpt.run(vectors("heisenberg", [0.4, 0.6], run={"copies": 2, "sweeps": 2000}, **model), output=False)
     excess = result.derive(lambda m: m["energy"] + 3 * (m["link_self_overlap"] - m["link_overlap"]) / [0.4, 0.6])
     assert np.all(abs(excess.mean) < 4 * excess.error) and np.all(excess.error < 0.03)

@@ -38,7 +38,9 @@ def test_the_same_bits_on_any_ranks_and_across_a_restart(model, run, tmp_path):
     ],
 )
 def test_the_lowest_state_is_polished_and_written_as_extended_xyz(model, energy, tmp_path, capsys):
-    result = mpt.run(vectors(ladder=np.geomspace(0.1, 1, 8), run={"sweeps": 3000}, **model), tmp_path / "run.h5")
+    result = mpt.run(
+        vectors(ladder=np.geomspace(0.1, 1, 8), run={"sweeps": 3000}, start="random", **model), tmp_path / "run.h5"
+    )
 
     def exported(*options):
         assert main(["export", str(tmp_path / "run.h5"), *options]) == 0
