@@ -10,6 +10,7 @@ import numpy as np
 
 from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline
+from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.step import Step, call
 from mpt.models.base import SWEEP, Replicas
 from mpt.models.ising import lanes
@@ -21,12 +22,12 @@ from mpt.models.spins.network import Couplings, Network
 
 
 def replicas_in_lanes(couplings: Couplings, count: int, betas: Floats) -> int:
-    """How many of `count` replicas. The costs are nanoseconds a site, as measured."""
+    """How many of `count` replicas. The costs are nanoseconds a site, as measured. Lanes gain more from AVX-512."""
     sites = len(couplings.fields)
     degree, spread = len(couplings.neighbours) / sites, math.sqrt(np.median(couplings.sum(couplings.weights**2)) / 2)
     acceptance = np.mean([math.erfc(beta * spread) for beta in betas.tolist()])  # as in a glass
     lone = 0.5 + 30 / sites + acceptance * (22 + sites / 45 if is_dense(couplings) else 2.5 + 0.28 * degree)
-    group = 2.5 + 0.4 * degree
+    group = (2.5 + 0.4 * degree) * (1 if REGISTER_WORDS == 8 else 1.85)
     if lanes.GROUP * lone < group:
         return 0
     return count if count % lanes.GROUP * lone > group else count - count % lanes.GROUP

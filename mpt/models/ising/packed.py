@@ -7,7 +7,7 @@ import numpy as np
 from mpt.kernels.arrays import Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
-from mpt.kernels.step import Step
+from mpt.kernels.step import Known, Step
 from mpt.kernels.vector import Vector, funnel, load, splat, store, view
 from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.packing import LANES, MARGIN, MASK, SHIFT, SOURCE, Packing, Terms
@@ -20,6 +20,7 @@ class PackedSpins(NamedTuple):
     words: Words  # (group, lane): word w of the group's replica r is lane (MARGIN + w) * group + r
     span: int
     group: int
+    lanes: Known  # that a span of the whole group fills
     terms: Terms
 
 
@@ -27,7 +28,7 @@ class PackedKernel(Kernel):
     def __init__(self, packing: Packing, terms: Terms, count: int) -> None:
         self.packing, self.words, self.position = packing, packing.words, packing.position
         words = aligned_zeros((-(-count // packing.group), (self.words + 2 * MARGIN) * packing.group), _U)
-        self.spins = PackedSpins(words, packing.span, packing.group, terms)
+        self.spins = PackedSpins(words, packing.span, packing.group, Known(packing.span * packing.group), terms)
         self.energies, self.rows = np.zeros(count), aligned_zeros((count, self.words), _U)
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
@@ -37,7 +38,7 @@ class PackedKernel(Kernel):
 
 @inline
 def first_lane(spins: PackedSpins, span: int) -> int:
-    return int(MARGIN * spins.group + np.int64(span) * LANES)
+    return int(MARGIN * spins.group + np.int64(span) * spins.lanes)
 
 
 @inline
@@ -58,8 +59,8 @@ def fill_rows(spins: PackedSpins, rows: Words) -> None:
 
 @inline
 def _copy(replica: int, spins: PackedSpins, length: int, rows: Words, first: int, stride: int, outward: bool) -> None:
-    words, member = spins.words[replica * spins.span // LANES], replica & (spins.group - 1)
-    if outward and spins.group == 1:
+    words, member = spins.words[replica * spins.span // spins.lanes], replica & (spins.group - 1)
+    if outward and spins.span == LANES:
         for word in range(0, length, LANES):
             store(rows, first + replica * stride + word, load(words, MARGIN + word, LANES))
         return

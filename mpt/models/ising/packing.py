@@ -5,7 +5,7 @@ the checkerboard on even lattices, and diagonal layers on odd ones. The sorted s
 *spans* that hold no two neighbours, so a span can be updated at once. A span's neighbours come as
 *terms*: each is a shifted copy of the spins, with a mask of the sites that have a neighbour there.
 
-A span is 1, 2, 4 or 8 words. Short spans of several replicas are interleaved to fill a vector.
+A span is 1, 2, 4 or 8 words. Short spans of several replicas are interleaved to fill a register.
 """
 
 import itertools
@@ -18,6 +18,7 @@ import numpy as np
 
 from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
 from mpt.kernels.cache import inline, jit
+from mpt.kernels.processor import REGISTER_WORDS
 from mpt.lattices.lattice import Lattice
 from mpt.models.ising.tiles import Tiles, cut_into_tiles
 
@@ -66,7 +67,7 @@ class Packing:
         words = {span: (int(bits.max()) // (64 * span) + 1) * span for span, bits in positions.items()}
         self.span = min(words, key=lambda span: words[span] * _SPAN_PENALTY[span])
         self.words = words[self.span]  # per replica
-        self.group = LANES // self.span  # replicas in a vector
+        self.group = max(REGISTER_WORDS // self.span, 1)  # replicas in a vector
         self.position: Array = positions[self.span]  # each site's bit
         self._tiles: dict[int, Tiles] = {}
         self._terms: dict[int, tuple[Terms, Array]] = {}
@@ -76,9 +77,9 @@ class Packing:
 
     def spread(self, words: Words) -> Words:
         """Rows of words, repeated for each replica of a vector."""
-        rows = aligned_zeros((words.size // self.span, self.span, self.group), np.uint64)
-        rows[:] = words.reshape(-1, self.span, 1)
-        return rows.reshape(-1, LANES)
+        rows = aligned_zeros((words.size // self.span, LANES), np.uint64)
+        rows[:, : self.span * self.group] = words.reshape(-1, self.span).repeat(self.group, 1)
+        return rows
 
     def terms(self, signs: int | Array) -> tuple[Terms, Array]:
         """For couplings with these signs, of all bonds or of each; and the number of bonds at each bit."""

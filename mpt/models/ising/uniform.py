@@ -79,7 +79,8 @@ class UniformKernel(PackedKernel):
 
     def stream_states(self, replica: int) -> list[Words]:
         group, member = divmod(replica, self.packing.group)
-        return list(self._streams[group, :, member :: self.packing.group].T)
+        lanes = range(member, self.spins.lanes, self.packing.group)
+        return [self._streams[group, :, first + lane] for first in (0, LANES) for lane in lanes]
 
 
 @inline
@@ -93,7 +94,7 @@ def _sweep(count: int, spins: PackedSpins, classes: _Classes, streams: Words, ru
         set_odds(odds, each, classes.thresholds, rungs, group * spins.group, spins.group)
         for _ in range(count):
             for span in range(_U(len(spins.terms.active))):
-                for lane in range(0, LANES, REGISTER_WORDS):
+                for lane in range(0, spins.lanes, REGISTER_WORDS):
                     flips = downhill = toss(odds, each, own_streams, lane, coins)
                     at = first_lane(spins, span) + lane
                     own = load(words, at, REGISTER_WORDS)
@@ -163,7 +164,7 @@ def _measure(
     broken, down, terms = scratch(np.uint64, LANES), scratch(np.uint64, LANES), spins.terms
     for group in range(len(spins.words)):
         words = spins.words[group]
-        for lane in range(0, LANES, REGISTER_WORDS):
+        for lane in range(0, spins.lanes, REGISTER_WORDS):
             broken_here = down_here = splat(_U(0), REGISTER_WORDS)
             for span in range(_U(len(terms.active))):
                 own = load(words, first_lane(spins, span) + lane, REGISTER_WORDS)
@@ -177,7 +178,7 @@ def _measure(
             store(down, lane, down_here)
         for member in range(min(spins.group, len(energies) - group * spins.group)):
             bond_sum, spin_sum = bonds, sites
-            for lane in range(member, LANES, spins.group):
+            for lane in range(member, spins.lanes, spins.group):
                 bond_sum -= 2 * int(np.int64(broken[_U(lane)]))
                 spin_sum -= 2 * int(np.int64(down[_U(lane)]))
             energies[group * spins.group + member] = -strength * bond_sum - field * spin_sum

@@ -90,7 +90,7 @@ class _Held(NamedTuple):
 @inline
 def _fetch(spins: PackedSpins, couplings: _Table, words: Words, span: int, first: int, against: Array) -> None:
     """For each direction, write a vector of the sites whose neighbour has the other spin, from term `first` on."""
-    for lane in range(0, LANES, REGISTER_WORDS):
+    for lane in range(0, spins.lanes, REGISTER_WORDS):
         own = load(words, first_lane(spins, span) + lane, REGISTER_WORDS)
         for direction in range(len(couplings.directions)):
             store(against, direction * _QUARTERS + 4 * lane, splat(np.uint16(0), _REGISTER_QUARTERS))
