@@ -13,7 +13,7 @@ from benchmarks.critical import time_to_error
 from mpt.models.vector.spec import VectorSpec
 
 HEADERS = ("model", "mpt", "spinmc's Wolff", "its Metropolis", "ratio")
-CASES = [("xy", "square", 64, 1 / 1.1199), ("heisenberg", "cubic", 16, 1 / 0.693003), ("xy", "cubic", 16, 2.201844)]
+CASES = [("xy", "square", 64, 1 / 1.1199), ("heisenberg", "cubic", 16, 1 / 0.693003)]
 RUNS = 100
 
 
@@ -29,11 +29,11 @@ def peer_seconds(spec, temperature, answer, algorithm, steps, interval):
 def row(kind, lattice, size, temperature):
     table = {"kind": kind, "lattice": lattice, "size": size}
     result, (ours,) = time_to_error(
-        {"seed": 1, "model": table, "ladder": {"temperatures": [temperature]}}, 300_000, names=["heat_capacity"]
+        {"seed": 1, "model": table, "ladder": {"temperatures": [temperature]}}, 400_000, names=["heat_capacity"]
     )
     spec, answer = VectorSpec.from_table(table).resolved(1), result["heat_capacity"].mean[0]
     wolff = peer_seconds(
-        spec, temperature, answer, "wolff", 2000 if lattice == "square" else 8000, 4 + 16 * (size < 64)
+        spec, temperature, answer, "wolff", 1200 if lattice == "square" else 8000, 2 if lattice == "square" else 10
     )
     local = peer_seconds(spec, temperature, answer, "metropolis", 1500, 2)
     return f"{kind}, {lattice} {size}", ours, wolff, local, min(wolff, local) / ours

@@ -1,6 +1,6 @@
 """Whole runs of XY and Heisenberg spins on one core, local moves only, beside spinmc, in updates a nanosecond.
 
-spinmc has no matrices, so its rate in that row is for a number as the coupling.
+Both measure every ten sweeps. spinmc has no matrices, so its rate in that row is for a number as the coupling.
 """
 
 import numpy as np
@@ -20,16 +20,19 @@ CASES = [
     *(lattice("cubic", size, kind="heisenberg") for size in (9, fresh(8, 40))),
     lattice("kagome", 21, kind="heisenberg", coupling=-1.0),
     lattice("pyrochlore", 5, kind="heisenberg", coupling=-1.0),
-    lattice("bcc", 9, kind="heisenberg", coupling=[1.0, 0.5, *[0.02] * 10]),
+    ("bcc 9, heisenberg, 12 shells", lattice("bcc", 9, kind="heisenberg", coupling=[1.0, 0.5, *[0.02] * 10])[1]),
 ]
+CASES += [(f"{name}; every two sweeps", table, 2) for name, table in CASES[:2]]
 
 
-def row(name, table):
+def row(name, table, interval=10):
     spec, cells = VectorSpec.from_table(table).resolved(1), [name]
     middle = sum(abs(kind.strength) for kind in spec.kinds) / spec.geometry.basis / 2
-    values = {"seed": 1, "model": table, "run": {"clusters": "none", "overrelaxation": 0, "warmup": 0}}
+    values = {"seed": 1, "model": table, "run": {"clusters": "none", "overrelaxation": 0, "sweeps_per_round": interval}}
     if spec.matrices is None:
-        ours = mpt.run(values | {"ladder": {"temperatures": [2 * middle]}}, False, overrides=["run.sweeps=3000"])
+        ours = mpt.run(
+            values | {"ladder": {"temperatures": [2 * middle]}}, False, overrides=["run.sweeps=3000", "run.warmup=100"]
+        )
         theirs = spinmc_peer.run(spec, [2 * middle], 300, 50)[0]
         assert np.allclose(theirs, ours["energy"].mean / spec.energy_unit, 0.05), (name, theirs)
     for ladder in np.array([middle]), middle * np.linspace(0.7, 1.3, 16):
@@ -37,7 +40,11 @@ def row(name, table):
         def mine(sweeps, ladder=ladder):
             return sampling_seconds(values | {"ladder": {"temperatures": ladder}}, sweeps=sweeps, warmup=0)
 
-        peer = timed(lambda sweeps, ladder=ladder: spinmc_peer.run(spec, ladder, sweeps, swaps=len(ladder) > 1))
+        peer = timed(
+            lambda sweeps, ladder=ladder: spinmc_peer.run(
+                spec, ladder, sweeps, 0, "metropolis", interval, len(ladder) > 1
+            )
+        )
         ours, theirs = sweep_rates(mine, peer) * spec.geometry.sites * len(ladder) / 1e9
         cells += [ours, theirs, ours / theirs]
     return cells

@@ -99,12 +99,15 @@ def copy_out(segments: Segments, n: int, spins: Array, row: Array) -> None:
 def bond_sum(segments: Segments, bonds: Bonds, n: int, spins: Array, across: bool) -> float:
     """Σ S·h over the sites, where h is their `bond_field`; or if `across`, Σ (S × h)_z."""
     lanes = segments.width
-    total = splat(0.0, lanes)
+    total, part = splat(0.0, lanes), splat(np.float32(0), lanes)
     for segment in range(_U(len(segments.table))):
         spin = load_triple(spins, np.int64(segments.table[segment, POSITION]), lanes, n)
-        field = bond_field(segments, bonds, n, spins, segment)
+        field, count = bond_field(segments, bonds, n, spins, segment), segments.table[segment, COUNT]
         terms = cross(spin, field)[2] if across else dot_onto(spin, field, -0.0, n)
-        total += astype(select(is_site(segments.table[segment, COUNT], lanes), terms, 0.0), np.float64)
+        part += terms if count == len(lanes) else select(is_site(count, lanes), terms, 0.0)
+        if segment & _U(3) == 3:  # only four terms meet in single precision
+            total, part = total + astype(part, np.float64), splat(np.float32(0), lanes)
+    total += astype(part, np.float64)
     return float(lane_sum(total))
 
 

@@ -118,10 +118,11 @@ def _move_group(terms: Terms, held: _Held, replica: int, group: int, beta: float
         accepted = passes(load(held.tests, at, _SITES), exponent, ratio)
         if terms.diluted:
             accepted &= square(spin, n) > 0.5
-        store_triple(held.own, at, _unit(chosen(accepted, new, spin), n), n)
+        # Writing back to `own` would become a masked store, which is slow.
+        store_triple(held.fields, at, chosen(accepted, _unit(new, n) if terms.anisotropic else new, spin), n)
     for segment in members(segments, group):
         slot = np.int64(segments.table[segment, SLOT])
-        put(segments, n, spins, segment, load_triple(held.own, slot, segments.width, n))
+        put(segments, n, spins, segment, load_triple(held.fields, slot, segments.width, n))
 
 
 @inline

@@ -11,15 +11,17 @@ from mpt.models.vector.triples import Triple, cross, dot_onto, minus, plus, scal
 
 # These three change the energy fastest: the first two are κ, and the last a turn's size in units of 1/√(β|h|).
 _XY_FOCUS, _HEISENBERG_FOCUS, _TURN = 5.5, 2.3, 1.45
+_HALF_OF_ONE = 127 << 22  # of a float's bits
 _TURN_BITS = int((1.25 * 127 - 31 + math.log2(_TURN)) * 2**23)
 
 
 @inline
 def focus(field: Triple, beta: float, n: int) -> Triple:
     """The point ρ for `boosted`. It lies along the field, at (λ - 1)/(λ + 1) with λ² = 1 + κβ|h|."""
-    strength = beta * (_HEISENBERG_FOCUS if n == 3 else _XY_FOCUS)
-    below = square_root(fused(square_root(square(field, n)), strength, 1.0)) + 1.0
-    factor = strength / (below * below)
+    size = square_root(dot_onto(field, field, 1e-30, n))
+    squared = fused(size, beta * (_HEISENBERG_FOCUS if n == 3 else _XY_FOCUS), 1.0)
+    rough = view((view(squared, np.int32) >> 1) + _HALF_OF_ONE, np.float32)  # halving the exponent gives about λ
+    factor = (rough - 1.0) / fused(rough, size, size)
     return field[0] * factor, field[1] * factor, field[2] * factor
 
 

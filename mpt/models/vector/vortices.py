@@ -4,8 +4,8 @@ import numpy as np
 
 from mpt.kernels.arrays import Array, Floats
 from mpt.kernels.cache import inline
-from mpt.kernels.step import Step
-from mpt.kernels.vector import astype, lane_sum, load, select, splat
+from mpt.kernels.step import Known, Step
+from mpt.kernels.vector import Vector, astype, fused, lane_sum, load, select, splat, view
 from mpt.lattices.plaquettes import Loop
 from mpt.models.vector.layout import SEGMENT
 from mpt.models.vector.rings import RingLayout
@@ -36,7 +36,7 @@ def vortices(
         "counted": np.concatenate(counted).view(np.int8),
     }
     results = {"sites": lattice.sites, "values": values, "column": column}
-    return Step(_count, corners=(0,) * corners, sign=float(sign), spins=spins, **tables, **results)
+    return Step(_count, corners=(0,) * corners, sign=Known(sign), spins=spins, **tables, **results)
 
 
 @inline
@@ -45,7 +45,7 @@ def _count(
     sources: Array,
     counted: Array,
     corners: tuple[int, ...],
-    sign: float,
+    sign: int,
     spins: Array,
     sites: int,
     values: Floats,
@@ -54,16 +54,20 @@ def _count(
     """A turn takes the spin across the x axis twice, both times in the same sense."""
     own, total = spins[replica], splat(np.int32(0), SEGMENT)
     for loop in range(_U(len(sources))):
-        crossings = splat(np.int32(0), SEGMENT)
-        x, y, _ = load_triple(own, np.int64(sources[loop, len(corners) - 1]), _LANES, 2)
-        x, y = x * sign, y * sign
+        crossings = backward = splat(np.int32(0), SEGMENT)
+        x, y = _corner(own, sources[loop], len(corners) - 1, sign)
         for corner in range(len(corners)):
-            before_x, before_y = x, y
-            x, y, _ = load_triple(own, np.int64(sources[loop, corner]), _LANES, 2)
-            if corner % 2:
-                x, y = x * sign, y * sign
-            sense = select(before_x * y > before_y * x, np.int32(1), np.int32(-1))
-            crossings += select((before_y < 0.0) ^ (y < 0.0), sense, 0)
+            (before_x, before_y), (x, y) = (x, y), _corner(own, sources[loop], corner, sign)
+            crosses = (view(before_y, np.int32) ^ view(y, np.int32)) >> 31  # from the bits of their signs
+            crossings += crosses
+            backward += crosses & view(fused(before_x, y, before_y * x * -1.0), np.int32) >> 31
+        crossings -= backward + backward
         weights = astype(load(counted, np.int64(loop) * SEGMENT, SEGMENT), np.int32)
         total += select(crossings < 0, 0 - crossings, crossings) * weights
     values[replica, column] = lane_sum(total) / 2 / sites
+
+
+@inline
+def _corner(spins: Array, sources: Array, corner: int, sign: int) -> tuple[Vector, Vector]:
+    x, y, _ = load_triple(spins, np.int64(sources[corner]), _LANES, 2)
+    return (x * -1.0, y * -1.0) if sign < 0 and corner % 2 else (x, y)
