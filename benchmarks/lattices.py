@@ -63,7 +63,7 @@ def rows(only=""):
     for cases, target in (UNIFORM, 20), (OTHERS, 5):
         for name, table in (case for case in cases if only in case[0]):
             temperatures = ladder(table)
-            found.append(compared(f"{name}; one replica", table, temperatures[2::6, None], target))
+            found.append(compared(f"{name}; one replica", table, temperatures[[3, 12], None], target))
             found.append(compared(f"{name}; 16", table, [temperatures], target))
     found.sort(key=lambda row: row[4] / row[5])
     return found + [

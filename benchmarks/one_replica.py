@@ -14,11 +14,11 @@ def cases():
     gaussian = [("cubic", 8), ("cubic", 9), ("cubic", 16), ("square", 23), ("triangular", 23), ("honeycomb", 16)]
     for name, size in [*gaussian, ("cubic", fresh(8, 40)), ("square", fresh(23, 400))]:
         yield *lattice(name, size, coupling="gaussian"), [[1.2]], 8
-    for size in 20, 21, 64, fresh(20, 400):
+    for size in 20, 21, 23, 64, fresh(20, 400):
         yield *lattice("square", size), [[2.3]], 10
     for size in 8, 9, 16, fresh(8, 40):
         yield *lattice("cubic", size, coupling="bimodal"), [[1.2]], 10
-    sparse = [(2000, 3), (2000, 6), (800, 48), (2000, 100), (2000, 220), (1000, 130), (fresh(500, 9000), fresh(3, 400))]
+    sparse = [(2000, 3), (2000, 6), (800, 48), (2000, 100), (2000, 220), (1000, 130), (fresh(500, 5000), fresh(3, 300))]
     for sites, degree in [*sparse, (1000, 999), (2000, 1999)]:
         ladders, complete = np.linspace(0.3, 1.1, 5)[:, None] * np.sqrt(degree), degree == sites - 1
         for weights in ["gaussian", *["±1"] * (complete or degree in (6, 48))]:

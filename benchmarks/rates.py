@@ -48,7 +48,7 @@ def run_timer(table, temperatures, **run):
 
 
 def beside_peers(table, ladders, **run):
-    """mpt's rate, the fastest peer, and its rate, for runs of equal length on each of these ladders."""
+    """mpt's rate, the fastest peer and its rate, by the total time of equal runs on these ladders; and their mean rates' ratio."""
     from benchmarks.peers import PEERS, check_answers
 
     model, copies, seconds = built(table), run.get("copies", 1), []
@@ -59,13 +59,14 @@ def beside_peers(table, ladders, **run):
         rates = sweep_rates(run_timer(table, ladder, **run), *peers.values())
         seconds.append(1e9 / (rates * model.sites * len(ladder) * copies))
     ours, *theirs = 1 / np.mean(seconds, axis=0)
-    best, peer = max(zip(theirs, peers, strict=True))
-    return ours, peer, best
+    best = int(np.argmax(theirs))
+    means = np.mean(1 / np.array(seconds), axis=0)
+    return ours, [*peers][best], theirs[best], means[0] / means[1:].max()
 
 
 def compared(name, table, ladders, target, **run):
-    ours, peer, theirs = beside_peers(table, ladders, **run)
-    return name, ours, peer, theirs, ours / theirs, target
+    ours, peer, theirs, of_means = beside_peers(table, ladders, **run)
+    return name, ours, peer, theirs, ours / theirs, target, of_means if len(ladders) > 1 else None
 
 
-COLUMNS = ("case", "whole run", "peer", "its rate", "ratio", "target")
+COLUMNS = ("case", "whole run", "peer", "its rate", "ratio", "target", "ratio of mean rates")

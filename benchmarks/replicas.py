@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.rates import built, graph, lattice, run_timer
 from benchmarks.timing import sweep_rates
 
-STEPS = 4, 5, 8, 9, 16, 17, 18, 32, 33, 48, 49
+STEPS = 4, 5, 6, 7, 8, 9, 16, 17, 18, 19, 32, 33
 HEADERS = ("case", *map(str, STEPS), "worst step")
 CASES = [
     (*lattice("square", 16), 2.6),

@@ -138,6 +138,20 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array.flat[index]` into the cache. Any index is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, word = _address(context, builder, array, args[0], args[1], ir.IntType(8)), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, and to keep, as data
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), build
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write the lanes to `array.flat`, from `index` on."""
     assert array.dtype == vector.dtype

@@ -11,7 +11,7 @@ from mpt.kernels.arrays import Array, Words, aligned_zeros
 from mpt.kernels.bits import lowest_bit
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Known
-from mpt.kernels.vector import Vector, astype, load, store
+from mpt.kernels.vector import Vector, astype, load, prefetch, store
 from mpt.models.spins.network import Couplings
 
 BLOCK = 16  # sites in a vector
@@ -128,6 +128,8 @@ def _enqueue(running: Running, site: int, at: int) -> int:
     """List the site's chunks from `queue.flat[at]` on, and say how many they are."""
     first, done = np.int64(running.starts[_U(site)]), 0
     count = running.starts[_U(site + 1)] - first
+    for line in range(6 if len(running.chunk) > 4 else 0):  # long lists don't stay in the cache
+        prefetch(running.weights, first * len(running.chunk) + 16 * line)
     while True:
         store(running.queue, at + done, load(_NUMBERS, 0, BLOCK) + (first + done))
         done += BLOCK
