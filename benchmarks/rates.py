@@ -48,7 +48,7 @@ def run_timer(table, temperatures, **run):
 
 
 def beside_peers(table, ladders, **run):
-    """mpt's rate, the fastest peer and its rate, by the total time of equal runs on these ladders; and their mean rates' ratio."""
+    """mpt's rate, the fastest peer and its rate, by the total time on these ladders; and the ratio of mean rates."""
     from benchmarks.peers import PEERS, check_answers
 
     model, copies, seconds = built(table), run.get("copies", 1), []
