@@ -13,7 +13,7 @@ class Kind(NamedTuple):
 
     strength: float
     distribution: str | None
-    matrix: Matrix | None = None  # its largest entry is ±1, and its trace is not negative
+    matrix: Matrix | None = None  # its largest entry is ±1, and along its strongest direction it is positive
 
     @property
     def has_sense(self) -> bool:
@@ -41,7 +41,9 @@ def kind_of(coupling: Any, components: int, key: str, has_sense: bool) -> Kind:
     matrix = np.array(rows, float)
     if (matrix == matrix[0, 0] * np.eye(components)).all():
         return Kind(rows[0][0], None)
-    strength = float(abs(matrix).max()) * (-1 if matrix.trace() < 0 else 1)
+    lowest, *_, highest = np.linalg.eigvalsh(matrix + matrix.T)
+    leaning = matrix.trace() if np.isclose(highest, -lowest, atol=0) else highest + lowest
+    strength = float(abs(matrix).max()) * (-1 if leaning < 0 else 1)
     kind = Kind(strength, None, tuple(map(tuple, (matrix / strength + 0.0).tolist())))
     if kind.has_sense and not has_sense:
         raise InputError(f"{key} is not symmetric, so each bond needs a direction; list them in [model.cell]")

@@ -132,7 +132,7 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
             raise InputError("model.size is required")
         if self.has_geometry:
             refuse_loops(self.geometry)
-        elif isinstance(self.coupling, tuple):
+        elif shells_of(self.coupling, self.components) != [self.coupling]:
             raise InputError("a complete lattice has no shells of neighbours, so model.coupling cannot be a list")
         else:
             complete_of(self.size, self.boundary)

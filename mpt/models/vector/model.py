@@ -21,7 +21,7 @@ from mpt.models.spins.model import SpinModel
 from mpt.models.spins.observables import Observed
 from mpt.models.spins.order import waves_of
 from mpt.models.vector.sample import Sample
-from mpt.models.vector.start import first_spins, ordered_axis, unit
+from mpt.models.vector.start import first_spins, flops, ordered_axis, unit
 from mpt.models.vector.symmetry import Symmetry
 from mpt.models.vector.table import VectorTable
 
@@ -88,7 +88,9 @@ class Vectors(SpinModel):
         return (4 * replicas + 20) * self.state_bytes + 120 * self.bonds + waves
 
     def ground_state(self) -> Array | None:
-        return None if ordered_axis(self.spec) is None else super().ground_state()
+        ground = None if ordered_axis(self.spec) is None else super().ground_state()
+        # A field that lines up Ising spins may not be enough for these.
+        return None if ground is None or (flops(self.spec) and ground.min() == ground.max()) else ground
 
     @cached_property
     def layout(self) -> Layout:
@@ -112,7 +114,10 @@ class Vectors(SpinModel):
         spec, sample, ground = self.spec, self.sample(replicas.disorder), self.ground_state()
         refuse_too_cold(sample, self.layout.edges, 1 / replicas.betas.max())
         batch = VectorBatch(self.layout, terms_of(self.layout, sample, self.n), replicas, self.magnet.shape)
-        loose = ground is not None and spec.samples == 1 and self.magnet.has_loose_parts(1 / replicas.betas.min())
+        # All samples must make the same moves, and the graphs of a list may differ in any way.
+        loose = (
+            ground is not None and len(spec.graph_files) < 2 and self.magnet.has_loose_parts(1 / replicas.betas.min())
+        )
         batch.moves |= more_moves(batch, sample, self.symmetry.mirrors, spec.spin_lattice(), loose)
         batch.seed_streams(replicas.seeds)
         axis, plain = (

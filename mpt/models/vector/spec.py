@@ -69,7 +69,8 @@ class VectorSpec(VectorTable, frozen=True, kw_only=True):
                 "an edge list can't hold matrices or fields in several directions; "
                 "a sample's draws are the run file's disorder_couplings and disorder_fields"
             )
-        return super().couplings_text(definition, disorder)
+        beside = f"# anisotropy = {self.anisotropy}\n# the diagonal acts along {self.field_axis.tolist()}\n"
+        return super().couplings_text(definition, disorder).replace("\n", f"\n{beside}", 1)
 
 
 def _in_space(vectors: Any) -> Floats:

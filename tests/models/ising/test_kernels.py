@@ -1,10 +1,15 @@
 """Properties of the kernels that need no statistics."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import mpt
 from mpt.models.ising.packing import Packing
 from mpt.models.ising.spec import IsingSpec
 from tests.support import assert_same_run, ising, mpt_command, write_input
@@ -87,7 +92,13 @@ def test_unfrustrated_lattices_start_in_each_of_their_ground_states(model, energ
 
 
 @pytest.mark.parametrize(
-    "model", [{"size": 22}, {"size": 17, "coupling": "gaussian"}, {"size": 6, "coupling": "gaussian"}]
+    "model",
+    [
+        {"size": 22},
+        {"size": 17, "coupling": "gaussian"},
+        {"size": 6, "coupling": "gaussian"},
+        {"kind": "xy", "size": 9},
+    ],
 )
 def test_the_trajectory_is_the_same_on_a_plainer_processor(model, tmp_path):
     path = write_input(tmp_path / "in.toml", ising(**model))
@@ -95,3 +106,19 @@ def test_the_trajectory_is_the_same_on_a_plainer_processor(model, tmp_path):
     for name, env in ("native", {}), ("plain", plain):
         assert mpt_command("run", path, "-o", tmp_path / f"{name}.h5", env=env).returncode == 0
     assert_same_run(tmp_path / "native.h5", tmp_path / "plain.h5")
+
+
+@pytest.mark.parametrize("model", [{"size": 14, "field": 0.2}, {"size": 20, "coupling": "gaussian"}])
+def test_the_trajectory_is_the_same_with_registers_of_the_other_width(model, tmp_path):
+    """LLVM splits or joins vectors as it must, so any processor can run both layouts."""
+    path = write_input(tmp_path / "in.toml", ising(ladder=[1.5, 2, 2.5, 3, 3.5], run={"copies": 2}, **model))
+    script = (
+        "import mpt, sys; from mpt.kernels import processor; processor.REGISTER_WORDS = 32 // processor.REGISTER_WORDS;"
+        "mpt.run(*sys.argv[1:])"
+    )
+    environment = os.environ | {"MPT_CACHE_DIR": f"{os.environ['MPT_CACHE_DIR']}-other-width"}
+    subprocess.run(
+        [sys.executable, "-c", script, path, tmp_path / "other.h5"], env=environment, check=True, timeout=200
+    )
+    mpt.run(path, tmp_path / "native.h5")
+    assert_same_run(tmp_path / "native.h5", tmp_path / "other.h5")

@@ -124,6 +124,37 @@ def test_a_strong_easy_axis_traps_no_spin():
     assert result["magnetization"].mean[0] == pytest.approx(0.235, abs=0.01)  # nearly Ising spins
 
 
+def test_a_strong_field_does_not_forbid_a_reversal():
+    """A lone spin with a steep easy axis is nearly an Ising spin, and spends 1 part in 7500 against this field."""
+    run, heights = {"sweeps": 100_000}, np.linspace(-1, 1, 200_001)
+    values = vectors("heisenberg", [1.0], lattice="chain", size=256, coupling=0, field=4.5, anisotropy=30.0, run=run)
+    weights = np.exp(4.5 * heights + 30 * heights**2)
+    assert_agrees(
+        mpt.run(values, output=False)["magnetization"], np.trapezoid(weights * heights) / np.trapezoid(weights)
+    )
+
+
+@pytest.mark.parametrize(
+    "geometry", [{"graph": np.triu(np.ones((3, 3)), 1), "sign": -1}, {"lattice": "complete", "size": 3}]
+)
+def test_graphs_and_the_complete_lattice_take_every_term(geometry):
+    bond, keys = 1.0 if "graph" in geometry else np.array(XXZ), {"field": [0.3, 0, 0.1], "anisotropy": 0.6}
+    coupling = {} if "graph" in geometry else {"coupling": 3 * bond}
+    result = mpt.run(vectors("heisenberg", LADDER, **geometry, **coupling, **keys), output=False)
+    assert_agrees(result["energy"], from_log_z(triangle("heisenberg", [bond] * 3, keys)[0].log_z, LADDER, 3)[0])
+
+
+def test_a_weak_twist_winds_a_long_ring():
+    cell = {
+        "vectors": [[1]],
+        "sites": [[0]],
+        "bonds": [{"from": 0, "to": 0, "offset": [1], "coupling": [[1, 0.15], [-0.15, 1]]}],
+    }
+    result = mpt.run(vectors("xy", np.geomspace(0.02, 1, 16), cell=cell, size=42), output=False)
+    strength = np.hypot(1, 0.15)  # one turn all but fits this length
+    assert result["energy"].mean[0] == pytest.approx(strength * ring("xy", 42, [0.02 / strength])[0][0], abs=3e-4)
+
+
 def test_square_xy_matches_hasenbusch():
     result = mpt.run(vectors("xy", [1 / 1.1199], lattice="square", size=16, run={"sweeps": 300_000}), output=False)
     for name, value in ("helicity_modulus", 0.72536 / 1.1199), ("xi_over_length", 0.79953):

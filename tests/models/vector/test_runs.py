@@ -53,6 +53,23 @@ def test_the_lowest_state_is_polished_and_written_as_extended_xyz(model, energy,
     assert exported() == pytest.approx(energy, abs=1e-7) and result.lowest_energy > energy + 0.05
 
 
+def test_a_diluted_sample_grows_into_a_campaign_with_the_same_moves(tmp_path):
+    for name, samples, sweeps in ("parts", 1, 200), ("parts", 3, 400), ("whole", 3, 400):
+        model = {"lattice": "square", "size": 6, "dilution": 0.3, "samples": samples}
+        assert (
+            "wolff"
+            in mpt.run(vectors("xy", [0.5, 0.8], run={"sweeps": sweeps}, **model), tmp_path / f"{name}.h5").moves
+        )
+    assert_same_run(tmp_path / "parts.h5", tmp_path / "whole.h5")
+
+
+@pytest.mark.parametrize(("diagonal", "staggered"), [([1, 1, -1.5], True), ([-0.6, -0.6, 1], False)])
+def test_the_strongest_direction_of_a_matrix_names_the_order(diagonal, staggered):
+    result = mpt.run(vectors("heisenberg", [0.1], lattice="square", size=4, coupling=np.diag(diagonal)), output=False)
+    assert ("staggered_binder" in result.observables) == staggered
+    assert result["staggered_magnetization" if staggered else "abs_magnetization"].mean[0] > 0.9
+
+
 def test_a_continued_run_may_spell_its_field_either_way(tmp_path):
     for field, sweeps in (0.5, 100), ([0, 0, 0.5], 200):
         values = vectors("heisenberg", [1.0], lattice="chain", size=4, field=field, run={"sweeps": sweeps})
