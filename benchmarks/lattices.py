@@ -11,8 +11,15 @@ from benchmarks.timing import seconds
 
 HEADERS = COLUMNS
 ANTI = {"coupling": -1.0}
+_BONDS = [(0, 1, [0, 0]), (0, 2, [0, 0]), (1, 2, [0, 0]), (1, 0, [1, 0]), (2, 0, [0, 1]), (1, 2, [1, -1])]
+KAGOME = {
+    "vectors": [[1, 0], [0.5, 0.75**0.5]],
+    "sites": [[0, 0], [0.5, 0], [0, 0.5]],
+    "bonds": [{"from": first, "to": second, "offset": offset} | ANTI for first, second, offset in _BONDS],
+}
 UNIFORM = [
     lattice("kagome", 37, **ANTI),
+    ("kagome 37 as a cell", {"cell": KAGOME, "size": 37}),
     lattice("bcc", 13),
     lattice("fcc", 11, **ANTI),
     lattice("diamond", 8),
@@ -48,7 +55,7 @@ MILLIONS = [
 
 def ladder(table):
     """From 0.3 to 1.1 times the local field of random spins; or on a complete lattice, times its T_c of 1."""
-    spread = 1.0 if table["lattice"] == "complete" else np.sqrt(built(table).spec.geometry.degree)
+    spread = 1.0 if table.get("lattice") == "complete" else np.sqrt(built(table).spec.geometry.degree)
     return np.linspace(0.3, 1.1, 16) * spread
 
 

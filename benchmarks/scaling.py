@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.rates import built, graph, kernel_timer, lattice
 from benchmarks.timing import mpt_command, sweep_rates
 from mpt.models.ising.spec import IsingSpec
 from mpt.parallel.launch import ranks_of
@@ -22,15 +23,28 @@ from mpt.tempering.simulation import Simulation
 from mpt.tempering.spec import RunSpec
 
 HEADERS = ("measurement", "value")
+LATENCY, PROJECTED = 2.0, (16, 256, 4096)  # in microseconds, assumed; and the ranks that are projected
 DEMO = Path(__file__).resolve().parents[1] / "inputs" / "ising20.toml"
 
 
-def side_by_side(jobs, ranks):
-    """The combined updates a nanosecond of whole runs at L = 256 with 22 rungs, started together."""
-    settings = ["--set=model.size=256", "--set=ladder.count=22", "--set=run.warmup=0"]
+def squares(ranks):
+    return DEMO, "model.size=256", "ladder.count=22", f"run.sweeps={40_000 * ranks}"
+
+
+def glasses(ranks):
+    """One replica on each rank."""
+    model = "model.lattice=cubic", "model.size=16", "model.coupling=gaussian"
+    return None, *model, f"ladder.temperatures={[1.2, 1.23][:ranks]}", "run.sweeps=6e5"
+
+
+def side_by_side(case, jobs, ranks):
+    """The combined updates a nanosecond of whole runs of local moves, started together."""
+    source, *settings = case(ranks)
+    settings = [f"--set={setting}" for setting in (*settings, "run.warmup=0", "run.clusters=none")]
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{job}.h5") for job in range(jobs)]
-        command = mpt_command("run", DEMO, "-n", ranks, *settings, f"--set=run.sweeps={80_000 * ranks}", "-o")
+        (empty := Path(folder, "empty.toml")).write_text("seed = 1")
+        command = mpt_command("run", source or empty, "-n", ranks, *settings, "-o")
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         for process in [subprocess.Popen([*command, path], **quiet) for path in paths]:
             process.wait()
@@ -62,18 +76,29 @@ def _on_each_rank(rungs, size, sweeps_per_round, rounds):
         print(costs.tolist())
 
 
-def cold_over_hot(**model):
-    from benchmarks.rates import kernel_timer
+def sweep_times(table, temperatures):
+    """Microseconds for one replica's ten sweeps, at each temperature."""
+    model = built(table)
+    return 1e7 / sweep_rates(*(kernel_timer(model, np.array([each])) for each in temperatures))
 
-    built = IsingSpec(lattice="square", **model).resolved(1).build()
-    cold, hot = sweep_rates(*(kernel_timer(built, np.full(16, temperature), 1) for temperature in (0.1, 10)))
-    return hot / cold
+
+def projection(name, table, temperatures):
+    """With a replica a rank, a round takes the slowest rung's sweeps, three messages and a share of a meeting."""
+    times = sweep_times(table, temperatures)
+    rounds = min(1e5 / times.max(), 6500)  # between two meetings
+    shares = (times.mean() / (times.max() + LATENCY * (3 + 2 * ranks / rounds)) for ranks in PROJECTED)
+    found = ", ".join(f"{share:.0%}" for share in shares)
+    return (
+        f"{name}: µs a round; projected efficiency on {PROJECTED} ranks",
+        f"{times.min():.3g} to {times.max():.3g}; {found}",
+    )
 
 
 def rows():
-    side_by_side(1, 1)  # compiles
-    shares = [side_by_side(1, 2) / side_by_side(2, 1) for _ in range(5)]
-    yield "L = 256, 22 rungs: two ranks over two independent runs, median of five", statistics.median(shares)
+    for name, case in ("L = 256, 22 rungs", squares), ("Gaussian cubic, L = 16, a replica each", glasses):
+        side_by_side(case, 1, 1)  # compiles
+        shares = [side_by_side(case, 1, 2) / side_by_side(case, 2, 1) for _ in range(5)]
+        yield f"{name}: two ranks over two independent runs, median of five", statistics.median(shares)
     alone, apart = (min(rounds_on(ranks, 2, 4, 1, 10**6)[0] for _ in range(2)) for ranks in (1, 2))
     yield "two replicas of 4×4, 1 sweep a round: µs a round on one rank", alone
     yield "the same on two ranks, where every other round is an exchange", apart
@@ -83,8 +108,12 @@ def rows():
         yield f"{ranks} ranks, one 20×20 replica each: the busiest rank's messages a round", messages
         yield f"{ranks} ranks: its bytes a round", size
     yield "21 ranks on this machine's cores: rounds a second", 1e6 / taken
-    yield "a sweep's time at T = 0.1 over that at T = 10, packed kernel", cold_over_hot(size=256)
-    yield "the same, general kernel", cold_over_hot(size=32, coupling="gaussian")
+    for size in 64, 256, 1024:
+        yield projection(*lattice("square", size), [1.5, 3.5])
+    for size, coupling in (16, "bimodal"), (8, "gaussian"), (16, "gaussian"), (32, "gaussian"):
+        yield projection(*lattice("cubic", size, coupling=coupling), [0.8, 2.0])
+    for sites, degree in (2000, 6), (1000, 999):
+        yield projection(*graph(sites, degree), np.linspace(0.3, 1.1, 5) * degree**0.5)
 
 
 if __name__ == "__main__":
