@@ -1,5 +1,6 @@
 """Frustrated and disordered lattices on one core, with one replica and with 16, beside the fastest peer.
 
+A uniform lattice has couplings of one magnitude.
 Rates are those of whole runs, in updates a nanosecond. The last rows give the seconds to set up a million sites.
 """
 
@@ -27,8 +28,6 @@ UNIFORM = [
     lattice("square", 65, boundary="open"),
     lattice("cubic", 16, boundary="open", field=0.3),
     lattice("square", 66, coupling=[1.0, -1.0]),
-    lattice("square", 64, coupling=[1.0, -0.5]),
-    lattice("cubic", 16, coupling=[1.0, -0.3]),
     lattice("pyrochlore", fresh(7, 16), **ANTI),
 ]
 OTHERS = [
@@ -39,6 +38,8 @@ OTHERS = [
     lattice("square", 20, dilution=0.2),
     lattice("cubic", 8, random_field=2.0),
     lattice("square", 21, coupling=[1.0, -0.5]),
+    lattice("square", 64, coupling=[1.0, -0.5]),
+    lattice("cubic", 16, coupling=[1.0, -0.3]),
     lattice("kagome", fresh(12, 60), coupling="gaussian", dilution=0.1, boundary="open"),
     lattice("complete", 400, coupling="gaussian"),
     lattice("complete", 400),

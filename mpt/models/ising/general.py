@@ -25,7 +25,8 @@ def replicas_in_lanes(couplings: Couplings, count: int, betas: Floats) -> int:
     """How many of `count` replicas. The costs are nanoseconds a site, as measured. Lanes gain more from AVX-512."""
     sites = len(couplings.fields)
     degree, spread = len(couplings.neighbours) / sites, math.sqrt(np.median(couplings.sum(couplings.weights**2)) / 2)
-    acceptance = np.mean([math.erfc(beta * spread) for beta in betas.tolist()])  # as in a glass
+    spread = math.hypot(spread, max(np.median(couplings.sum(couplings.weights)), 0) / 2)  # of the local fields
+    acceptance = np.mean([math.erfc(beta * spread) for beta in betas.tolist()])
     lone = 0.5 + 30 / sites + acceptance * (22 + sites / 45 if is_dense(couplings) else 2.5 + 0.28 * degree)
     group = (2.5 + 0.4 * degree) * (1 if REGISTER_WORDS == 8 else 1.85)
     if lanes.GROUP * lone < group:

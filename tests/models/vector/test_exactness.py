@@ -163,5 +163,5 @@ def test_square_xy_matches_hasenbusch():
 
 
 def test_the_pyrochlore_antiferromagnet_has_a_quarter_of_its_modes_free():
-    values = vectors("heisenberg", [0.002], lattice="pyrochlore", size=3, coupling=-1, run={"sweeps": 100_000})
-    assert_agrees(mpt.run(values, output=False)["heat_capacity"], 0.75)
+    values = vectors("heisenberg", [0.0001], lattice="pyrochlore", size=3, coupling=-1, run={"sweeps": 100_000})
+    assert_agrees(mpt.run(values, output=False)["heat_capacity"], 0.75 - 1.5 / 432)
