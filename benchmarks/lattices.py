@@ -6,9 +6,9 @@ Rates are those of whole runs, in updates a nanosecond. The last rows give the s
 
 import numpy as np
 
-import mpt
 from benchmarks.rates import COLUMNS, built, compared, fresh, lattice
 from benchmarks.timing import seconds
+from mpt.driver.job import Options, run_job
 
 HEADERS = COLUMNS
 ANTI = {"coupling": -1.0}
@@ -61,9 +61,9 @@ def ladder(table):
 
 
 def set_up(table):
-    """All of a run of one round, with its analysis, but for loading the libraries and the compiled code."""
+    """All of a run of one round, but for loading the libraries and the compiled code, and for its analysis."""
     values = {"model": table, "ladder": {"temperatures": [5.0]}, "run": {"sweeps": 10, "warmup": 0, "clusters": "none"}}
-    return min(seconds(mpt.run, values, output=False) for _ in range(2))
+    return min(seconds(run_job, values, Options(None)) for _ in range(2))
 
 
 def rows(only=""):
