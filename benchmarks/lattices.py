@@ -63,7 +63,7 @@ def ladder(table):
 def set_up(table):
     """All of a run of one round, but for loading the libraries and the compiled code, and for its analysis."""
     values = {"model": table, "ladder": {"temperatures": [5.0]}, "run": {"sweeps": 10, "warmup": 0, "clusters": "none"}}
-    return min(seconds(run_job, values, Options(None)) for _ in range(2))
+    return min(seconds(run_job, values, Options(False)) for _ in range(2))
 
 
 def rows(only=""):
