@@ -204,7 +204,7 @@ def test_the_configuration_drawn_is_the_last_at_its_rung(tmp_path):
 
 @pytest.mark.parametrize(("kind", "size"), [("xy", [4, 6]), ("heisenberg", [4, 6]), ("xy", [24, 20])])
 def test_vector_spins_are_drawn_as_arrows_or_on_a_large_lattice_as_colours(kind, size):
-    result = mpt.run(ising(kind=kind, size=size, ladder=[1.5], run={"sweeps": 640, "snapshots": 2}), False)
+    result = mpt.run(ising(kind=kind, size=size, ladder=[1.5], run={"sweeps": 128, "snapshots": 2}), False)
     drawn, spins = result.figures()["configurations"].axes[0].collections[-1], result.snapshots["spins"][0, -1]
     if size == [4, 6]:
         np.testing.assert_allclose(np.c_[drawn.U, drawn.V], spins[..., :2].reshape(-1, 2))

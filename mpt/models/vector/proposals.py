@@ -47,11 +47,10 @@ def turned(spin: Triple, field: Triple, bits: Vector, beta: float, anisotropy: f
     stiffness = fused(square(field, 3), beta * beta, 1.3)
     # The anisotropy resists no turn about z.
     step, tilt = _step(stiffness), _step(stiffness + (2 * beta * anisotropy) ** 2)
-    w = signed(bits << 20, 10) * tilt, signed(bits << 10, 10) * tilt, signed(bits, 10) * step
+    w = signed(bits << 16, 8) * tilt, signed(bits << 8, 8) * tilt, signed(bits, 8) * step
     once = cross(w, spin)
     x, y, z = scaled_onto(2.0 / dot_onto(w, w, 1.0, 3), plus(once, cross(w, once)), spin)
     # No small turn crosses an easy axis's barrier, so some jump it: 1 in 4 where the field is weak, or else 1 in 64.
-    # Those six bits belong to nothing or to w_x, and the inverse of a jump has the same w_x.
     among = select(field[2] * field[2] * (beta * beta) < 16.0, np.int32(3), np.int32(63))
     jumps = (bits & among) < (1 if anisotropy > 0 else 0)
     return x, y, select(jumps, z * -1.0, z)

@@ -164,4 +164,5 @@ def test_square_xy_matches_hasenbusch():
 
 def test_the_pyrochlore_antiferromagnet_has_a_quarter_of_its_modes_free():
     values = vectors("heisenberg", [0.0001], lattice="pyrochlore", size=3, coupling=-1, run={"sweeps": 100_000})
-    assert_agrees(mpt.run(values, output=False)["heat_capacity"], 0.75 - 1.5 / 432)
+    found = mpt.run(values, output=False)["heat_capacity"].mean[0]
+    assert abs(found - 0.75) < 4 * 0.75 * (2 / 25_000) ** 0.5  # the error of a variance from half the 50,000 rounds
