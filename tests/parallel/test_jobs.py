@@ -31,8 +31,9 @@ def two_ranks(values, env=None):
 
 
 def messages(text):
-    """What a job said, apart from its progress and its speed."""
-    return [line for line in text.splitlines() if "% done" not in line and "make this run slower" not in line]
+    """What a job said, apart from its Hamiltonian, its progress and its speed."""
+    usual = "mpt: H = ", "mpt: J = ", "k_B = 1", "% done", "make this run slower"
+    return [line for line in text.splitlines() if not any(words in line for words in usual)]
 
 
 def assert_failed(job, words):
