@@ -65,8 +65,8 @@ def rows():
         yield "demo with -n 2", *cost([*run(), "-n", "2"], folder, 2), "300 MB"
         yield "the same, cold cache", *cost([*run(), "-n", "2"], folder, MPT_CACHE_DIR=f"{folder}/other"), None
         yield "demo on one rank", *cost(run(), folder, 2), "300 MB"
-        long = mpt_command("run", DEMO, "--set=run.sweeps=1e8", "-o", "long.h5")
-        yield "demo, 100 times longer", *cost(long, folder), None
+        long = mpt_command("run", DEMO, "--set=run.sweeps=1e7", "-o", "long.h5")
+        yield "demo, 10 times longer", *cost(long, folder), None
         yield "its analysis", *cost(mpt_command("analyze", "long.h5"), folder, 2), "2 s"
         yield "its report", *cost(mpt_command("analyze", "long.h5", "--report=long.html"), folder, 2), "6 s"
         shutil.copy(Path(folder, "run.h5"), Path(folder, "demo.h5"))

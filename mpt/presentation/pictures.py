@@ -54,6 +54,7 @@ def structure_factor(result: Analysis) -> Figure | None:
         mesh = panel.pcolormesh(xs, ys, values, norm=norm, cmap="magma", shading="nearest", rasterized=True)
         figure.colorbar(mesh, cax=panel.inset_axes((1.03, 0, 0.04, 1)))
         panel.set(xlabel=labels[0], ylabel=labels[1], aspect=labels[2], xlim=labels[3], ylim=labels[4])
+        panel.locator_params(nbins=5)
     return figure
 
 
