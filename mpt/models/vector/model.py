@@ -120,12 +120,10 @@ class Vectors(SpinModel):
         )
         batch.moves |= more_moves(batch, sample, self.symmetry.mirrors, spec.spin_lattice(), loose)
         batch.seed_streams(replicas.seeds)
-        axis, plain = (
-            spec.field_axis[: self.n * self.observed.signed],
-            self._wave_rows(self.observed._replace(waves=False)),
-        )
+        axis = spec.field_axis[: self.n * self.observed.signed]
+        plain = len(waves_of(spec, self.observed._replace(waves=False)))
         means = self.symmetry.mean_vector, np.ascontiguousarray(self.symmetry.mean_squares), np.zeros(self.n)
-        observer = Observer(self.sites, self._wave_rows(self.observed), len(plain) // 2, axis, *means)
+        observer = Observer(self.sites, self._wave_rows(self.observed), plain, axis, *means)
         batch.observe(sample, observer, self._extras(batch, sample))
         self._start(batch, sample, ground)
         return batch
@@ -136,8 +134,8 @@ class Vectors(SpinModel):
         aligned = np.tile(np.copysign(1, spec.uniform_field) * spec.field_axis, (self.sites, 1))
         usual = None if spec.start == "random" else aligned if ordered is None and spec.start else ordered
         for replica, seed in enumerate(replicas.seeds):
-            random, start = np.random.default_rng(part_of(seed, ReplicaPart.START)), Start.USUAL
-            start = replicas.starts[replica] if replicas.starts else start
+            random = np.random.default_rng(part_of(seed, ReplicaPart.START))
+            start = replicas.starts[replica] if replicas.starts else Start.USUAL
             spins = unit(first_spins(random, self.sites, self.n, usual if start == Start.USUAL else ordered, start))
             batch.unpack(replica, {"spins": spins if sample.present is None else spins * sample.present[:, None]})
 
