@@ -8,6 +8,7 @@ import sys
 _HYDRA_OBITUARY = b"=" * 83 + b"\n"  # starts its report of a dead rank, on standard output
 _OPEN_MPI_RULE = b"-" * 74 + b"\n"  # above and below each of its notices, on standard error
 _OPEN_MPI_EARLY_EXIT = b"improperly"  # in its notice of a rank that left without MPI_Finalize
+_ERROR = b"mpt: error: "
 _BY_SIGNAL = range(129, 193)  # Open MPI's exit status after a rank died
 
 
@@ -22,16 +23,24 @@ class Relay:
         with selectors.DefaultSelector() as streams:
             streams.register(launcher.stdout, selectors.EVENT_READ, (self._output, sys.stdout))
             streams.register(launcher.stderr, selectors.EVENT_READ, (self._error, sys.stderr))
+            unfinished = dict.fromkeys(streams.get_map(), b"")  # a line may come in pieces
             while streams.get_map():
                 for key, _ in streams.select():
                     keep, target = key.data
                     if not (chunk := os.read(key.fd, 2**16)):
                         streams.unregister(key.fileobj)
-                    target.buffer.write(b"".join(map(keep, chunk.splitlines(keepends=True))))
+                    lines = (unfinished[key.fd] + chunk).splitlines(keepends=True)
+                    unfinished[key.fd] = lines.pop() if chunk and self._needs_rest(lines[-1]) else b""
+                    target.buffer.write(b"".join(map(keep, lines)))
                     target.flush()
         if not (self._explained or self.rank_died or launcher.wait() in _BY_SIGNAL):
             sys.stderr.buffer.write(self._notices)
             sys.stderr.flush()
+
+    def _needs_rest(self, line: bytes) -> bool:
+        """Other lines pass on in pieces, as those of a progress bar must."""
+        is_marked = any(mark.startswith(line) for mark in (_HYDRA_OBITUARY, _OPEN_MPI_RULE, _ERROR))
+        return not line.endswith(b"\n") and (is_marked or self._in_notice)
 
     def _output(self, line: bytes) -> bytes:
         self.rank_died |= line == _HYDRA_OBITUARY
@@ -42,7 +51,7 @@ class Relay:
         return line
 
     def _error(self, line: bytes) -> bytes:
-        if b"mpt: error: " in line:
+        if _ERROR in line:
             self._explained = True
         elif self._in_notice or line == _OPEN_MPI_RULE:
             self._in_notice ^= line == _OPEN_MPI_RULE
