@@ -14,13 +14,16 @@ __version__ = "0.1.0"
 limit_threads()
 
 _HOMES = {
+    "DimodSampler": "mpt.search.sampler",
     "Model": "mpt.models.user.model",
     "cei_ladder": "mpt.ladders",
     "lattice": "mpt.lattices.public",
     "load": "mpt.presentation.result",
     "run": "mpt.driver.api",
+    "solve": "mpt.search.api",
 }
-__all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "lattice", "load", "run"]
+# Without DimodSampler, which needs an extra.
+__all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "lattice", "load", "run", "solve"]
 
 
 def __getattr__(name: str) -> Any:

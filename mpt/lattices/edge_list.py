@@ -36,6 +36,7 @@ class StatedSize(NamedTuple):
     line: int
     sites: float
     edges: float | None = None
+    from_zero: bool = False  # even if no row names site 0
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _header(rows: Rows, row: int, width: int, count: int) -> StatedSize | None:
     unlike_edges = len(cells) != width or len(numbers) < count or _names_both_ends(rows.cells[row + 1])
     whole = all(number.is_integer() for number in numbers)
     if unlike_edges and whole and len(numbers) < 3 and (len(numbers) == len(cells) or len(numbers) == 2 <= count):
-        return StatedSize(rows.lines[row], *numbers)
+        return StatedSize(rows.lines[row], numbers[0], numbers[1] if numbers[1:] else None)
     return None
 
 

@@ -29,6 +29,17 @@ _BINARY = re.compile(
 )
 
 
+class RepeatError(InputError):
+    """A pair stands in two rows, and nothing says what that means."""
+
+    def __str__(self) -> str:
+        return self.naming("model.repeated_edges")
+
+    def naming(self, option: str) -> str:
+        cure = f"list each pair once, or each in both directions with one weight, or set {option} to sum, mean or first"
+        return f"{self.args[0]}; {cure}"
+
+
 @dataclass(frozen=True)
 class Graph:
     """The terms of sum w_ij s_i s_j + sum w_ii s_i. A site need not have an edge."""
@@ -77,13 +88,26 @@ class Graph:
 
 def read_graph(path: Path, repeated: str | None = None) -> Graph:
     """Read an edge list or a Matrix Market file. `repeated` is the input's `repeated_edges`."""
+    text = read_graph_text(path)
+    if found := binary_mark(text, path):
+        raise InputError(
+            f"{found}, but a graph's spins are -1 or +1; convert the model first, as dimod's "
+            "bqm.change_vartype('SPIN') does, or use mpt solve. If they are spins, add a line # vartype=SPIN"
+        )
+    return graph_from_text(text, path, repeated)
+
+
+def read_graph_text(path: Path) -> str:
     text = read_text(path, MAX_GRAPH_BYTES)
     if (lines := text.count("\n")) > MAX_ROWS + 1000:
         raise InputError(f"{path}: {lines:,} lines are more than the limit of {MAX_ROWS:,}")
     require_memory(_BYTES_PER_LINE * lines, f"{path}: reading {lines:,} lines")
-    _refuse_binary(text.lower(), path)
+    return text
+
+
+def graph_from_text(text: str, path: Path, repeated: str | None) -> Graph:
     if not is_matrix_market(text):
-        return _graph(parse_edge_list(text, path), repeated)
+        return graph_from_rows(parse_edge_list(text, path), repeated)
     matrix, (line, *entries), pattern = parse_matrix_market(text, path, MAX_GRAPH_SITES, MAX_ROWS)
     try:
         if not sparse.issparse(square_matrix(matrix)):
@@ -92,7 +116,8 @@ def read_graph(path: Path, repeated: str | None = None) -> Graph:
         raise InputError(f"{path}: {error}") from None
     ends = np.column_stack([matrix.row, matrix.col])[: len(entries)] + 1.0
     weights = None if pattern else matrix.data[: len(entries)].astype(float)
-    return _graph(EdgeList(path, StatedSize(line, float(matrix.shape[0])), ends, weights, np.array(entries)), repeated)
+    rows = EdgeList(path, StatedSize(line, float(matrix.shape[0])), ends, weights, np.array(entries))
+    return graph_from_rows(rows, repeated)
 
 
 def graph_from_matrix(matrix: Any) -> Graph:
@@ -140,16 +165,16 @@ def _check_matrix_edges(edges: int) -> None:
         raise InputError(f"the matrix has at least {edges:,} edges, more than the limit of {MAX_ROWS:,}")
 
 
-def _refuse_binary(text: str, path: Path) -> None:
-    if (mark := _BINARY.search(text)) and not re.search(r"vartype\W*spin", text):
-        line = text.count("\n", 0, mark.start()) + 1
-        raise InputError(
-            f"{path}, line {line}: these variables are 0 or 1 ({mark[0]!r}), but a graph's spins are -1 or +1; convert "
-            "the model first, as dimod's bqm.change_vartype('SPIN') does. If they are spins, add a line # vartype=SPIN"
-        )
+def binary_mark(text: str, path: Path) -> str | None:
+    """The start of a message, if the file has words which say that its variables are 0 or 1."""
+    text = text.lower()
+    if not (mark := _BINARY.search(text)) or re.search(r"vartype\W*spin", text):
+        return None
+    line = text.count("\n", 0, mark.start()) + 1
+    return f"{path}, line {line}: these variables are 0 or 1 ({mark[0]!r})"
 
 
-def _graph(rows: EdgeList, repeated: str | None) -> Graph:
+def graph_from_rows(rows: EdgeList, repeated: str | None) -> Graph:
     pairs, sites, base, labels = _sites(rows)
     loops, notes = pairs[:, 0] == pairs[:, 1], list(rows.notes)
     weights = np.where(loops, 0.0, 1.0) if rows.weights is None else rows.weights
@@ -181,7 +206,7 @@ def _sites(rows: EdgeList) -> tuple[Ints, int, int, Array | None]:
         if (wrong := (ends < 0) | (ends != np.floor(ends))).any():
             row, end = np.argwhere(wrong)[0]
             raise rows.error(row, f"a site must be a whole number from 0, or a name, not {ends[row, end]:.15g}")
-        base = int(ends.min(initial=1))
+        base = 0 if header and header.from_zero else int(ends.min(initial=1))
         pairs, labels = ends.astype(np.int64) - base, None
         if header is None and not (pairs.max() < pairs.size and np.bincount(pairs.ravel()).all()):
             labels, pairs = np.unique(pairs + base, return_inverse=True)
@@ -215,11 +240,7 @@ def _merge(rows: EdgeList, pairs: Ints, weights: Floats, repeated: str | None) -
         if (again := ~fine & (firsts[pair] < np.arange(len(keys)))).any():
             row = int(again.argmax())
             i, j = (end if isinstance(end, str) else f"{end:.0f}" for end in rows.ends[row])
-            raise rows.error(
-                row,
-                f"the {f'field on site {i}' if i == j else f'edge {i} {j}'} is already on line "
-                f"{rows.lines[firsts[pair[row]]]}; list each pair once, or each in both directions with one weight, "
-                "or set model.repeated_edges to sum, mean or first",
-            )
+            term = f"field on site {i}" if i == j else f"edge {i} {j}"
+            raise RepeatError(rows.error(row, f"the {term} is already on line {rows.lines[firsts[pair[row]]]}"))
     order = np.argsort(firsts)
     return firsts[order], {"sum": sums, "mean": sums / counts}.get(repeated or "first", weights[firsts])[order]
