@@ -4,6 +4,7 @@ import os
 import selectors
 import subprocess
 import sys
+from typing import TextIO
 
 _HYDRA_OBITUARY = b"=" * 83 + b"\n"  # starts its report of a dead rank, on standard output
 _OPEN_MPI_RULE = b"-" * 74 + b"\n"  # above and below each of its notices, on standard error
@@ -30,17 +31,17 @@ class Relay:
                     if not (chunk := os.read(key.fd, 2**16)):
                         streams.unregister(key.fileobj)
                     lines = (unfinished[key.fd] + chunk).splitlines(keepends=True)
-                    unfinished[key.fd] = lines.pop() if chunk and self._needs_rest(lines[-1]) else b""
+                    unfinished[key.fd] = lines.pop() if chunk and self._needs_rest(lines[-1], target) else b""
                     target.buffer.write(b"".join(map(keep, lines)))
                     target.flush()
         if not (self._explained or self.rank_died or launcher.wait() in _BY_SIGNAL):
             sys.stderr.buffer.write(self._notices)
             sys.stderr.flush()
 
-    def _needs_rest(self, line: bytes) -> bool:
-        """Other lines pass on in pieces, as those of a progress bar must."""
-        is_marked = any(mark.startswith(line) for mark in (_HYDRA_OBITUARY, _OPEN_MPI_RULE, _ERROR))
-        return not line.endswith(b"\n") and (is_marked or self._in_notice)
+    def _needs_rest(self, line: bytes, target: TextIO) -> bool:
+        """Most of standard error passes on in pieces, as a progress bar must."""
+        is_marked = self._in_notice or _OPEN_MPI_RULE.startswith(line) or _ERROR.startswith(line)
+        return not line.endswith(b"\n") and (is_marked or target is sys.stdout)
 
     def _output(self, line: bytes) -> bytes:
         self.rank_died |= line == _HYDRA_OBITUARY
