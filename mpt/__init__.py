@@ -16,6 +16,7 @@ limit_threads()
 _HOMES = {
     "DimodSampler": "mpt.search.sampler",
     "Model": "mpt.models.user.model",
+    "Posterior": "mpt.models.posterior.public",
     "cei_ladder": "mpt.ladders",
     "lattice": "mpt.lattices.public",
     "load": "mpt.presentation.result",
@@ -23,7 +24,7 @@ _HOMES = {
     "solve": "mpt.search.api",
 }
 # Without DimodSampler, which needs an extra.
-__all__ = ["InputError", "Model", "RunError", "cei_ladder", "chains", "lattice", "load", "run", "solve"]
+__all__ = ["InputError", "Model", "Posterior", "RunError", "cei_ladder", "chains", "lattice", "load", "run", "solve"]
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ SMALL = Budget(blocks=128, histogram_blocks=4, bins=32, points=16, controls=True
 def simulation(values, model=None, log_weights=None, budget=SMALL):
     given = load_input(values).resolved(0)
     model = model or given.model.build()
-    plan = Plan(model, model.system, given.run, np.array(given.ladder.temperatures), log_weights, given.seed)
+    plan = Plan(model, model.system, given.run, np.array(given.ladder.listed), log_weights, given.seed)
     return Simulation(plan, Team(), 0, model.disorder(0), budget)
 
 

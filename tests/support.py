@@ -47,7 +47,9 @@ def arrays(path):
     found = {}
 
     def collect(name, item):
-        if isinstance(item, h5py.Dataset) and (not item.is_scale or Path(name).name in ("temperature", "sample")):
+        if isinstance(item, h5py.Dataset) and (
+            not item.is_scale or Path(name).name in ("temperature", "field", "centre", "beta", "sample")
+        ):
             found[name] = item[...]
 
     with h5py.File(path) as file:

@@ -6,9 +6,12 @@ import numpy as np
 
 from mpt.analysis.jackknife import BLOCKS, merged
 from mpt.kernels.arrays import Floats
+from mpt.ladders.path import Path, Temperature
 from mpt.runfile.histogram import FilledBins
 from mpt.runfile.records import Tally
 from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED
+
+_TEMPERATURE = Temperature()
 
 
 @dataclass(frozen=True)
@@ -16,9 +19,10 @@ class Stretch:
     """The measured rounds from `start` to `stop` of one run's tally."""
 
     tally: Tally
-    temperatures: Floats
+    ladder: Floats
     start: int
     stop: int
+    path: Path = _TEMPERATURE
 
     def sums(self) -> Floats:
         """(block, rung, column)."""
@@ -58,11 +62,11 @@ def joined_sums(stretches: list[Stretch], ladder: Floats, blocks: int = BLOCKS) 
     """The blocks of all the stretches in a row, as (block, rung of `ladder`, column), and their centres."""
     centre = np.full(len(ladder), np.nan)
     parts = []
-    blocks = blocks * len(ladder) // len(stretches[0].temperatures)  # more if the runs' ladders differ
+    blocks = blocks * len(ladder) // len(stretches[0].ladder)  # more if the runs' ladders differ
     for stretch, count in zip(stretches, share_of(blocks, stretches), strict=True):
         sums = merged(stretch.sums(), count)
         used = sums[..., COUNT].any(axis=0)
-        rungs = np.searchsorted(ladder, stretch.temperatures[used])
+        rungs = np.searchsorted(ladder, stretch.ladder[used])
         own = stretch.tally.centre[used]
         centre[rungs] = np.where(np.isnan(centre[rungs]), own, centre[rungs])
         parts.append(np.zeros((len(sums), len(ladder), sums.shape[-1])))

@@ -48,8 +48,8 @@ class _Pass:
     def __init__(self, runs: list[Run], at: Floats | None, discard: int, share: float = 0.0) -> None:
         self.runs, self.at, self.discard, self.share = runs, at, discard, share
         self.system, self.ladder = runs[0].header.system, runs[0].ladder
-        self.temperatures = self.ladder if at is None else at
-        self.totals = ExchangeTotals(self.ladder)
+        self.path, self.values = runs[0].model.path, self.ladder if at is None else at
+        self.temperatures, self.totals = self.path.temperatures(self.values), ExchangeTotals(self.ladder, self.path)
         self.best: Sample | None = None
         self._controlled: Kept | None = None  # a first sample, which alone has control replicas
         self.shapes: Shapes = {}
@@ -82,7 +82,7 @@ class _Pass:
             start = 0
         if self.at is not None:
             start = _histogram_start(run, sample, start)
-        zero = constant_term(sample, run.ladder[-1])
+        zero = constant_term(run, sample)
         kept = Kept(run, counted_from(sample, zero), start)
         reweighter = None if self.at is None else Reweighter([kept.stretch()], errors=False)
         means = self._reweighted(kept, reweighter) if reweighter else self._direct(kept)
@@ -127,7 +127,8 @@ class _Pass:
 
     def _direct(self, kept: Kept) -> Means:
         sums = merged(kept.stretch().sums(), 8)
-        rows = thermal(moments_of(leave_one_out(sums), kept.sample.measurements.centre), self.ladder, self.system)
+        moments = moments_of(leave_one_out(sums), kept.sample.measurements.centre)
+        rows = thermal(moments, self.ladder, self.system, self.path)
         means = {name: values[0] for name, values in rows.items()}
         if len(sums) > 1:
             # A variance from a short series is too small, and averaging over samples would not cure that.
@@ -153,9 +154,10 @@ class _Pass:
     def _reweighted(self, kept: Kept, reweighter: Reweighter) -> Means:
         assert self.at is not None
         reweighter.require(self.at)
-        means = thermal(reweighter.moments(self.at), self.at, self.system)
+        means = thermal(reweighter.moments(self.at), self.at, self.system, self.path)
         if DISCONNECTED in means:
-            means = less_noise(means, reweighted_noise(kept.stretch(), self.at, self.system), self.at, self.system)
+            noise = reweighted_noise(kept.stretch(), self.at, self.system)
+            means = less_noise(means, noise, self.temperatures, self.system)
         for kind in self._kinds[1:]:
             means |= Reweighter([kept.stretch(kind)], errors=False).joint(self.at, kept.run.tallies[kind])
         return {name: values[0] for name, values in means.items()}
@@ -173,7 +175,7 @@ class _Pass:
         return _differs_from_zero(*self._shifts).max(axis=-1)
 
     def _table(self) -> Floats:
-        """(sample, temperature, column)."""
+        """(sample, place, column)."""
         return np.frombuffer(self._values).reshape(-1, len(self.temperatures), width(self.shapes))
 
     @cached_property
@@ -188,7 +190,7 @@ class _Pass:
     def _doubts(self) -> dict[str, Array]:
         """Warnings with their rungs. Frozen samples show no drift, so the first is looked at more closely."""
         late, first = self.drift()[0], self._controlled
-        doubts = {verdict.drifting(self.ladder[late]): late} if late.any() else {}
+        doubts = {verdict.drifting(self.ladder[late], self.path): late} if late.any() else {}
         return doubts | (doubts_of_sample(first, float(np.median(self._facts[2::6]))) if first else {})
 
     def _doubted(self) -> Array:
@@ -196,7 +198,7 @@ class _Pass:
 
     def _trusted(self) -> Array:
         """The scatter of the samples says nothing of a bias that they share."""
-        return (np.interp(self.temperatures, self.ladder, self._doubted()) == 0) & ~self._breaks_identity
+        return (np.interp(self.values, self.ladder, self._doubted()) == 0) & ~self._breaks_identity
 
     def curves(self) -> Curves:
         values = self._table()
@@ -212,7 +214,7 @@ class _Pass:
             disorder_seed=np.array([run.disorder_seed for run in self.runs], object)[number.astype(int)],
             round_trips=trips.astype(int),
             equilibrated=(good > 0) & ~np.isin(np.arange(len(good)), self._drifting),
-            lowest_energy=lowest,
+            lowest_energy=lowest if self.path.coordinate == "energy" else np.nan * lowest,
             lowest_sweep=sweep.astype(int),
             observables={name: each for name, each in named(values, self.shapes).items() if name in rows},
         )
@@ -222,7 +224,7 @@ class _Pass:
             doubted = np.r_[self.ladder[self._doubted()], self.temperatures[~trusted]]
             below = self.temperatures <= doubted.max(initial=0)  # the way up to the anchor passes those
             observables["entropy"] = anchor.widened(observables["entropy"].trusted_where(~below))
-        return Curves(self.temperatures, observables, rows, {}, self.discarded, samples, anchor)
+        return Curves(self.path, self.values, observables, rows, {}, self.discarded, samples, anchor)
 
     def result(self) -> Analysis:
         assert self.best
@@ -230,18 +232,18 @@ class _Pass:
         distribution, trusted = None, self._trusted() if self.at is None else ~self._doubted()
         if self._overlap_counts:
             rows = leave_one_out(np.array(list(self._overlap_counts.values())))
-            distribution = overlap_distribution(rows, self.ladder, self.system, trusted, in_time=False)
+            distribution = overlap_distribution(rows, self.ladder, self.path, self.system, trusted, in_time=False)
         runs, discard, share = self.runs, self.discard, self.share
         return Analysis(
             **vars(curves),
             runs=runs,
             exchange=exchange,
-            warnings=[*self._warnings(curves), *verdict.ladder_warnings(exchange)],
+            warnings=[*self._warnings(curves), *verdict.ladder_warnings(exchange, self.path)],
             sweeps=self.sweeps,
             reweighted=self.at is not None,
             overlap_distribution=distribution,
             structure_factor=self._correlations.average(runs[0].header.input.model, self.ladder, trusted),
-            curves_at=lambda temperatures: _Pass(runs, temperatures, discard, share).curves(),
+            curves_at=lambda values: _Pass(runs, values, discard, share).curves(),
         ).with_lowest(self.best)
 
     def _warnings(self, curves: Curves) -> Iterator[str]:
@@ -251,10 +253,10 @@ class _Pass:
         if (off := self._breaks_identity).any():
             yield (
                 "not equilibrated: the energy and the link overlap break the identity of Katzgraber, Palassini and "
-                f"Young at {verdict.rungs_text(curves.temperatures[off])}; raise run.warmup or run.sweeps"
+                f"Young at {verdict.rungs_text(curves.values[off], self.path)}; raise run.warmup or run.sweeps"
             )
-        sampled = np.ones(len(curves.temperatures), bool)
-        yield from verdict.observable_warnings(curves.observables, curves.temperatures, self.system, sampled)
+        sampled = np.ones(len(curves.values), bool)
+        yield from verdict.observable_warnings(curves.observables, curves.values, self.path, self.system, sampled)
         if (bad := np.flatnonzero(~samples.equilibrated)).size:
             label = "{} of disorder_seed {}" if len(self.runs) > 1 else "{}"
             names = first_few([label.format(samples.index[i], samples.disorder_seed[i]) for i in bad])
@@ -269,7 +271,7 @@ class _Pass:
 def _averaged_entropy(run: Run) -> AveragedEntropy | None:
     if not (run.first and run.first.rounds and (known := known_of(run, run.first))):
         return None
-    zero = constant_term(run.first, run.ladder[-1])
+    zero = constant_term(run, run.first)
     reweighter = Reweighter([Kept(run, counted_from(run.first, zero)).stretch()], errors=False)
     return AveragedEntropy(Entropy(known, reweighter, zero, run.header.system.sites))
 

@@ -20,6 +20,11 @@ class Comparison:
         for path, result in zip(paths, results, strict=True):
             if reason := unlike_units(results[0].runs[0], result.runs[0]):
                 raise InputError(f"{paths[0]} and {path} cannot be compared: {reason}")
+            if result.parameter != results[0].parameter or result.parameter not in ("temperature", "field"):
+                raise InputError(
+                    f"{path} has ladder.parameter = {result.parameter!r}; mpt compare sets heat capacities side by "
+                    "side, on ladders that are all of temperatures or all of fields"
+                )
         distinct = len({path.name for path in paths}) == len(paths)
         self.labels = [path.name if distinct else str(path) for path in paths]
         works = [_work(result) for result in results]
@@ -45,5 +50,5 @@ class Comparison:
 
 def _work(result: Analysis) -> int:
     """Measured sweeps, over all replicas and samples."""
-    replicas = result.runs[0].header.input.run.replicas(len(result.temperatures))
+    replicas = result.runs[0].header.input.run.replicas(len(result.values))
     return result.sweeps * replicas * (len(result.samples.index) if result.samples else 1)

@@ -14,7 +14,7 @@ import numpy as np
 from mpt.analysis.newton import newton_step
 from mpt.analysis.quantities import Moments
 from mpt.kernels.arrays import Floats, Ints
-from mpt.ladders.path import Path, potential
+from mpt.ladders.path import Places, from_centre, potential
 from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 
 _OFFSETS = np.array([0, -(3**0.5), 3**0.5])  # Gauss-Hermite nodes, in standard deviations
@@ -41,12 +41,12 @@ class Bins:
 class Density:
     """The density of states at the sampled energies, with each observable's average there."""
 
-    def __init__(self, bins: Bins, sums: Floats, path: Path, counts: Floats, log_z: Floats) -> None:
+    def __init__(self, bins: Bins, sums: Floats, rungs: Places, counts: Floats, log_z: Floats) -> None:
         """`sums` is (bin, column), with energies from the bin's edge. The other arrays are per rung.
 
         `log_z` is an earlier solution, or a guess for `solve`.
         """
-        self.path, self.log_z, self._counts = path, log_z, counts
+        self._rungs, self.log_z, self._counts = rungs, log_z, counts
         self.bin, self.energy, self.count, self.values = _nodes(bins, sums)
 
     def solve(self, groups: Ints) -> None:
@@ -62,7 +62,10 @@ class Density:
     def _mixture(self) -> _Bands:
         """How often each rung draws a state of each node's energy."""
         offsets = np.log(self._counts) - self.log_z
-        return _bands(lambda nodes, rungs: potential(self.path, rungs, self.energy[nodes]), len(self.energy), offsets)
+        places, energy = self._rungs, self.energy
+        return _bands(
+            lambda nodes, rungs: potential(places, rungs, energy[nodes]), len(energy), offsets, places.periodic
+        )
 
     @cached_property
     def log_states(self) -> Floats:
@@ -80,50 +83,58 @@ class Density:
         shared = np.zeros(len(self.log_z))
         for rungs, weights, _ in self._shares():
             below = weights.cumsum(axis=1)
-            shared[rungs] += (below * (below[:, -1:] - below)).sum(axis=0)
+            # Round a period the two sides meet again, so there only the pair itself counts.
+            either = weights * np.roll(weights, -1, axis=1) if self._rungs.periodic else below * (below[:, -1:] - below)
+            shared[rungs] += either.sum(axis=0)
         return shared[:-1]
 
-    def _weights(self, places: Path) -> Iterator[tuple[Ints, slice, Floats, Floats]]:
+    def _weights(self, places: Places) -> Iterator[tuple[Ints, slice, Floats, Floats]]:
         order = np.argsort(places.tilts)
-        bands = _bands(lambda at, nodes: potential(places, order[at], self.energy[nodes]), len(order), self.log_states)
+        states, ring = self.log_states, places.periodic
+        bands = _bands(lambda at, nodes: potential(places, order[at], self.energy[nodes]), len(order), states, ring)
         for chosen, nodes, weights, top in bands:
             total = weights.sum(axis=1)
             weights /= total[:, None]
             yield order[chosen], nodes, weights, top + np.log(total)
 
-    def moments(self, places: Path) -> Moments:
+    def moments(self, places: Places) -> Moments:
         energy, variance, log_z = np.empty((3, len(places.tilts)))
         values, covariances = np.empty((2, len(energy), self.values.shape[1]))
         for chosen, nodes, weights, log_sum in self._weights(places):
             log_z[chosen] = log_sum
-            energy[chosen] = weights @ self.energy[nodes]
             values[chosen] = weights @ self.values[nodes]
-            excess = self.energy[nodes] - energy[chosen, None]
+            if places.periodic:  # by each node's nearest image
+                images = from_centre(places, (chosen, None), self.energy[nodes])
+                images -= places.tilts[chosen, None] / places.stiffness
+                energy[chosen] = (weights * images).sum(axis=1)
+            else:
+                images, energy[chosen] = self.energy[nodes], weights @ self.energy[nodes]
+            excess = images - energy[chosen, None]
             weights *= excess
             variance[chosen] = (weights * excess).sum(axis=1)
             covariances[chosen] = weights @ self.values[nodes] - weights.sum(axis=1)[:, None] * values[chosen]
         return Moments(energy, variance, values, covariances, log_z, log_z + potential(places, ..., energy))
 
-    def effective_count(self, places: Path) -> Floats:
-        """The number of measurements that carry the weight at each temperature, by Kish's formula."""
+    def effective_count(self, places: Places) -> Floats:
+        """The number of measurements that carry the weight at each place, by Kish's formula."""
         counts = np.empty(len(places.tilts))
         for chosen, nodes, weights, _ in self._weights(places):
             counts[chosen] = 1 / (weights**2 @ (1 / self.count[nodes]))
         return counts
 
 
-def _bands(u: Callable[[Any, Any], Floats], height: int, offsets: Floats) -> _Bands:
+def _bands(u: Callable[[Any, Any], Floats], height: int, offsets: Floats, periodic: bool) -> _Bands:
     """The matrix exp(offset - u(row, column)), each row divided by its largest entry, whose logarithm comes too.
 
     It comes a few rows at a time, in order, and only with the columns that matter to those rows. As energies
     and tilts are sorted, these lie between the ones that matter to the first row and to the last. So the
-    work grows with the length of a ladder and not with its square.
+    work grows with the length of a ladder and not with its square, unless the coordinate is `periodic`.
     """
     waiting = [(slice(0, height), slice(0, len(offsets)))]
     while waiting:
         rows, columns = waiting.pop()
         ends = offsets[columns] - u(np.array([[rows.start], [rows.stop - 1]]), columns)
-        needed = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - _LOG_CUTOFF).any(axis=0))
+        needed = np.flatnonzero((ends >= ends.max(axis=1, keepdims=True) - _LOG_CUTOFF).any(axis=0) | periodic)
         columns = slice(columns.start + needed[0], columns.start + needed[-1] + 1)
         half = (rows.stop - rows.start) // 2
         if 2 * half * (columns.stop - columns.start) > _WEIGHTS_AT_ONCE:

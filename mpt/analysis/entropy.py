@@ -29,10 +29,10 @@ class Anchor:
 
 
 def known_of(run: Run, sample: Sample) -> InfiniteTemperature | None:
-    header, model = run.header, run.header.input.model
-    return model.infinite_temperature(
-        header.system, model.definition_of(sample.index, header.definition), sample.disorder
-    )
+    if run.model.path.parameter != "temperature":
+        return None
+    definition = run.model.definition_of(sample.index, run.header.definition)
+    return run.model.infinite_temperature(run.header.system, definition, sample.disorder)
 
 
 def advice(judgement: Judgement, gaps: list[Floats]) -> tuple[float | None, str | None]:
@@ -51,7 +51,7 @@ class Entropy:
 
     def __init__(self, known: InfiniteTemperature, reweighter: Reweighter, zero: float, sites: int) -> None:
         self.known, self._reweighter, self._sites = known, reweighter, sites
-        ladder, cuts = reweighter.temperatures, np.flatnonzero(reweighter.gaps)
+        ladder, cuts = reweighter.ladder, np.flatnonzero(reweighter.gaps)
         self.tops, self._pairs = ladder[np.append(cuts, -1)], np.stack([ladder[cuts], ladder[cuts + 1]], axis=1)
         self.readings, self.counts = readings(known, reweighter, self.tops, zero), reweighter.counts_at(self.tops)
         self.judgements = [judge(known, *each) for each in zip(self.readings[0], self.tops, self.counts, strict=True)]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
 from mpt.kernels.arrays import Floats, Ints
+from mpt.ladders.path import Path
 from mpt.runfile.records import Sample
 from mpt.tempering.journeys import Counts
 from mpt.tempering.tally import COUNT
@@ -15,13 +16,14 @@ from mpt.tempering.tally import COUNT
 class Diagnostics:
     """Pair k is rungs k and k + 1. NaN stands for what was never seen."""
 
-    temperatures: Floats  # the ladder
+    values: Floats  # the ladder
+    temperatures: Floats
     attempts: Ints  # (pair,)
     acceptance: Floats  # (pair,)
     round_trips: int
     round_trip_sweeps: float  # the mean length of one
     round_trip_lengths: Ints  # entry i counts the trips that took from 2**i to under 2**(i+1) rounds
-    fraction_up: Floats  # (rung,); the share of replicas here that last touched the cold end
+    fraction_up: Floats  # (rung,); the share of replicas here that last touched the first rung
     n0: float  # attempted exchanges at the two end pairs, per transit from one end to the other
     eigenvalues: Floats  # of the exchange transfer matrix, descending
     time_share: Floats  # (rung,); flat in parallel tempering
@@ -30,9 +32,9 @@ class Diagnostics:
 class ExchangeTotals:
     """Adds up the counts of runs or samples that share a ladder."""
 
-    def __init__(self, temperatures: Floats) -> None:
-        self.temperatures = temperatures
-        self._counts, self._visits = Counts.zeros(len(temperatures)), np.zeros(len(temperatures))
+    def __init__(self, ladder: Floats, path: Path) -> None:
+        self._ladder, self._path = ladder, path
+        self._counts, self._visits = Counts.zeros(len(ladder)), np.zeros(len(ladder))
         self._trips = self._trip_sweeps = 0
 
     def add(self, sample: Sample, sweeps_per_round: int) -> None:
@@ -46,7 +48,8 @@ class ExchangeTotals:
         acceptance = accepts / attempts
         known = len(acceptance) > 0 and attempts.all()
         return Diagnostics(
-            temperatures=self.temperatures,
+            values=self._ladder,
+            temperatures=self._path.temperatures(self._ladder),
             attempts=attempts,
             acceptance=acceptance,
             round_trips=self._trips,

@@ -30,7 +30,7 @@ class Kept:
         return self.sample.rounds * self.run.sweeps_per_round
 
     def stretch(self, kind: str = "measured") -> Stretch:
-        return Stretch(self.sample.tallies[kind], self.run.ladder, self.start, self.sample.rounds)
+        return Stretch(self.sample.tallies[kind], self.run.ladder, self.start, self.sample.rounds, self.run.model.path)
 
     def watched_sums(self, kinds: Iterable[str]) -> Floats:
         """Where drift would show: the energy and the observables of these tallies, over the whole run."""
@@ -55,9 +55,11 @@ class Kept:
         return InputError(f"{self.run.path}: discarding {discard:,} sweeps, in whole blocks, {lost}")
 
 
-def constant_term(sample: Sample, hottest: float) -> float:
+def constant_term(run: Run, sample: Sample) -> float:
     """An energy to count from, if all are so large that their differences would drown in rounding; else 0."""
-    tally = sample.measurements
+    if run.model.path.coordinate != "energy":
+        return 0.0
+    tally, hottest = sample.measurements, run.ladder[-1]
     seen = tally.bin_width > 0
     reach = max(hottest, np.ptp(tally.centre[seen]), tally.bin_width.max())
     lowest = float(tally.centre[seen].min())

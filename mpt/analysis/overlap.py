@@ -7,18 +7,20 @@ import numpy as np
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.quantities import components, in_a_field
 from mpt.kernels.arrays import Array, Floats
+from mpt.ladders.path import Path
 from mpt.models.base import System
 
 
 @dataclass(frozen=True)
 class OverlapDistribution:
+    values: Floats  # the ladder
     temperatures: Floats
     q: Floats
     density: Estimate  # (rung, q); P(q), with unit integral
 
 
 def overlap_distribution(
-    rows: Floats, temperatures: Floats, system: System, trusted: Array, in_time: bool
+    rows: Floats, ladder: Floats, path: Path, system: System, trusted: Array, in_time: bool
 ) -> OverlapDistribution:
     """P(q) from jackknife rows of counts (rung, bin). Bins may hold unequal numbers of the values of q."""
     bins, sites = rows.shape[-1], system.sites
@@ -28,4 +30,4 @@ def overlap_distribution(
         used = used[2 * first[used] <= sites + 1]
     q = 1 - (first[used] + first[used + 1] - 1) / sites
     density = rows[..., used] / rows.sum(axis=-1, keepdims=True) / (2 * np.diff(first)[used] / sites)
-    return OverlapDistribution(temperatures, q, jackknife(density, in_time).trusted_where(trusted))
+    return OverlapDistribution(ladder, path.temperatures(ladder), q, jackknife(density, in_time).trusted_where(trusted))

@@ -7,7 +7,7 @@ import numpy as np
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.quantities import RESPONSES, Means, thermal
 from mpt.analysis.reweighting import Reweighter
-from mpt.kernels.arrays import Floats
+from mpt.kernels.arrays import Array, Floats
 from mpt.models.base import System
 
 _SUBDIVISIONS = 4  # of the first search, between two rungs
@@ -19,6 +19,10 @@ _PEAK_FALL = 4  # standard errors by which a curve must fall on each side of its
 class Peak:
     temperature: Estimate
     height: Estimate
+    value: Estimate  # of the parameter
+
+    def trusted_where(self, trusted: Array) -> "Peak":
+        return Peak(*(estimate.trusted_where(trusted) for estimate in vars(self).values()))
 
 
 def subdivided(ladder: Floats, steps: int) -> Floats:
@@ -28,10 +32,10 @@ def subdivided(ladder: Floats, steps: int) -> Floats:
 def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
     """The highest point of each curve, if that is no noise and lies inside a range that the histograms cover."""
 
-    def curves(temperatures: Floats, errors: bool = False) -> Means:
-        return thermal(reweighter.moments(temperatures, errors), temperatures, system)
+    def curves(values: Floats, errors: bool = False) -> Means:
+        return thermal(reweighter.moments(values, errors), values, system, reweighter.path)
 
-    grid = subdivided(reweighter.temperatures, _SUBDIVISIONS)
+    grid = subdivided(reweighter.ladder, _SUBDIVISIONS)
     supported, coarse = reweighter.supports(grid), curves(grid)
     peaks = {}
     for name in RESPONSES:
@@ -50,5 +54,5 @@ def find_peaks(reweighter: Reweighter, system: System) -> dict[str, Peak]:
             continue
         shift = (left - right) / (2 * (left + right - 2 * middle))
         position, height = centre + shift * step, middle + (right - left) * shift / 4
-        peaks[name] = Peak(jackknife(position), jackknife(height))
+        peaks[name] = Peak(*map(jackknife, (reweighter.path.temperatures(position), height, position)))
     return peaks

@@ -1,4 +1,4 @@
-"""Two phases at one temperature: the sign of a first-order transition."""
+"""Two phases at one place on the path: the sign of a first-order transition."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,9 @@ import numpy as np
 
 from mpt.analysis.jackknife import Estimate, jackknife
 from mpt.analysis.peaks import subdivided
-from mpt.analysis.quantities import thermal
 from mpt.analysis.reweighting import Reweighter
 from mpt.kernels.arrays import Array, Floats
-from mpt.ladders.path import Path, potential
-from mpt.models.base import System
+from mpt.ladders.path import Places, potential
 
 MIN_PASSAGES = 32  # fewer fix the phases' shares of the time to no better than a third
 _SHAPE_BINS = 256
@@ -25,47 +23,52 @@ _REACH = 10.0  # in the logarithm of the ratio of the phases' weights
 @dataclass(frozen=True)
 class FirstOrder:
     temperature: Estimate  # where the two phases have equal weights
-    latent_heat: Estimate  # per site
+    latent_heat: Estimate  # per site; unknown unless the coordinate is the energy
     passages: int  # of any replica from one phase to the other, as far as the thinned series show
+    value: Estimate  # of the parameter
+    jump: Estimate  # of the coordinate, per site
 
 
 class Phases:
-    """The two peaks of the energy's distribution, on either side of `valley`."""
+    """The two peaks of the coordinate's distribution, on either side of `valley`."""
 
-    def __init__(self, reweighter: Reweighter, near: Path, valley: float) -> None:
+    def __init__(self, reweighter: Reweighter, near: Places, valley: float) -> None:
         tilts, self._cold, self._hot = np.array([_equal_weights(*row, near, valley) for row in reweighter.states()]).T
-        self._rows, self.place = near.tilted(tilts), near.tilted(tilts[0])
-        self.latent_heat = self._hot[0] - self._cold[0]
+        self._path, self._rows, self.place = reweighter.path, reweighter.path.values_at(tilts), Places(tilts[0])
+        self.value = self._rows[0]
+        self.jump = self._hot[0] - self._cold[0]
 
     def passages(self, energies: Floats) -> int:
         """In series (replica, point). A passage goes from within a quarter of one peak to as near the other."""
-        progress = (energies - self._cold[0]) / self.latent_heat
+        progress = (energies - self._cold[0]) / self.jump
         return sum(int(np.diff(series[abs(series - 0.5) > 0.25] > 0.5).sum()) for series in progress)
 
     def felt_at(self, ladder: Floats) -> Array:
         """The rungs on either side of the transition, and all others where both phases have weight."""
-        felt = abs(self.place.at(ladder).tilts - self.place.tilts) * self.latent_heat < _REACH
-        above = int(np.searchsorted(ladder, self.place.values))
+        felt = abs(self._path.at(ladder).tilts - self.place.tilts) * self.jump < _REACH
+        above = int(np.searchsorted(ladder, self.value))
         felt[max(above - 1, 0) : above + 1] = True
         return felt
 
     def summary(self, sites: int, passages: int, trusted: bool) -> FirstOrder:
-        rows = self._rows.values, (self._hot - self._cold) / sites
-        temperature, latent_heat = (jackknife(values).trusted_where(np.array(trusted)) for values in rows)
-        return FirstOrder(temperature, latent_heat, passages)
+        jumps = (self._hot - self._cold) / sites
+        heats = jumps if self._path.coordinate == "energy" else np.nan * jumps
+        rows = self._path.temperatures(self._rows), heats, self._rows, jumps
+        temperature, latent_heat, value, jump = (jackknife(each).trusted_where(np.array(trusted)) for each in rows)
+        return FirstOrder(temperature, latent_heat, passages, value, jump)
 
 
-def find_phases(reweighter: Reweighter, system: System) -> Phases | None:
-    """Where the heat capacity is largest, if the energy's distribution has two peaks there."""
-    grid = subdivided(reweighter.temperatures, 4)
+def find_phases(reweighter: Reweighter) -> Phases | None:
+    """Where the heat capacity or the susceptibility is largest, if the coordinate's distribution has two peaks."""
+    path, grid = reweighter.path, subdivided(reweighter.ladder, 4)
     grid = grid[reweighter.supports(grid)]
-    heat_capacity = thermal(reweighter.moments(grid, errors=False), grid, system)["heat_capacity"][0]
-    place = reweighter.path.at(grid[heat_capacity.argmax()])
+    response = reweighter.moments(grid, errors=False).variance[0] * path.unit_tilt(grid) ** 2
+    place = path.at(grid[response.argmax()])
     whole = next(reweighter.states())
     if not (shape := _Shape(*whole, reweighter.whole.count, place)).dip > 1:
         return None
     phases = Phases(reweighter, place, shape.valley)
-    if not potential(phases.place, ..., phases.latent_heat) > _LEAST_ENTROPY:
+    if not path.unit_tilt(phases.value) * phases.jump > _LEAST_ENTROPY:
         return None
     shape = _Shape(*whole, reweighter.whole.count, phases.place)
     if _DIP < shape.dip <= _SURE_DIP:
@@ -74,7 +77,7 @@ def find_phases(reweighter: Reweighter, system: System) -> Phases | None:
     return phases if shape.dip > _SURE_DIP else None
 
 
-def _weights(energy: Floats, log_states: Floats, place: Path) -> Floats:
+def _weights(energy: Floats, log_states: Floats, place: Places) -> Floats:
     logs = log_states - potential(place, ..., energy - energy[0])
     return np.exp(logs - np.logaddexp.reduce(logs))
 
@@ -82,7 +85,7 @@ def _weights(energy: Floats, log_states: Floats, place: Path) -> Floats:
 class _Shape:
     """The smoothed distribution of the energy, and its deepest valley."""
 
-    def __init__(self, energy: Floats, log_states: Floats, counts: Floats, place: Path) -> None:
+    def __init__(self, energy: Floats, log_states: Floats, counts: Floats, place: Places) -> None:
         self._place, self.dip, self.valley = place, 0.0, np.nan
         weights = _weights(energy, log_states, place)
         mean = weights @ energy
@@ -114,12 +117,12 @@ class _Shape:
         return float(np.sqrt(cold * hot) - valley)
 
 
-def _equal_weights(energy: Floats, log_states: Floats, place: Path, valley: float) -> tuple[float, float, float]:
+def _equal_weights(energy: Floats, log_states: Floats, place: Places, valley: float) -> tuple[float, float, float]:
     """The tilt at which both sides of the valley weigh the same, by Newton's method, and their mean energies."""
     sides = np.array([energy < valley, energy >= valley])
     for _ in range(4):
         weights = sides * _weights(energy, log_states, place)
         totals = weights.sum(axis=1)
         cold, hot = weights @ energy / totals
-        place = place.tilted(place.tilts + np.log(totals[1] / totals[0]) / (hot - cold))
+        place = Places(place.tilts + np.log(totals[1] / totals[0]) / (hot - cold))
     return float(place.tilts), cold, hot

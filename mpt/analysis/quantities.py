@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mpt.analysis.energies import LONGITUDINAL, Means, energies, spread
 from mpt.analysis.jackknife import ROUNDING
 from mpt.kernels.arrays import Floats
+from mpt.ladders.path import Path, Temperature
 from mpt.models.base import Shapes, System
 from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
-
-# By name; each is (row, temperature, ...), or the same without rows.
-Means = dict[str, Floats]
 
 # The order parameters, by the prefix of their susceptibility and Binder ratio: the names of ⟨|m|⟩, ⟨m²⟩ and ⟨m⁴⟩.
 ORDERS = {
@@ -21,13 +20,12 @@ ORDERS = {
 }
 RESPONSES = ("heat_capacity", *(f"{prefix}susceptibility" for prefix in ORDERS))  # each is a variance
 DISCONNECTED = "disconnected_susceptibility"
-_LONGITUDINAL = "longitudinal_magnetization_squared"
 _SLOPE = "d/dβ "  # starts the names of derivatives, which only feed other formulas
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Thermal averages at some temperatures. Energies are the whole system's."""
+    """Thermal averages at some places along a path. `energy` is the coordinate, and the whole system's."""
 
     energy: Floats
     variance: Floats
@@ -45,12 +43,6 @@ def moments_of(sums: Floats, centre: Floats) -> Moments:
     return Moments(energy, variance * (variance > (10 * ROUNDING * energy) ** 2), means[..., OBSERVABLES:])
 
 
-def spread(squared: Floats, mean: Floats) -> Floats:
-    """A variance, which is exactly zero where only rounding is left of it."""
-    variance = squared - mean**2
-    return np.where(variance <= ROUNDING * squared, 0.0, variance)
-
-
 def named(columns: Floats, shapes: Shapes) -> Means:
     means, start = {}, 0
     for name, shape in shapes.items():
@@ -60,16 +52,14 @@ def named(columns: Floats, shapes: Shapes) -> Means:
     return means
 
 
-def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
+def thermal(moments: Moments, values: Floats, system: System, path: Path) -> Means:
     """What belongs to one sample, and so is computed before any average over disorder."""
-    sites = system.sites
-    means = {
-        "energy": moments.energy / sites,
-        "heat_capacity": (moments.variance / temperatures**2 + system.kinetic_heat_capacity) / sites,
-    } | named(moments.values, system.observables)
+    sites, temperatures, observed = system.sites, path.temperatures(values), named(moments.values, system.observables)
+    means = energies(moments.energy, moments.variance, observed, values, system, path)
+    means |= {name: mean for name, mean in observed.items() if name not in means}
     for prefix, (first, second, _) in ORDERS.items():
         if not prefix and "magnetization" in means:  # a vector's is then the one along the field
-            first, second = "magnetization", _LONGITUDINAL if _LONGITUDINAL in means else second
+            first, second = "magnetization", LONGITUDINAL if LONGITUDINAL in means else second
         if _has(system.observables, first, second):
             variance = spread(means[second], means[first])
             means.setdefault(f"{prefix}susceptibility", sites * variance / temperatures)
@@ -78,23 +68,24 @@ def thermal(moments: Moments, temperatures: Floats, system: System) -> Means:
         means.setdefault("helicity_modulus", means["twist_curvature"] - current / temperatures)
     if "random_field_has_mean" in system.constants:  # only where the fields differ from sample to sample
         means[DISCONNECTED] = sites * means["magnetization"] ** 2
-    if moments.covariances is not None:
+    if moments.log_z is not None:
+        means.setdefault("free_energy_difference", 0.0 - moments.log_z / sites)
+    if isinstance(path, Temperature) and moments.covariances is not None and moments.entropy is not None:
         slopes = named(-moments.covariances, system.observables)
         means |= {_SLOPE + name: slopes[name] for name in order_parameter(system) if name in slopes}
-    if moments.log_z is not None and moments.entropy is not None:
-        means.setdefault("free_energy_difference", 0.0 - moments.log_z / sites)
         means.setdefault("entropy_difference", moments.entropy / sites)
     return means
 
 
 def constant_parts(zero: float, temperatures: Floats, coldest: float, system: System) -> Means:
     """What `thermal` leaves out if energies count from `zero`."""
+    if not zero:
+        return {}
     per_site = zero / system.sites
-    parts = {
+    return {
         "energy": per_site + 0 * temperatures,
         "free_energy_difference": per_site * (1 / temperatures - 1 / coldest),
     }
-    return parts if zero else {}
 
 
 def with_ratios(means: Means, system: System) -> Means:

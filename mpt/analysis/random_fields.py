@@ -29,12 +29,12 @@ def unbiased_rows(rows: Means, temperatures: Floats, system: System) -> Means:
     return less_noise(rows, np.nan_to_num(jackknife(rows["magnetization"]).error) ** 2, temperatures, system)
 
 
-def reweighted_noise(stretch: Stretch, temperatures: Floats, system: System) -> Floats:
+def reweighted_noise(stretch: Stretch, values: Floats, system: System) -> Floats:
     """For a sample of a campaign, which may have just two blocks of histograms, and those unequal. Unknown with one."""
     counts = np.array([block.sums[:, COUNT].sum() for block in stretch.cells()])
     if len(counts) < 2:
-        return np.full(len(temperatures), np.nan)
-    squares = named(Reweighter([stretch]).moments(temperatures).values, system.observables)["magnetization"] ** 2
+        return np.full(len(values), np.nan)
+    squares = named(Reweighter([stretch]).moments(values).values, system.observables)["magnetization"] ** 2
     return (1 - counts / counts.sum()) @ (squares[1:] - squares[0])
 
 

@@ -1,4 +1,4 @@
-"""Averages at any temperature from the histograms of all rungs, with jackknife rows."""
+"""Averages anywhere along the path from the histograms of all rungs, with jackknife rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -14,7 +14,7 @@ from mpt.analysis.newton import grouped
 from mpt.analysis.quantities import Means, Moments, named
 from mpt.errors import InputError
 from mpt.kernels.arrays import Array, Floats, Ints
-from mpt.ladders.path import Path, potential, step_cost
+from mpt.ladders.path import Places, potential, step_cost
 from mpt.models.base import Shapes
 from mpt.runfile.histogram import FilledBins
 from mpt.tempering.tally import COUNT, ENERGY
@@ -61,12 +61,14 @@ class Reweighter:
             edge = (tally.first_bin[rung] + place) * tally.bin_width[rung]
             count = cells.sums[:, COUNT]
             energy = tally.centre[rung] + cells.sums[:, ENERGY] / count
-            entries.append([stretch.temperatures[rung], tally.bin_width[rung], edge, tally.centre[rung], energy, count])
-        temperature, width, edge, centre, energy, count = np.concatenate(entries, axis=1)
-        self.temperatures, rung_of = np.unique(temperature, return_inverse=True)
+            entries.append([stretch.ladder[rung], tally.bin_width[rung], edge, tally.centre[rung], energy, count])
+        value, width, edge, centre, energy, count = np.concatenate(entries, axis=1)
+        self.ladder, rung_of = np.unique(value, return_inverse=True)
         keys, bin_of = np.unique(width + 1j * edge, return_inverse=True)
-        self._zero = energy.min()
-        self._bins = Bins(keys.imag - self._zero, keys.real)
+        self.path = stretches[0].path
+        self.rungs = self.path.at(self.ladder)
+        self._zero = 0.0 if self.rungs.stiffness else energy.min()  # a window has its place
+        self.bins = Bins(keys.imag - self._zero, keys.real)
 
         self._blocks: list[list[tuple[_Addresses, FilledBins]]] = []
         everything, start = [], 0
@@ -81,14 +83,14 @@ class Reweighter:
             self._blocks += [blocks[first:last] for first, last in pairwise(cuts)]
         self._sums, self._counts = self._added(everything)
 
-        self.path, energy = Path.through(self.temperatures), energy - self._zero
+        energy = energy - self._zero
         mean = np.bincount(rung_of, count * energy) / self._counts
         variance = np.bincount(rung_of, count * (energy - mean[rung_of]) ** 2) / self._counts
-        groups, guess = grouped(self.path.tilts, mean, variance), _first_guess(self.path, rung_of, energy, count)
-        self.whole = Density(self._bins, self._sums, self.path, self._counts, guess)
+        groups, guess = grouped(self.rungs.tilts, mean, variance), _first_guess(self.rungs, rung_of, energy, count)
+        self.whole = Density(self.bins, self._sums, self.rungs, self._counts, guess)
         self.whole.solve(groups)
         self.gaps = self.whole.shared() < np.minimum(_MIN_SHARED, self._counts.min() / 20)  # (pair,)
-        self._last_linked = self.temperatures[np.argmax(np.append(self.gaps, True))]  # the hottest with no gap below
+        self._last_linked = self.ladder[np.argmax(np.append(self.gaps, True))]  # the last with no gap below
 
         room = _KEPT_BYTES // (self.whole.values.nbytes + 4 * self.whole.energy.nbytes)
         self._solved: list[Density | Floats] = []  # or only its ln Z
@@ -99,7 +101,7 @@ class Reweighter:
 
     def _added(self, parts: list[tuple[_Addresses, FilledBins]]) -> tuple[Floats, Floats]:
         """The sums (bin, column), with energies from each bin's edge, and the count at each rung."""
-        sums, counts = np.zeros((len(self._bins.edge), parts[0][1].sums.shape[1])), np.zeros(len(self.temperatures))
+        sums, counts = np.zeros((len(self.bins.edge), parts[0][1].sums.shape[1])), np.zeros(len(self.ladder))
         for addresses, cells in parts:
             sums += _add_up(recentred(cells.sums, addresses.shift[cells.place]), addresses.bin[cells.place], len(sums))
             counts += np.bincount(addresses.rung[cells.place], cells.sums[:, COUNT], len(counts))
@@ -107,7 +109,7 @@ class Reweighter:
 
     def _without(self, block: int, log_z: Floats) -> Density:
         sums, counts = self._added(self._blocks[block])
-        return Density(self._bins, self._sums - sums, self.path, self._counts - counts, log_z)
+        return Density(self.bins, self._sums - sums, self.rungs, self._counts - counts, log_z)
 
     def densities(self) -> Iterator[Density]:
         """The jackknife's rows: from all the data, then without each block."""
@@ -115,62 +117,62 @@ class Reweighter:
         for block, solved in enumerate(self._solved):
             yield solved if isinstance(solved, Density) else self._without(block, solved)
 
-    def counts_at(self, temperatures: Floats) -> Floats:
+    def counts_at(self, values: Floats) -> Floats:
         """The number of measurements that carry the weight at each."""
-        return self.whole.effective_count(self.path.at(temperatures))
+        return self.whole.effective_count(self.path.at(values))
 
-    def supports(self, temperatures: Floats) -> Array:
-        """Whether the histograms cover the energies that matter at each temperature."""
-        ladder, tilts = self.temperatures, self.path.tilts
-        nearest = np.searchsorted(self.path.tilted((tilts[1:] + tilts[:-1]) / 2).values, temperatures)
-        distance = abs(temperatures / ladder[nearest] - 1)
-        share = self.counts_at(temperatures) / self._counts[nearest]
-        in_gap = np.r_[False, self.gaps, False][np.searchsorted(ladder, temperatures)]
+    def supports(self, values: Floats) -> Array:
+        """Whether the histograms cover the energies that matter at each of these values of the parameter."""
+        ladder, tilts = self.ladder, self.rungs.tilts
+        nearest = np.searchsorted(self.path.values_at((tilts[1:] + tilts[:-1]) / 2), values)
+        distance = abs(self.path.at(values).tilts - tilts[nearest]) / self.path.unit_tilt(values)
+        share = self.counts_at(values) / self._counts[nearest]
+        in_gap = np.r_[False, self.gaps, False][np.searchsorted(ladder, values)]
         covered = np.where(in_gap, (share > _GAP_EFFECTIVE) & (distance < _GAP_REACH), share > _MIN_EFFECTIVE)
-        return (distance < _SAME_RUNG) | covered & (ladder[0] <= temperatures) & (temperatures <= ladder[-1])
+        return (distance < _SAME_RUNG) | covered & (ladder[0] <= values) & (values <= ladder[-1])
 
     def grid(self) -> tuple[Floats, Array]:
-        """Temperatures close enough to interpolate between, to a little past the ladder; and which have averages."""
-        tilts, deviation = self.path.tilts, np.sqrt(self.whole.moments(self.path).variance)
-        reach = np.minimum(_PAST_THE_ENDS / deviation[[0, -1]], tilts[[0, -1]] / 4)
+        """Values close enough to interpolate between, to a little past the ladder; and which have averages."""
+        tilts, deviation = self.rungs.tilts, np.sqrt(self.whole.moments(self.rungs).variance)
+        reach = np.minimum(_PAST_THE_ENDS / deviation[[0, -1]], self.path.unit_tilt(self.ladder[[0, -1]]) / 4)
         knots, deviation = np.r_[tilts[0] + reach[0], tilts, tilts[-1] - reach[1]], np.pad(deviation, 1, "edge")
         steps = abs(np.diff(knots)) * np.maximum(deviation[1:], deviation[:-1]) / _GRID_STEP
         edges = np.append(0, np.ceil(steps.clip(1 + np.pad(self.gaps, 1), _MAX_GRID_STEPS)).cumsum())
-        grid = self.path.tilted(np.interp(np.arange(edges[-1] + 1), edges, knots))
-        outside = (grid.values < self.temperatures[0]) | (grid.values > self.temperatures[-1])
-        nearest = np.where(grid.values < self.temperatures[0], self._counts[0], self._counts[-1])
-        reached = self.whole.effective_count(grid) > _MIN_EFFECTIVE * nearest
-        return grid.values, np.where(outside, reached, self.supports(grid.values))
+        grid = self.path.values_at(np.interp(np.arange(edges[-1] + 1), edges, knots))
+        outside = (grid < self.ladder[0]) | (grid > self.ladder[-1])
+        nearest = np.where(grid < self.ladder[0], self._counts[0], self._counts[-1])
+        reached = self.counts_at(grid) > _MIN_EFFECTIVE * nearest
+        return grid, np.where(outside, reached, self.supports(grid))
 
-    def require(self, temperatures: Floats) -> None:
-        ladder = self.temperatures
-        if (refused := temperatures[~self.supports(temperatures)]).size:
+    def require(self, values: Floats) -> None:
+        ladder, symbol = self.ladder, self.path.symbol
+        if (refused := values[~self.supports(values)]).size:
             above = np.searchsorted(ladder, refused[0])
             if 0 < above < len(ladder):
                 below = ladder[above - 1]
-                reason = f"the histograms at T = {below:.6g} and {ladder[above]:.6g} overlap too little"
+                reason = f"the histograms at {symbol} = {below:.6g} and {ladder[above]:.6g} overlap too little"
             else:
                 reason = f"it is outside the sampled range, {ladder[0]:.10g} to {ladder[-1]:.10g}"
-            raise InputError(f"cannot reweight to T = {refused[0]:.10g}: {reason}")
+            raise InputError(f"cannot reweight to {symbol} = {refused[0]:.10g}: {reason}")
 
-    def moments(self, temperatures: Floats, errors: bool = True, across_gaps: bool = False) -> Moments:
+    def moments(self, values: Floats, errors: bool = True, across_gaps: bool = False) -> Moments:
         """With a first axis of jackknife rows: just one without `errors`.
 
         `across_gaps` gives ln Z and the entropy past a gap too, where they are off by an unknown constant.
         """
-        places = self.path.at(np.append(self.temperatures[0], temperatures))  # differences count from the first
+        places = self.path.at(np.append(self.ladder[0], values))  # differences count from the first
         rows = [density.moments(places) for density in (self.densities() if errors else [self.whole])]
         *plain, log_z, entropy = (np.array([getattr(row, field.name) for row in rows]) for field in fields(Moments))
-        energy, variance, values, covariances = (part[:, 1:] for part in plain)
-        unknown = np.where(across_gaps or temperatures <= self._last_linked * (1 + _SAME_RUNG), 0, np.nan)
+        energy, variance, observed, covariances = (part[:, 1:] for part in plain)
+        unknown = np.where(across_gaps or values <= self._last_linked + _SAME_RUNG * abs(self._last_linked), 0, np.nan)
         log_z, entropy = (part[:, 1:] - part[:, :1] + unknown for part in (log_z, entropy))
-        log_z -= step_cost(places, 0, slice(1, None), self._zero)
-        return Moments(energy + self._zero, variance, values, covariances, log_z, entropy)
+        log_z -= step_cost(places, 0, slice(1, None), self._zero) if self._zero else 0
+        return Moments(energy + self._zero, variance, observed, covariances, log_z, entropy)
 
-    def joint(self, temperatures: Floats, shapes: Shapes) -> Means:
+    def joint(self, values: Floats, shapes: Shapes) -> Means:
         """From the histograms of several copies' summed energy, which reach less far than one copy's."""
-        unknown = np.where(self.supports(temperatures), 0, np.nan)[:, None]
-        return named(self.moments(temperatures).values + unknown, shapes)
+        unknown = np.where(self.supports(values), 0, np.nan)[:, None]
+        return named(self.moments(values).values + unknown, shapes)
 
     def states(self) -> Iterator[tuple[Floats, Floats]]:
         """For each jackknife row: the sampled energies, ascending, and the logarithm of each one's number of states."""
@@ -178,7 +180,7 @@ class Reweighter:
 
     def density_of_states(self) -> DensityOfStates:
         """Up to the first gap, and scaled so that Σ g(E) exp(-(E - lowest E)/T) = 1 at the coldest rung."""
-        whole, bins = self.whole, self._bins
+        whole, bins = self.whole, self.bins
         if len(np.unique(whole.bin)) == len(whole.bin):
             is_new = np.diff(whole.energy, prepend=-np.inf) > 1e-10 * (abs(self._zero) + whole.energy)
             energy, width = whole.energy[is_new], np.zeros(is_new.sum())
@@ -194,7 +196,7 @@ class Reweighter:
         cell_of[order] = np.cumsum(is_new) - 1
         rows = np.full((1 + len(self._solved), len(energy)), -np.inf)
         for row, density in zip(rows, self.densities(), strict=True):
-            scale = np.logaddexp.reduce(density.log_states - potential(self.path, 0, density.energy))
+            scale = np.logaddexp.reduce(density.log_states - potential(self.rungs, 0, density.energy))
             np.logaddexp.at(row, cell_of[density.bin], density.log_states - scale)
         rows -= np.log(np.where(width > 0, width, 1))
         kept = np.ones(len(energy), bool)
@@ -210,10 +212,10 @@ def _add_up(values: Floats, targets: Array, size: int) -> Floats:
     return adder @ values
 
 
-def _first_guess(path: Path, rung: Array, energy: Floats, count: Floats) -> Floats:
+def _first_guess(places: Places, rung: Array, energy: Floats, count: Floats) -> Floats:
     """ln Z from reweighting each rung to its neighbours. The two directions err on opposite sides."""
     log_share = np.log(count / np.bincount(rung, count)[rung])
-    up, down = np.full((2, len(path.tilts)), -np.inf)
-    np.logaddexp.at(up, rung, log_share - step_cost(path, rung, np.minimum(rung + 1, len(up) - 1), energy))
-    np.logaddexp.at(down, rung, log_share - step_cost(path, rung, np.maximum(rung - 1, 0), energy))
+    up, down = np.full((2, len(places.tilts)), -np.inf)
+    np.logaddexp.at(up, rung, log_share - step_cost(places, rung, np.minimum(rung + 1, len(up) - 1), energy))
+    np.logaddexp.at(down, rung, log_share - step_cost(places, rung, np.maximum(rung - 1, 0), energy))
     return np.append(0, np.cumsum((up[:-1] - down[1:]) / 2))

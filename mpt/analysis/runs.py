@@ -56,6 +56,8 @@ def unlike_units(first: Run, second: Run) -> str | None:
 def _obstacle(first: Run, second: Run, campaign: bool) -> str | None:
     if reason := unlike_units(first, second):
         return reason
+    if first.model.path != second.model.path:
+        return "their ladders follow different paths, with another ladder.parameter, temperature or stiffness"
     one, other = (hamiltonian(run.header) for run in (first, second))
     if keys := differences(one, other):
         return (

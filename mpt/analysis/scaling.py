@@ -12,7 +12,6 @@ from mpt.analysis.jackknife import Estimate
 from mpt.analysis.sizes import Order, Size, dimension_of, orders_of
 from mpt.errors import first_few
 from mpt.kernels.arrays import Floats
-from mpt.ladders.path import Path
 
 QUANTITIES = "t_c", "nu", "gamma_over_nu", "beta_over_nu"
 _KNOTS = 12  # on each side of the critical point; further out, ξ/L soars or has no value
@@ -54,7 +53,7 @@ class _Near:
         self.usable = start < above < stop and stop - start > 3
         if not self.usable:
             return
-        tilts, table = Path.through(size.curves.temperatures[start:stop]).tilts, table[:, start:stop]
+        tilts, table = size.curves.path.at(size.curves.temperatures[start:stop]).tilts, table[:, start:stop]
         if size.result.samples:
             # Each rung has noise of its own, which would roughen the slopes. So take a cubic through the near ones.
             ratio, above = table[0, :, _MATCHED], above - start
@@ -112,11 +111,11 @@ def _obstacle(sizes: Sequence[Size]) -> str | None:
 
 
 def _fit_near(given: Sequence[Size], order: Order, guess: float) -> Scaling:
-    dimension, place = dimension_of(given), Path.through(np.array(guess))
-    critical, low, high = float(place.tilts), -np.inf, np.inf
+    dimension, path = dimension_of(given), given[0].result.path
+    critical, low, high = float(path.at(guess).tilts), -np.inf, np.inf
     for _ in range(_PASSES):
         tilt = float(np.clip(critical, low, high))
-        temperature = float(place.tilted(np.array(tilt)).values)
+        temperature = float(path.values_at(np.array(tilt)))
         nears = [near for size in given if (near := _Near(size, order, temperature)).usable]
         if len(nears) < MIN_SIZES:
             return Scaling(problem=f"fewer than {MIN_SIZES} sizes have rungs enough near T = {temperature:.4g}")
@@ -131,7 +130,7 @@ def _fit_near(given: Sequence[Size], order: Order, guess: float) -> Scaling:
     doubted = [
         size.label
         for size, own in zip(sizes, np.nan_to_num(tilts, nan=tilt), strict=True)
-        if not all(size.trusted_at(order.second, at) for at in place.tilted(np.array([tilt, own])).values)
+        if not all(size.trusted_at(order.second, at) for at in path.values_at(np.array([tilt, own])))
     ]
     problem = None
     if doubted:
@@ -145,7 +144,7 @@ def _fit_near(given: Sequence[Size], order: Order, guess: float) -> Scaling:
     elif not all(fit.quality > _LEAST_QUALITY for fit in (shift, growth, gamma, beta)):
         problem = "no power law with one correction describes even the three largest sizes; add larger ones"
 
-    t_c, *bounds = place.tilted(critical + shift.estimate.error * np.array([0, -1, 1])).values
+    t_c, *bounds = path.values_at(critical + shift.estimate.error * np.array([0, -1, 1]))
     nu = np.where(growth.estimate.mean > 0, 1 / growth.estimate.mean, np.nan)
     found = (
         Estimate(t_c, np.ptp(bounds) / 2),

@@ -7,6 +7,7 @@ import numpy as np
 
 from mpt.analysis import quantities, verdict
 from mpt.analysis.blocks import joined_sums
+from mpt.analysis.energies import coordinate_of
 from mpt.analysis.entropy import Entropy, known_of
 from mpt.analysis.exchange import Diagnostics, ExchangeTotals
 from mpt.analysis.jackknife import Estimate, jackknife, leave_one_out
@@ -14,6 +15,7 @@ from mpt.analysis.kept import Kept, constant_term, counted_from
 from mpt.analysis.overlap import OverlapDistribution, overlap_distribution
 from mpt.analysis.peaks import Peak, find_peaks
 from mpt.analysis.phases import MIN_PASSAGES, FirstOrder, find_phases
+from mpt.analysis.profile import profile_of
 from mpt.analysis.quantities import Means, constant_parts, moments_of, named, thermal, with_ratios
 from mpt.analysis.random_fields import unbiased_rows
 from mpt.analysis.result import Analysis, Autocorrelation, Curves
@@ -22,12 +24,14 @@ from mpt.analysis.runs import shared_kinds
 from mpt.analysis.structure import structure_of_runs
 from mpt.analysis.trust import Trust
 from mpt.kernels.arrays import Array, Floats
+from mpt.ladders.path import Umbrella
 from mpt.runfile.run import Run
 from mpt.tempering.tally import COUNT
 
 _RARE = 100  # excitations; with fewer, their own scatter is a poor guide to the error
 _UNSEEN = 1e-10  # per site; smaller effects of excitations that were never seen count as none
-_LEANING = 3  # a rung's histogram shapes the temperatures whose energies are within this many of its deviations
+_LEANING = 3  # a rung's histogram shapes the places whose coordinates are within this many of its deviations
+_INCONSISTENT = 5  # standard errors
 _FROM_COLDEST = ("free_energy_difference", "entropy_difference")
 
 
@@ -36,6 +40,7 @@ class _Averages:
 
     def __init__(self, kept: list[Kept], ladder: Floats, doubted: Array, zero: float) -> None:
         self.system, self.ladder, self._kept, self._zero = kept[0].run.header.system, ladder, kept, zero
+        self.path = path = kept[0].run.model.path
         self.discarded = sum(part.start * part.run.sweeps_per_round for part in kept)
         stretches = [part.stretch() for part in kept]
         self.reweighter = Reweighter(stretches)
@@ -44,7 +49,7 @@ class _Averages:
         sums, centre = joined_sums(stretches, ladder)
         moments = moments_of(leave_one_out(sums), centre)
         self.counts, self._energy, self._variance = sums[..., COUNT].sum(axis=0), moments.energy[0], moments.variance[0]
-        means = thermal(moments, ladder, self.system)
+        means = thermal(moments, ladder, self.system, path)
         self._joint = []
         for kind in shared_kinds([part.run for part in kept])[1:]:
             stretches, shapes = [part.stretch(kind) for part in kept], kept[0].run.tallies[kind]
@@ -53,12 +58,13 @@ class _Averages:
             self._joint.append((Reweighter(stretches), shapes))
         self.doubted = doubted
         self.first_order, self.unmixed = self._first_order()
-        self.doubted = doubted | self.unmixed
+        self.inconsistent = self._inconsistent(jackknife(moments.energy)) & ~doubted
+        self.doubted = doubted | self.unmixed | self.inconsistent
         self._direct = self._curves(means, ladder, self.doubted)
 
     def _first_order(self) -> tuple[FirstOrder | None, Array]:
         """The transition, if any, and the rungs that too few passages between its phases leave in doubt."""
-        phases = find_phases(self.reweighter, self.system)
+        phases = None if isinstance(self.path, Umbrella) else find_phases(self.reweighter)
         if phases is None:
             return None, np.zeros(len(self.ladder), bool)
         passages = sum(
@@ -68,27 +74,39 @@ class _Averages:
         trusted = mixed and not self.doubted[felt].any()
         return phases.summary(self.system.sites, passages, trusted), felt & (not mixed)
 
-    def _curves(self, means: Means, temperatures: Floats, doubted: Array) -> Curves:
-        constants = constant_parts(self._zero, temperatures, self.reweighter.temperatures[0], self.system)
+    def _inconsistent(self, own: Estimate) -> Array:
+        """The windows whose mean is not where all windows together put it. An author's sweep may mistake the bias."""
+        if not isinstance(self.path, Umbrella):
+            return np.zeros(len(self.ladder), bool)
+        expected = np.interp(
+            self.ladder, self.reweighter.ladder, self.reweighter.whole.moments(self.reweighter.rungs).energy
+        )
+        return abs(own.mean - expected) > _INCONSISTENT * own.error + 0.01 * np.sqrt(self._variance)
+
+    def _curves(self, means: Means, values: Floats, doubted: Array) -> Curves:
+        constants = constant_parts(self._zero, values, self.reweighter.ladder[0], self.system)
         doubted_from = self.ladder[self.doubted].min(initial=np.inf)
-        colder = self._leans_on_doubt(self.ladder[:1]).any() | (temperatures >= doubted_from)
-        rows, estimates = with_ratios(unbiased_rows(means, temperatures, self.system), self.system), {}
-        for name, values in rows.items():
-            estimate = jackknife(values).trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
+        colder = self._leans_on_doubt(self.ladder[:1]).any() | (values >= doubted_from)
+        rows, estimates = (
+            with_ratios(unbiased_rows(means, self.path.temperatures(values), self.system), self.system),
+            {},
+        )
+        for name, each in rows.items():
+            estimate = jackknife(each).trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
             estimates[name] = replace(estimate, mean=estimate.mean + constants[name]) if name in constants else estimate
         anchor = None
         if self._entropy:
-            anchor = self._entropy.anchor(temperatures)
+            anchor = self._entropy.anchor(values)
             if "entropy" in estimates:
-                hotter = self._entropy.leans_on(self.ladder[self.doubted], self._leans_on_doubt, temperatures)
+                hotter = self._entropy.leans_on(self.ladder[self.doubted], self._leans_on_doubt, values)
                 estimates["entropy"] = anchor.widened(estimates["entropy"].trusted_where(~hotter))
-        return Curves(temperatures, estimates, rows, constants, self.discarded, entropy_anchor=anchor)
+        return Curves(self.path, values, estimates, rows, constants, self.discarded, entropy_anchor=anchor)
 
-    def _leans_on_doubt(self, temperatures: Floats) -> Array:
-        """Whether reweighting to each temperature uses a rung that has no error bars."""
+    def _leans_on_doubt(self, values: Floats) -> Array:
+        """Whether reweighting to each value uses a rung that has no error bars."""
         sampled = self.counts > 0
-        leans = np.interp(temperatures, self.ladder[sampled], self.doubted[sampled]) > 0
-        tilts, doubted = (self.reweighter.path.at(values).tilts for values in (temperatures, self.ladder[self.doubted]))
+        leans = np.interp(values, self.ladder[sampled], self.doubted[sampled]) > 0
+        tilts, doubted = (self.path.at(each).tilts for each in (values, self.ladder[self.doubted]))
         for tilt, variance in zip(doubted, self._variance[self.doubted], strict=True):
             leans |= (variance > 0) & ((tilts - tilt) ** 2 * variance < _LEANING**2)
         return leans
@@ -115,30 +133,28 @@ class _Averages:
             observables[name] = Estimate(mean, error)
         return replace(self._direct, observables=observables)
 
-    def at(self, temperatures: Floats) -> Curves:
-        self.reweighter.require(temperatures)
-        return self._curves(self._means(temperatures), temperatures, self._leans_on_doubt(temperatures))
+    def at(self, values: Floats) -> Curves:
+        self.reweighter.require(values)
+        return self._curves(self._means(values), values, self._leans_on_doubt(values))
 
     def covered(self) -> Curves:
         grid, known = self.reweighter.grid()
         means = {name: (rows.T + np.where(known, 0, np.nan)[:, None]).T for name, rows in self._means(grid).items()}
         return self._curves(means, grid, self._leans_on_doubt(grid))
 
-    def _means(self, temperatures: Floats) -> Means:
-        means = thermal(self.reweighter.moments(temperatures), temperatures, self.system)
+    def _means(self, values: Floats) -> Means:
+        means = thermal(self.reweighter.moments(values), values, self.system, self.path)
         for reweighter, shapes in self._joint:
-            means |= reweighter.joint(temperatures, shapes)
-        return means | ({"entropy": self._entropy.rows(temperatures)} if self._entropy else {})
+            means |= reweighter.joint(values, shapes)
+        return means | ({"entropy": self._entropy.rows(values)} if self._entropy else {})
 
     def peaks(self, blocked: Array) -> dict[str, Peak]:
         """None is quoted across a pair that is `blocked`, or between phases that did not mix."""
         blocked = blocked | (self.unmixed[1:] & self.unmixed[:-1])
         peaks = {}
         for name, peak in find_peaks(self.reweighter, self.system).items():
-            temperature = peak.temperature.mean
-            if not np.r_[False, blocked, False][np.searchsorted(self.ladder, temperature)]:
-                trusted = ~self._leans_on_doubt(temperature[None])[0]
-                peaks[name] = Peak(peak.temperature.trusted_where(trusted), peak.height.trusted_where(trusted))
+            if not np.r_[False, blocked, False][np.searchsorted(self.ladder, peak.value.mean)]:
+                peaks[name] = peak.trusted_where(~self._leans_on_doubt(peak.value.mean[None])[0])
         return peaks
 
     def density_of_states(self) -> DensityOfStates:
@@ -149,7 +165,8 @@ class _Averages:
         return DensityOfStates(states.energy + self._zero, states.width, states.log_g.trusted_where(trusted))
 
     def autocorrelation(self, sweeps_per_measurement: float) -> dict[str, Autocorrelation]:
-        direct, variances = self._direct.observables, {"energy": self._variance / self.system.sites**2}
+        direct, (name, unit) = self._direct.observables, coordinate_of(self.path, self.system)
+        variances = {name: self._variance * unit**2}
         for first, second in quantities.order_parameter(self.system)[:2], ("abs_overlap", "overlap_squared"):
             if first in direct and second in direct:
                 variances[first] = quantities.spread(direct[second].mean, direct[first].mean)
@@ -165,13 +182,14 @@ def analyse_system(runs: list[Run], discard: int | None) -> Analysis:
     """At least one of the runs has measured a round."""
     measured = [(run, run.first) for run in runs if run.first and run.first.rounds]
     ladder = np.unique(np.concatenate([run.ladder for run, _ in measured]))
-    zero = constant_term(measured[0][1], ladder[-1])
+    zero = constant_term(*measured[0])
     trust = Trust([Kept(run, counted_from(sample, zero)) for run, sample in measured], ladder, discard)
     kept = trust.kept
     averages = _Averages(kept, ladder, trust.doubted, zero)
+    path = averages.path
 
     alike = [part for part in kept if np.array_equal(part.run.ladder, kept[0].run.ladder)]
-    exchange, curves = _exchange_of(alike), averages.direct()
+    exchange, curves = exchange_of(alike), averages.direct()
     blocked = verdict.never_swap(exchange) if len(alike) == len(kept) else np.zeros(len(ladder) - 1, bool)
     rounds = sum(part.sample.rounds - part.start for part in kept)
     sweeps = sum(part.measured_sweeps for part in kept)
@@ -184,6 +202,9 @@ def analyse_system(runs: list[Run], discard: int | None) -> Analysis:
         autocorrelation=averages.autocorrelation((sweeps - averages.discarded) / rounds),
         peaks=averages.peaks(blocked),
         first_order=averages.first_order,
+        profile=profile_of(averages.reweighter, path, not averages.doubted.any())
+        if isinstance(path, Umbrella)
+        else None,
         overlap_distribution=_overlaps_of(alike, averages),
         structure_factor=structure_of_runs(alike, ~averages.doubted[np.searchsorted(ladder, alike[0].run.ladder)]),
         reweighter=averages.reweighter,
@@ -193,8 +214,8 @@ def analyse_system(runs: list[Run], discard: int | None) -> Analysis:
     )
 
 
-def _exchange_of(alike: list[Kept]) -> Diagnostics:
-    totals = ExchangeTotals(alike[0].run.ladder)
+def exchange_of(alike: list[Kept]) -> Diagnostics:
+    totals = ExchangeTotals(alike[0].run.ladder, alike[0].run.model.path)
     for part in alike:
         totals.add(part.sample, part.run.sweeps_per_round)
     return totals.diagnostics()
@@ -210,19 +231,37 @@ def _overlaps_of(kept: list[Kept], averages: _Averages) -> OverlapDistribution |
         return None
     ladder = kept[0].run.ladder
     trusted = ~averages.doubted[np.searchsorted(averages.ladder, ladder)]
-    return overlap_distribution(leave_one_out(np.concatenate(blocks)), ladder, averages.system, trusted, True)
+    return overlap_distribution(
+        leave_one_out(np.concatenate(blocks)), ladder, averages.path, averages.system, trusted, True
+    )
 
 
 def _warnings(kept: list[Kept], averages: _Averages, curves: Curves) -> Iterator[str]:
+    ladder, path, reweighter = averages.ladder, averages.path, averages.reweighter
     if averages.first_order and averages.unmixed.any():
         passages = averages.first_order.passages
         yield (
-            "not equilibrated: the energy has two phases, as at a first-order transition, and replicas made "
-            f"{passages} passage{'s' * (passages != 1)} between them where error bars need {MIN_PASSAGES}. That "
-            f"affects {verdict.rungs_text(averages.ladder[averages.unmixed])}; run longer, or make the system smaller"
+            f"not equilibrated: the {path.coordinate} has two phases, as at a first-order transition, and replicas "
+            f"made {passages} passage{'s' * (passages != 1)} between them where error bars need {MIN_PASSAGES}. That "
+            f"affects {verdict.rungs_text(ladder[averages.unmixed], path)}; run longer, or make the system smaller"
         )
-    yield from verdict.observable_warnings(curves.observables, averages.ladder, averages.system, averages.counts > 0)
+    if averages.inconsistent.any():
+        yield (
+            f"the windows at {verdict.rungs_text(ladder[averages.inconsistent], path)} disagree with their "
+            "neighbours; see that the sweep's acceptance has the change in window.bias, and run 'mpt check'"
+        )
+    if isinstance(path, Umbrella) and reweighter.gaps.any():
+        last = reweighter.ladder[:-1][reweighter.gaps][:1]
+        yield (
+            f"the profile ends after the window at {verdict.rungs_text(last, path)}, "
+            "which overlaps the next too little; add windows there, or make them stiffer if they slide apart"
+        )
+    yield from verdict.observable_warnings(curves.observables, ladder, path, averages.system, averages.counts > 0)
+    yield from travel_warnings(kept)
+
+
+def travel_warnings(kept: list[Kept]) -> Iterator[str]:
     for part in kept:
-        exchange = _exchange_of([part])
-        for text in (*verdict.ladder_warnings(exchange), *verdict.travel_warnings(exchange, part.sample.journeys)):
+        exchange, path, journeys = exchange_of([part]), part.run.model.path, part.sample.journeys
+        for text in (*verdict.ladder_warnings(exchange, path), *verdict.travel_warnings(exchange, journeys, path)):
             yield f"seed {part.run.header.input.seed}: {text}" if len(kept) > 1 else text

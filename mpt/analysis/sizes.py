@@ -52,6 +52,7 @@ def are_sizes(results: Sequence[Analysis]) -> bool:
     differing, keys = _differing(results), results[0].runs[0].header.input.model.size_keys
     # Only its author knows which parameter is a user's size, but the sites differ, so it is among these.
     alike = len(differing) <= 1 if keys is None else differing <= set(keys)
+    alike = alike and all(result.parameter == "temperature" for result in results)  # the scaling is in T
     return alike and "kind" not in differing and len({result.sites for result in results}) > 1
 
 

@@ -27,11 +27,15 @@ class StructureFactor:
     """Wave vectors are in units of the cell's reciprocal vectors. Nothing is computed until it is asked for."""
 
     model: ModelSpec
-    temperatures: Floats
+    values: Floats  # the ladder
     blocks: Sequence[CorrelationSums]  # of each run; or one, whose blocks are groups of a campaign's samples
     trusted: Array  # (rung,)
     in_time: bool
     too_large: bool  # for the many blocks that error bars need
+
+    @property
+    def temperatures(self) -> Floats:
+        return self.model.path.temperatures(self.values)
 
     @cached_property
     def displacements(self) -> Displacements:
@@ -79,7 +83,7 @@ class StructureFactor:
             refuse_misfit(f"q = {misfit.tolist()}", misfit, lengths)
         turns = np.rint(flat * lengths).astype(np.int64)
         with np.errstate(all="ignore"):
-            found = [self._at_rung(rung, turns, errors) for rung in rungs or range(len(self.temperatures))]
+            found = [self._at_rung(rung, turns, errors) for rung in rungs or range(len(self.values))]
         return Estimate(*np.moveaxis(np.reshape(found, (len(found), 2, *vectors.shape[:-1])), 1, 0))
 
     def _at_rung(self, rung: int, turns: Array, errors: bool) -> Floats:

@@ -10,11 +10,13 @@ from mpt.analysis.drift import find_drift
 from mpt.analysis.jackknife import MIN_INDEPENDENT
 from mpt.analysis.kept import Kept
 from mpt.analysis.runs import shared_kinds
-from mpt.analysis.series import FINE_BLOCKS, judge_series
+from mpt.analysis.series import FINE_BLOCKS, Series, judge_series
 from mpt.analysis.starts import remembers_start
 from mpt.analysis.verdict import drifting, rungs_text
 from mpt.errors import first_few
 from mpt.kernels.arrays import Array, Floats
+from mpt.ladders.path import Path
+from mpt.tempering.controls import energies
 
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
 _FAR_TOO_SHORT = 0.5  # of the length that error bars need
@@ -36,10 +38,14 @@ class _Length:
         self.short = (self.adequacy < 1) & (self.measured.count > 0)
 
 
-def _depends_on_start(temperatures: Floats) -> str:
+def _hotter(path: Path) -> str:
+    return "extend the ladder to hotter temperatures" if path.symbol == "T" else "raise ladder.temperature"
+
+
+def _depends_on_start(values: Floats, path: Path) -> str:
     return (
-        f"not equilibrated: at {rungs_text(temperatures)} the averages depend on the start, since replicas that began "
-        "in other ways stayed in other states; raise run.warmup, or extend the ladder to hotter temperatures"
+        f"not equilibrated: at {rungs_text(values, path)} the averages depend on the start, since replicas that began "
+        f"in other ways stayed in other states; raise run.warmup, or {_hotter(path)}"
     )
 
 
@@ -48,14 +54,15 @@ def doubts_of_sample(part: Kept, round_trips: float) -> dict[str, Array]:
 
     Samples may be short, but their round trips mean nothing unless the hottest rung forgets quickly.
     """
-    ladder = part.run.ladder
-    length = _Length([part], ladder)
+    ladder, path = part.run.ladder, part.run.model.path
+    length, hottest = _Length([part], ladder), path.hottest(ladder)
     remembers = remembers_start(part, length.measured, np.arange(len(ladder)), round_trips)
-    doubts = {_depends_on_start(ladder[remembers]): remembers} if remembers.any() else {}
-    if length.adequacy[-1] < _FAR_TOO_SHORT and length.measured.count[-1] >= 2 * MIN_INDEPENDENT:
+    doubts = {_depends_on_start(ladder[remembers], path): remembers} if remembers.any() else {}
+    slow = (length.adequacy < _FAR_TOO_SHORT) & (length.measured.count >= 2 * MIN_INDEPENDENT)
+    if hottest is not None and slow[hottest]:
         text = (
-            f"too short for error bars: the first sample is slow even at the hottest rung, {rungs_text(ladder[-1:])}; "
-            "extend the ladder to hotter temperatures, or raise run.sweeps"
+            f"too short for error bars: the first sample is slow even at {'the hottest rung, ' * (path.symbol == 'T')}"
+            f"{rungs_text(ladder[[hottest]], path)}; {_hotter(path)}, or raise run.sweeps"
         )
         doubts[text] = np.ones(len(ladder), bool)
     return doubts
@@ -65,7 +72,7 @@ class Trust:
     """Chooses what to keep of each run, and judges each rung by it."""
 
     def __init__(self, whole: list[Kept], ladder: Floats, discard: int | None) -> None:
-        self._ladder = ladder
+        self._ladder, self._path = ladder, whole[0].run.model.path
         drifts = [find_drift(part.watched_sums(part.run.tallies), part.sample.measurements.centre) for part in whole]
         early, late = (np.zeros(len(ladder), bool) for _ in range(2))
         for part, drift in zip(whole, drifts, strict=True):
@@ -86,35 +93,47 @@ class Trust:
 
         series = self._length.measured
         energy, variance = series.mean[:, 0], series.mean[:, 1]
-        far = abs(energy - self._length.centre) > _OFF_CENTRE * np.sqrt(abs(variance) + ladder[-1] ** 2)
+        far = abs(energy - self._length.centre) > _OFF_CENTRE * np.sqrt(
+            abs(variance) + self._path.unit_tilt(ladder[-1]) ** -2
+        )
         # A slow drift looks like a long correlation, which hides it from the last bin's test.
         self._drifting = late | (early & self._short) | far
-        lowest = min(part.sample.lowest_energy for part in whole)
-        still = (series.error[:, 0] == 0) & (series.count >= MIN_INDEPENDENT)
-        self._stuck = still & (energy - lowest > 1e-9 * abs(lowest))
+        self._stuck = self._is_stuck(whole, series)
         self._remembering = np.zeros(len(ladder), bool)
         for part in self.kept:
             rungs = np.searchsorted(ladder, part.run.ladder)
             self._remembering[rungs] |= remembers_start(part, series, rungs, part.sample.journeys.round_trips.sum())
         self.doubted = self._short | self._drifting | self._stuck | self._remembering
 
+    def _is_stuck(self, whole: list[Kept], series: Series) -> Array:
+        stuck = (series.error[:, 0] == 0) & (series.count >= MIN_INDEPENDENT)
+        energy, lowest = series.mean[stuck, 0], min(part.sample.lowest_energy for part in whole)
+        if self._path.recorded:  # each rung has an energy of its own, which the others' states may lower
+            means = np.delete(series.mean, 1, axis=1)[None]
+            table = energies(self._path, whole[0].run.header.system, self._ladder[stuck], means)
+            energy, lowest = table[:, stuck].diagonal(), np.fmin.reduce(table, axis=1)
+        stuck[stuck] = energy - lowest > 1e-9 * abs(lowest)
+        return stuck
+
     def warnings(self) -> Iterator[str]:
-        ladder, length = self._ladder, self._length
+        ladder, length, path = self._ladder, self._length, self._path
         if self._drifting.any():
-            yield drifting(ladder[self._drifting])
+            yield drifting(ladder[self._drifting], path)
         if self._stuck.any():
             yield (
-                f"not equilibrated: at {rungs_text(ladder[self._stuck])} the energy never changed, though the run has "
-                "seen a lower one; the replica there is stuck and has no error bars"
+                f"not equilibrated: at {rungs_text(ladder[self._stuck], path)} the {path.coordinate} never changed, "
+                f"though the run has seen a {'lower one' if path.symbol == 'T' else 'likelier state'}; the replica "
+                "there is stuck and has no error bars"
             )
         if self._remembering.any():
-            yield _depends_on_start(ladder[self._remembering])
+            yield _depends_on_start(ladder[self._remembering], path)
         if self._short.any():
-            names = list(dict.fromkeys(np.array(length.slowest)[self._short]))
+            own = {} if path.symbol == "T" else dict.fromkeys(("energy", "heat_capacity"), f"the {path.coordinate}")
+            names = list(dict.fromkeys(own.get(name, name) for name in np.array(length.slowest)[self._short]))
             longest = max(part.measured_sweeps for part in self.kept)
             # A short series understates its correlation time, so aim well past the least that would do.
             factor = math.ceil(3 / max(length.adequacy[self._short].min(), 1 / 32))
             yield (
-                f"too short for error bars at {rungs_text(ladder[self._short])}, judged by {first_few(names)}; "
+                f"too short for error bars at {rungs_text(ladder[self._short], path)}, judged by {first_few(names)}; "
                 f"run at least {factor} times longer (run.sweeps = {factor * longest:_})"
             )

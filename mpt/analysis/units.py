@@ -10,11 +10,14 @@ from mpt.analysis.jackknife import Estimate
 from mpt.analysis.quantities import ORDERS, Means
 from mpt.analysis.result import Analysis, Curves
 from mpt.analysis.reweighting import DensityOfStates
+from mpt.ladders.path import Field
 
 _Curves = TypeVar("_Curves", bound=Curves)
 
 # The power of energy in each observable that has one.
-_RECORDED = {"twist_curvature": 1, "twist_current": 1, "twist_current_squared": 2}
+_RECORDED = {"twist_curvature": 1, "twist_current": 1, "twist_current_squared": 2} | dict(
+    zip(Field.recorded, (1, 2, 1), strict=True)
+)
 _DERIVED = {"energy": 1, "helicity_modulus": 1, "binder_slope": 1, "log_magnetization_slope": 1} | {
     f"{prefix}susceptibility": -1 for prefix in ORDERS
 }
@@ -26,16 +29,16 @@ def _powers(result: Analysis) -> dict[str, int]:
 
 
 def unit_of(name: str, result: Analysis) -> str:
-    """Of an observable or of "temperature"; empty for a pure number, and where the input has no units."""
+    """Of an observable or of the "parameter"; empty for a pure number, and where the input has no units."""
     if not (unit := result.units):
         return ""
-    if name == "temperature":
-        return "K"
+    if name == "parameter":
+        return result.path.unit_name(unit)
     return {0: "", 1: unit, 2: f"{unit}^2", -1: f"1/{unit}"}[_powers(result).get(name, 0)]
 
 
 def in_units(result: Analysis) -> Analysis:
-    """With what it will compute later, such as curves at other temperatures, converted too."""
+    """With what it will compute later, such as curves at other places, converted too."""
     if not result.units:
         return result
     unit = result.runs[0].header.input.model.energy_unit
@@ -44,9 +47,14 @@ def in_units(result: Analysis) -> Analysis:
     return replace(
         factors.curves(result),
         peaks={name: replace(peak, height=factors.estimate(name, peak.height)) for name, peak in result.peaks.items()},
-        first_order=replace(phases, latent_heat=factors.estimate("energy", phases.latent_heat)) if phases else None,
+        first_order=phases
+        and replace(
+            phases,
+            latent_heat=factors.estimate("energy", phases.latent_heat),
+            jump=factors.estimate(result.path.coordinate, phases.jump),
+        ),
         lowest_energy=result.lowest_energy * unit,
-        curves_at=(lambda temperatures: factors.curves(at(temperatures))) if at else None,
+        curves_at=(lambda values: factors.curves(at(values))) if at else None,
         covered=(lambda: factors.curves(covered())) if covered else None,
         states=(lambda: _states_in(unit, states())) if states else None,
     )

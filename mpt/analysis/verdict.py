@@ -10,6 +10,7 @@ from mpt.analysis.jackknife import Estimate
 from mpt.analysis.quantities import in_a_field
 from mpt.errors import MAX_NAMED, first_few
 from mpt.kernels.arrays import Array, Floats
+from mpt.ladders.path import Path
 from mpt.models.base import COPIES_COMPARED, System
 from mpt.tempering.journeys import Journeys
 
@@ -19,32 +20,33 @@ _TRAPPED_TRIPS = 20  # where the average replica has made this many, each should
 _FLAT = 3  # the largest fair ratio between a rung's share of time and an even share, either way
 
 
-def rungs_text(temperatures: Floats) -> str:
-    if len(temperatures) > MAX_NAMED:
-        return f"{len(temperatures)} rungs from T = {temperatures[0]:.4g} to {temperatures[-1]:.4g}"
-    return "T = " + first_few([f"{temperature:.4g}" for temperature in temperatures])
+def rungs_text(values: Floats, path: Path) -> str:
+    if len(values) > MAX_NAMED:
+        return f"{len(values)} rungs from {path.symbol} = {values[0]:.4g} to {values[-1]:.4g}"
+    return f"{path.symbol} = " + first_few([f"{value:.4g}" for value in values])
 
 
 def _ends(ladder: Floats, first_pair: int, last_pair: int) -> str:
-    cold, hot = ladder[first_pair], ladder[last_pair + 1]
-    digits = max(4, 1 - math.floor(math.log10(hot / cold - 1)))
-    return f"{cold:.{digits}g} and {hot:.{digits}g}"
+    low, high = ladder[first_pair], ladder[last_pair + 1]
+    digits = max(4, 1 - math.floor(math.log10((high - low) / (abs(low) or high))))
+    return f"{low:.{digits}g} and {high:.{digits}g}"
 
 
-def drifting(temperatures: Floats) -> str:
+def drifting(values: Floats, path: Path) -> str:
     return (
         "not equilibrated: the averages still drift between logarithmic time bins at "
-        f"{rungs_text(temperatures)}; raise run.warmup or run.sweeps"
+        f"{rungs_text(values, path)}; raise run.warmup or run.sweeps"
     )
 
 
 def observable_warnings(
-    observables: dict[str, Estimate], ladder: Floats, system: System, sampled: Array
+    observables: dict[str, Estimate], ladder: Floats, path: Path, system: System, sampled: Array
 ) -> Iterator[str]:
     for name in system.observables:
         lost = np.isnan(observables[name].mean).reshape(len(ladder), -1).any(axis=1) & sampled
         if lost.any():
-            yield f"the observable {name} was not always finite at {rungs_text(ladder[lost])}, and has no average there"
+            where = rungs_text(ladder[lost], path)
+            yield f"the observable {name} was not always finite at {where}, and has no average there"
     if in_a_field(system) and "overlap" in observables and "connected_overlap_squared" not in observables:
         yield (
             "in a field the spin-glass susceptibility, its correlation length and its Binder ratio need connected "
@@ -56,28 +58,28 @@ def never_swap(exchange: Diagnostics) -> Array:
     return (exchange.acceptance == 0) & (exchange.attempts >= _MIN_ATTEMPTS)
 
 
-def ladder_warnings(exchange: Diagnostics) -> Iterator[str]:
-    ladder = exchange.temperatures
+def ladder_warnings(exchange: Diagnostics, path: Path) -> Iterator[str]:
+    ladder = exchange.values
     dead = np.flatnonzero(never_swap(exchange))
     if len(dead):
         stretches = np.split(dead, np.flatnonzero(np.diff(dead) > 1) + 1)
         pairs = first_few([_ends(ladder, stretch[0], stretch[-1]) for stretch in stretches])
         yield (
-            f"the ladder has a gap: replicas never swap between T = {pairs}, so tempering does not help "
-            "the colder side; add rungs there"
+            f"the ladder has a gap: replicas never swap between {path.symbol} = {pairs}, so tempering does not help "
+            f"{'the colder side' if path.symbol == 'T' else 'across it'}; add rungs there"
         )
     ratio = exchange.time_share * len(ladder)
     uneven: Array = (ratio < 1 / _FLAT) | (ratio > _FLAT)
     if uneven.any():  # only in simulated tempering
         yield (
             f"the share of time at each rung is far from flat: from {ratio.min():.2g} to "
-            f"{ratio.max():.2g} times an even share, and worst at {rungs_text(ladder[uneven])}; "
+            f"{ratio.max():.2g} times an even share, and worst at {rungs_text(ladder[uneven], path)}; "
             "run longer, or add rungs if it stays so"
         )
 
 
-def travel_warnings(exchange: Diagnostics, replicas: Journeys) -> Iterator[str]:
-    ladder, trips, count = exchange.temperatures, exchange.round_trips, len(replicas.round_trips)
+def travel_warnings(exchange: Diagnostics, replicas: Journeys, path: Path) -> Iterator[str]:
+    ladder, trips, count = exchange.values, exchange.round_trips, len(replicas.round_trips)
     if len(ladder) < 2:
         return
     started, ended = (
@@ -86,8 +88,9 @@ def travel_warnings(exchange: Diagnostics, replicas: Journeys) -> Iterator[str]:
     never = count - np.cumsum(started - ended)[:-1]
     if trips < MIN_ROUND_TRIPS:
         yield (
-            f"too few round trips: {trips}, where {MIN_ROUND_TRIPS} would show that the cold rungs get fresh "
-            "configurations; run longer or improve the ladder"
+            f"too few round trips: {trips}, where {MIN_ROUND_TRIPS} would show that "
+            f"{'the cold' if path.symbol == 'T' else 'all'} rungs get fresh configurations; "
+            "run longer or improve the ladder"
         )
     # Few replicas ever get near the ends of a blocked ladder. The block is where those from both ends turn back.
     known = np.isfinite(exchange.fraction_up)
@@ -98,4 +101,4 @@ def travel_warnings(exchange: Diagnostics, replicas: Journeys) -> Iterator[str]:
     if trapped := never.any() and trips >= _TRAPPED_TRIPS * count:
         pair = int(never.argmax())
     if blocked or trapped:
-        yield f"{never[pair]} of {count} replicas never crossed between T = {_ends(ladder, pair, pair)}"
+        yield f"{never[pair]} of {count} replicas never crossed between {path.symbol} = {_ends(ladder, pair, pair)}"

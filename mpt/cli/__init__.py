@@ -22,7 +22,7 @@ _ROOT_HEAD_START = 1.5  # seconds
 COMMANDS = {
     "run": "run a simulation, or continue an unfinished one",
     "solve": "find the best state of a max-cut, Ising or QUBO problem",
-    "ladder": "choose temperatures for an input or a table of heat capacities",
+    "ladder": "choose the rungs for an input or a table of heat capacities",
     "analyze": "thermodynamics with error bars from run files",
     "compare": "set runs side by side",
     "status": "show the progress of a run",

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from mpt.cli.output import print_table
 from mpt.config import load_input
-from mpt.driver.check import check_model
+from mpt.driver.check import check_model, check_windows
 from mpt.errors import InputError
+from mpt.ladders.path import Isothermal, Power, Temperature, Umbrella
 from mpt.parallel.team import world
 
 
@@ -31,6 +32,13 @@ def _check(args: argparse.Namespace) -> int:
         raise InputError(f"--seconds must be a positive number, not {args.seconds:g}")
     given = load_input(args.input, args.set, needs_run=False).resolved(seed=1)
     assert given.seed is not None
-    findings = check_model(given.model.build(), given.ladder.limits, given.seed, args.seconds)
+    model, limits, path = given.model, given.ladder.limits, given.model.path
+    if isinstance(path, Power):
+        raise InputError(f"{args.input}: a posterior has no move of yours to check; a run reports any NaN or exception")
+    if isinstance(path, Isothermal):  # the moves are checked at its temperature, with no field or window
+        model, limits = model.along(Temperature()), (path.temperature, path.temperature)
+    findings = check_model(model.build(), limits, given.seed, args.seconds)
+    if isinstance(path, Umbrella):
+        findings.append(check_windows(given.model.build(), given.ladder.limits, given.seed, args.seconds / 2))
     print_table(["check", "result", "detail"], findings, "left")
     return 0 if all(finding.verdict in ("ok", "skipped") for finding in findings) else 1

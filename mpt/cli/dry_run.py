@@ -18,8 +18,9 @@ def dry_run(source: Path, options: Options, ranks: int) -> int:
 
 
 def _estimates(found: Preview) -> dict[str, str]:
-    needs, temperatures = found.needs, found.temperatures
-    places = f"from {temperatures[0]:.6g} to {temperatures[-1]:.6g}" + " K" * bool(found.input.model.unit_name)
+    needs, ladder, model = found.needs, found.ladder, found.input.model
+    places = f"from {ladder[0]:.6g} to {ladder[-1]:.6g} {model.path.unit_name(model.unit_name)}".rstrip()
+    places += f" in the {model.path.name}" * (model.path.name != "temperature")
     if found.needs_pilot:
         places = "which pilots will place" if found.input.ladder.rungs else "a guess until pilots choose"
     working = min(found.ranks, needs.usable_ranks)
@@ -29,7 +30,7 @@ def _estimates(found: Preview) -> dict[str, str]:
     return {
         "model": found.hamiltonian,
         "output": f"{found.path}, {'to be continued' if found.continues else 'new'}",
-        "ladder": f"{len(temperatures)} rungs, {places}",
+        "ladder": f"{len(ladder)} rungs, {places}",
         "ranks": f"{working:,} of the {needs.usable_ranks:,} that it can use{idle}",
         "memory": f"about {size_text(needs.rank_bytes)} a rank, {total} in all",
         "file size": f"at most {size_text(needs.file_bytes)}, and twice that during a checkpoint",

@@ -39,6 +39,11 @@ def _lowest_state(run: RunFile, index: int, minimise: bool) -> str:
     if not sample.lowest_state:
         raise InputError(f"{run.path}: no round has ended yet")
     model = header.input.model
+    if model.path.coordinate != "energy":
+        raise InputError(
+            f"{run.path}: the rungs of a ladder of {model.path.plural} share no energy, so it has no lowest state; "
+            "see run.snapshots, or a posterior's mpt analyze --draws"
+        )
     energy = sample.lowest_energy * model.energy_unit
     numbers = {"energy": energy, "first_seen_at_sweep": sample.lowest_sweep, "cut": header.system.cut(energy)}
     facts = {name: f"{value:.15g}" for name, value in numbers.items() if value is not None}

@@ -1,4 +1,4 @@
-"""`mpt ladder`: choose temperatures for an input, or for a table of heat capacities."""
+"""`mpt ladder`: choose the rungs for an input, or for a table of heat capacities."""
 
 import argparse
 from pathlib import Path
@@ -10,6 +10,7 @@ from mpt.errors import InputError
 from mpt.files.outputs import save_figure
 from mpt.files.spec import convert
 from mpt.ladders import Ladder, table_ladder
+from mpt.ladders import path as paths
 from mpt.ladders.spec import NAMED_SOURCES, LadderSpec
 from mpt.parallel.environment import launcher_rank
 from mpt.parallel.team import world
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     formats = output.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print JSON")
-    formats.add_argument("--list", action="store_true", help="print only the temperatures, on one line")
+    formats.add_argument("--list", action="store_true", help="print only the rungs, on one line")
     formats.add_argument("--toml", action="store_true", help="print the [ladder] table of an input")
     output.add_argument("--plot", type=plot_path, metavar="FILE", help="draw C(T) and N(T): .png, .pdf or .svg")
 
@@ -65,7 +66,7 @@ def main(args: argparse.Namespace) -> int:
         from mpt.ladders.plot import ladder_figure
 
         reads = [args.input, *given.files()] if given else [args.table]
-        save_figure(ladder_figure(ladder, in_kelvins=bool(units)), args.plot, reads, dpi=130)
+        save_figure(ladder_figure(ladder, ladder.path.unit_name(units)), args.plot, reads, dpi=130)
     return 0
 
 
@@ -110,28 +111,42 @@ def _from_input(given: Input) -> Ladder | None:
 
     with display() as shown:
         ladder = build_ladder(given, shown)
-    if ladder and given.seed is None and (ladder.source == "pilot" or given.ladder.method == "feedback"):
+    if (
+        ladder
+        and given.seed is None
+        and (ladder.source == "pilot" or getattr(given.ladder, "method", "") == "feedback")
+    ):
         note("the input has no seed, so a run's own pilot will give a slightly different ladder")
     return ladder
 
 
 def _print(ladder: Ladder, units: str | None, args: argparse.Namespace) -> None:
-    temperatures = [f"{temperature:.10g}" for temperature in ladder.temperatures]
+    path, values = ladder.path, [f"{value:.10g}" for value in ladder.values]
     if args.json:
-        fields = ("temperatures", "predicted_acceptance", "entropy_steps", "log_weights", "source", "scaled")
-        print_json({field: getattr(ladder, field) for field in (*fields, "warnings")} | {"units": units})
+        fields = ("values", "temperatures", "predicted_acceptance", "entropy_steps", "log_weights", "source", "scaled")
+        found = {field: getattr(ladder, field) for field in (*fields, "warnings")}
+        print_json({"parameter": path.parameter} | found | {"units": units})
     elif args.list:
-        print(" ".join(temperatures))
+        print(" ".join(values))
     elif args.toml:
-        rows = (", ".join(temperatures[start : start + 6]) for start in range(0, len(temperatures), 6))
-        print("[ladder]", "temperatures = [", *(f"  {row}," for row in rows), "]", sep="\n")
+        rows = (", ".join(values[start : start + 6]) for start in range(0, len(values), 6))
+        print("[ladder]", *_other_keys(path), *(f"  {row}," for row in rows), "]", sep="\n")
     else:
-        _print_rungs(ladder, "temperature" + " (K)" * bool(units), temperatures)
+        unit = path.unit_name(units)
+        _print_rungs(ladder, path.name + f" ({unit})" * bool(unit), values)
 
 
-def _print_rungs(ladder: Ladder, heading: str, temperatures: list[str]) -> None:
-    """A pair's figures stand in the row of its colder rung."""
-    columns = {"rung": [str(rung + 1) for rung in range(len(temperatures))], heading: temperatures}
+def _other_keys(path: paths.Path) -> list[str]:
+    """What comes before the rungs in a `[ladder]` that lists them."""
+    if isinstance(path, paths.Temperature):
+        return ["temperatures = ["]
+    keys = [f"{key} = {value!r}" for key in ("temperature", "stiffness", "period") if (value := getattr(path, key, 0))]
+    return [f'parameter = "{path.parameter}"', *keys, "values = ["]
+
+
+def _print_rungs(ladder: Ladder, heading: str, values: list[str]) -> None:
+    """A pair's figures stand in the row of its first rung."""
+    columns = {"rung": [str(rung + 1) for rung in range(len(values))], heading: values}
     if ladder.entropy_steps is not None:
         title = "entropy step" if ladder.scaled else "entropy step (table's units)"
         columns[title] = [*(f"{step:.5g}" for step in ladder.entropy_steps), ""]

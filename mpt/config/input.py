@@ -14,7 +14,8 @@ from mpt.errors import InputError, suggestion
 from mpt.files.outputs import PathName
 from mpt.files.spec import Spec, convert, convert_value, lower_keys, to_plain
 from mpt.files.text import read_text
-from mpt.ladders.spec import LadderSpec
+from mpt.ladders.other_paths import table_for
+from mpt.ladders.spec import LadderSpec, LadderTable
 from mpt.models.model import ModelSpec, Seed
 from mpt.models.registry import spec_for
 from mpt.tempering.methods import method_of
@@ -24,12 +25,13 @@ MAX_INPUT_BYTES = 2**20
 
 Source = PathName | Mapping[str, Any]
 _TABLES = ("model", "ladder", "run")
+_SYNONYMS = {"min": "t_min", "max": "t_max", "values": "temperatures"}  # as other ladders spell them
 
 
 class Input(msgspec.Struct, frozen=True):
     seed: int | None
     model: ModelSpec
-    ladder: LadderSpec
+    ladder: LadderTable
     run: RunSpec
     text: str = ""  # as the user wrote it
     notes: tuple[str, ...] = ()  # on what was filled in for the user
@@ -45,7 +47,7 @@ class Input(msgspec.Struct, frozen=True):
 
     def files(self) -> list[str]:
         """Paths among which are all the files that it names."""
-        return list(_texts([self.ladder.heat_capacity if self.ladder.source == "table" else None, *self.model.files()]))
+        return list(_texts([self.ladder.table_file, *self.model.files()]))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that `parse_input` takes back. A Python object is replaced by its type's name."""
@@ -57,6 +59,17 @@ class Input(msgspec.Struct, frozen=True):
 
 def _checked(given: Input) -> Input:
     method_of(given.run).check(given.run, given.samples, given.ladder.rungs)
+    if (parameter := given.model.path.parameter) != "temperature":
+        if given.run.protocol != "sweeps":
+            raise InputError(
+                f"run.protocol = {given.run.protocol!r} swaps temperatures, and not a ladder's {parameter}"
+            )
+        if parameter == "beta" and method_of(given.run).weighted:
+            raise InputError(
+                "a posterior needs parallel tempering, which measures the prior and the posterior each round"
+            )
+        if given.run.target_energy is not None:
+            raise InputError("run.target_energy needs a ladder of temperatures, whose rungs share one energy")
     if given.run.structure_factor and not given.model.spin_lattice():
         raise InputError("run.structure_factor needs spins on a lattice whose sites have positions")
     if given.run.structure_factor_interval and not given.run.structure_factor:
@@ -100,19 +113,28 @@ def parse_input(
             raise InputError(f"{name} must be a table, under the heading [{name}]")
     for override in overrides:
         _override(values, override)
-    _check_placement(values)
+    values["ladder"] = lower_keys(values["ladder"], "ladder.")
+    kind = spec_for(values["model"], values["ladder"])
+    table = table_for(values["ladder"], kind.paths[0].parameter)
+    _check_placement(values, kind, table)
     if not needs_run:
         values["run"] = {"sweeps": 1} | lower_keys(values["run"], "run.")
     seed = convert_value(values.get("seed"), Seed | None, "seed")
-    model, notes = spec_for(values["model"]).from_table(values["model"]), list[str]()
+    model, notes = kind.from_table(values["model"]), list[str]()
     if folder:
         model, notes = model.located(partial(_locate, folder)).completed()
-    ladder = _ladder(lower_keys(values["ladder"], "ladder."), model, folder, notes)
+    ladder = _ladder(values["ladder"], table, model, folder, notes)
+    model = model.along(ladder.path(model.energy_unit))
     run = convert(model.run_defaults | lower_keys(values["run"], "run."), RunSpec, "run")
     return _checked(Input(seed, model, ladder, replace(run, method=run.method.lower()), notes=tuple(notes)))
 
 
-def _ladder(values: dict[str, Any], model: ModelSpec, folder: Path | None, notes: list[str]) -> LadderSpec:
+def _ladder(
+    values: dict[str, Any], table: type[LadderTable], model: ModelSpec, folder: Path | None, notes: list[str]
+) -> LadderTable:
+    if table is not LadderSpec:
+        return convert(values, table, "ladder")
+    values = {key if _SYNONYMS.get(key, key) in values else _SYNONYMS[key]: value for key, value in values.items()}
     if not values.keys() & {"t_min", "t_max", "temperatures"} and (found := model.default_range()):
         values["t_min"], values["t_max"], reason = found
         notes.append(f"{reason}, so the ladder runs from t_min = {found[0]:g} to t_max = {found[1]:g}")
@@ -123,13 +145,12 @@ def _ladder(values: dict[str, Any], model: ModelSpec, folder: Path | None, notes
     return ladder
 
 
-def _check_placement(values: Mapping[str, Any]) -> None:
+def _check_placement(values: Mapping[str, Any], model: type[ModelSpec], ladder: type[LadderTable]) -> None:
     """Refuse unknown top-level keys, and keys under the wrong heading."""
     homes = {"seed": "at the top, above every heading"}
-    model = spec_for(values["model"])
-    specs: dict[str, type[Spec]] = {"ladder": LadderSpec, "run": RunSpec}
+    specs: dict[str, type[Spec]] = {"ladder": ladder, "run": RunSpec}
     specs |= {"model": model} if model.closed else {}  # a user's parameters may have any names
-    for name, table in ({"model": spec_for({})} | specs).items():
+    for name, table in ({"model": spec_for({}, {})} | specs).items():
         homes |= dict.fromkeys(table.__struct_fields__, f"under [{name}]")
     if unknown := values.keys() - {"seed", *_TABLES}:
         key = min(unknown)

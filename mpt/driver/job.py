@@ -184,17 +184,18 @@ class Job:
             self.say(f"drew seed = {self.header.input.seed}")
         before = self.stored.timing["seconds"] if self.stored else 0.0
         pace.begin(0, before)
-        if self.header.temperatures is None:
+        if self.header.ladder is None:
             self._check_fits(self.header.input.ladder.rungs or 2)  # before the ladder, which may take long
             if not (ladder := self.search.run(pace, store)):
                 return False
             for warning in ladder.warnings:
                 self.say(warning, logging.WARNING)
-            store.header = replace(self.header, temperatures=ladder.temperatures, log_weights=ladder.log_weights)
+            learnt = self.model.definition()
+            store.header = replace(self.header, ladder=ladder.values, log_weights=ladder.log_weights, definition=learnt)
         return self._sample(pace, store)
 
     def _sample(self, pace: Pace, store: Store) -> bool:
-        header, given, ladder, pending = store.header, store.header.input, store.header.temperatures, self.pending
+        header, given, ladder, pending = store.header, store.header.input, store.header.ladder, self.pending
         assert ladder is not None
         self._check_fits(len(ladder))
         from mpt.driver.sampling import run_samples  # loads numba, after all that can be refused

@@ -11,6 +11,7 @@ from mpt.driver.pace import Pace, Watcher
 from mpt.driver.stopping import Stop
 from mpt.driver.store import Store
 from mpt.ladders import Ladder, LadderSystem, PilotRequest, PilotResult, plan_ladder
+from mpt.ladders.balancing import ACCEPTANCE
 from mpt.models.model import BatchModel
 from mpt.parallel.team import Team, world
 from mpt.tempering.methods import method_of
@@ -39,7 +40,7 @@ class LadderSearch:
 
     @cached_property
     def _small_model(self) -> BatchModel:
-        size = self._input.ladder.pilot_size
+        size = self._input.ladder.piloted_size
         return self._model if size is None else self._input.model.resized(size).build()
 
     def next_step(self) -> Ladder | PilotRequest:
@@ -47,7 +48,8 @@ class LadderSearch:
         if self._team.root:
             spec, small, run = self._input.model, self._small_model, self._input.run
             sites = self._model.system.sites
-            system = LadderSystem(sites, spec.exact(), spec.exact(infinite=True), small.system.sites, small.fast)
+            exact = spec.exact(), spec.exact(infinite=True)
+            system = LadderSystem(sites, *exact, small.system.sites, small.fast, spec.path)
             step = plan_ladder(self._input.ladder, system, self.history, weights=method_of(run).weighted)
         return self._team.broadcast(step)
 
@@ -55,11 +57,11 @@ class LadderSearch:
         """The ladder, or None if stopped first."""
         while isinstance(step := self.next_step(), PilotRequest):
             model = self._model if step.full_size else self._small_model
-            check_fits(self._team, estimate_pilot(model, len(step.temperatures), self._team.size))
+            check_fits(self._team, estimate_pilot(model, len(step.values), self._team.size))
             from mpt.driver.pilot import pilot_plan, run_pilot  # loads numba, after all that can be refused
 
             plan = pilot_plan(self._input, model, step, phase=len(self.history) + 1)
-            result = run_pilot(self._team, plan, pace, store)
+            result = run_pilot(self._team, plan, pace, store, self._input.ladder.acceptance or ACCEPTANCE)
             if result is None:
                 return None
             self.history.append(result)

@@ -3,16 +3,15 @@
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from mpt.driver.fewer_ranks import Review
 from mpt.driver.stopping import Stop
 from mpt.parallel.team import Team
-
-if TYPE_CHECKING:
-    from mpt.tempering.simulation import Simulation
+from mpt.tempering.plan import Plan
+from mpt.tempering.saved import Saved, State
 
 _FIRST_CHECKPOINT = 1.0  # seconds; so that a new run soon has a file to look at
 _SHORTEST_INTERVAL = 5.0
@@ -27,6 +26,28 @@ class Progress(NamedTuple):
 
 
 Watcher = Callable[[Progress], None]
+
+
+class Running(Protocol):
+    """A `Simulation`, or a pilot that stands in for one."""
+
+    plan: Plan
+    team: Team
+
+    @property
+    def sweeps(self) -> int: ...
+
+    @property
+    def finished(self) -> bool: ...
+
+    @property
+    def waited(self) -> float: ...
+
+    def epoch(self) -> None: ...
+
+    def save(self) -> State: ...
+
+    def restore(self, saved: Saved) -> None: ...
 
 
 class Pace:
@@ -58,7 +79,7 @@ class Pace:
         }
 
     def drive(
-        self, simulation: "Simulation", checkpoint: Callable[[], None], start: Progress, review: Review | None = None
+        self, simulation: Running, checkpoint: Callable[[], None], start: Progress, review: Review | None = None
     ) -> None:
         """Run epochs until the simulation is finished or `stopped` is set. The caller saves the end."""
         team, began = simulation.team, time.monotonic()
@@ -72,7 +93,7 @@ class Pace:
             if review and review_due and not (self.stopped or simulation.finished):
                 review()
             if due or self.stopped or simulation.finished:
-                waited = team.total(np.array([simulation.method.waited]))[0]
+                waited = team.total(np.array([simulation.waited]))[0]
                 self._waiting_share = float(waited / team.size / (time.monotonic() - began))
             if due and not self.stopped:
                 with review.paused() if review else nullcontext():

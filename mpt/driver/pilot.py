@@ -1,24 +1,28 @@
 """One pilot: a short tempering run on the first sample, boiled down to what the ladder needs."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from mpt.config import Input
-from mpt.driver.pace import Pace, Progress
+from mpt.driver.pace import Pace, Progress, Running
 from mpt.driver.store import Store
 from mpt.driver.teams import compile_once
+from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders import PilotRequest, PilotResult
-from mpt.models.model import BatchModel
+from mpt.models.model import BatchModel, OwnPilot
 from mpt.parallel.team import Team
 from mpt.tempering.budget import PILOT
 from mpt.tempering.plan import Plan
+from mpt.tempering.saved import Saved, State, whole
 from mpt.tempering.simulation import Simulation
 from mpt.tempering.spec import RunSpec
 from mpt.tempering.tally import COUNT, ENERGY, ENERGY_SQUARED, OBSERVABLES
 
 _MAX_SWEEPS_PER_ROUND = 10
+_ANNEALING_STEPS = 1000  # of its progress
 
 
 def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: int) -> Plan:
@@ -26,25 +30,59 @@ def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: in
     run = RunSpec(request.sweeps, request.warmup, min(given.run.sweeps_per_round, _MAX_SWEEPS_PER_ROUND))
     run = replace(run, clusters=given.run.clusters if given.run.protocol == "sweeps" else "none")
     run = replace(run, overrelaxation=given.run.overrelaxation)
-    return Plan(model, model.system, run, request.temperatures, None, given.seed, phase)
+    return Plan(model, model.system, run, request.values, None, given.seed, phase)
 
 
-def run_pilot(world: Team, plan: Plan, pace: Pace, store: Store | None) -> PilotResult | None:
+def run_pilot(world: Team, plan: Plan, pace: Pace, store: Store | None, acceptance: float) -> PilotResult | None:
     """The pilot's result on every rank, or None if it was stopped and saved."""
     compile_once(world, plan)
+    if own := plan.model.annealing(world, seed_for(plan.seed, Purpose.ANNEALING, plan.phase), plan.ladder, acceptance):
+        return own.result() if _drive(_Annealing(plan, world, own), _ANNEALING_STEPS, pace, store) else None
     result = None
     with world.split(0 if world.rank < plan.replicas else None) as team:
         if team:
             simulation = Simulation(plan, team, 0, plan.model.disorder(0), PILOT)
-            if store:
-                store.restore_pilot(simulation)
-            checkpoint = partial(store.checkpoint_pilot, simulation) if store else lambda: None
-            pace.drive(simulation, checkpoint, Progress(f"pilot {plan.phase}", 0, plan.run.total_sweeps))
-            if pace.stopped:
-                checkpoint()
-            else:
-                result = _summary(simulation)
+            result = _summary(simulation) if _drive(simulation, plan.run.total_sweeps, pace, store) else None
     return world.broadcast(result)
+
+
+def _drive(pilot: Running, sweeps: int, pace: Pace, store: Store | None) -> bool:
+    """Whether it has finished. If not, it has been saved."""
+    if store:
+        store.restore_pilot(pilot)
+    checkpoint = partial(store.checkpoint_pilot, pilot) if store else lambda: None
+    pace.drive(pilot, checkpoint, Progress(f"pilot {pilot.plan.phase}", 0, sweeps))
+    if pace.stopped:
+        checkpoint()
+    return not pace.stopped
+
+
+@dataclass
+class _Annealing:
+    """A model's own pilot, made to look like a simulation."""
+
+    plan: Plan
+    team: Team
+    own: OwnPilot
+    waited = 0.0
+
+    @property
+    def sweeps(self) -> int:
+        return int(_ANNEALING_STEPS * self.own.share_done)
+
+    @property
+    def finished(self) -> bool:
+        return self.own.finished
+
+    def epoch(self) -> None:
+        with self.plan.model.blame():
+            self.own.epoch()
+
+    def save(self) -> State:
+        return whole(self.own.arrays() if self.team.root else {})
+
+    def restore(self, saved: Saved) -> None:
+        self.own.restore({name: values[...] for name, values in saved.items()})
 
 
 def _summary(simulation: Simulation) -> PilotResult:
@@ -59,7 +97,7 @@ def _summary(simulation: Simulation) -> PilotResult:
     scatter = ((sums[..., ENERGY] - count * mean[:, None]) ** 2).sum(1)
     attempts, accepts, rising, falling = map(team.total, counts[:4])
     return PilotResult(
-        temperatures=plan.temperatures.tolist(),
+        values=plan.ladder.tolist(),
         sweeps=plan.run.sweeps,
         sites=plan.system.sites,
         energy=(centre + mean).tolist(),

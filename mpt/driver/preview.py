@@ -27,8 +27,8 @@ class Preview:
     hamiltonian: str
     path: Path | None
     continues: bool
-    temperatures: Floats
-    needs_pilot: bool  # then `temperatures` are a guess, and `seconds` leaves the pilots out
+    ladder: Floats
+    needs_pilot: bool  # then `ladder` is a guess, and `seconds` leaves the pilots out
     ranks: int
     needs: Needs
     seconds: float
@@ -49,41 +49,41 @@ def preview(source: Source, options: Options, ranks: int) -> Preview | None:
             return needs
 
         fitting(resolved.ladder.rungs or 2)
-        temperatures, needs_pilot = _ladder(job)
-        needs = fitting(len(temperatures))
+        ladder, needs_pilot = _ladder(job)
+        needs = fitting(len(ladder))
         if team.root:
-            seconds = _seconds(job, temperatures, needs, ranks) if job.pending else 0.0
+            seconds = _seconds(job, ladder, needs, ranks) if job.pending else 0.0
             shown = given if job.draws_seed else resolved
-            found = Preview(
-                shown, job.hamiltonian, path, bool(job.stored), temperatures, needs_pilot, ranks, needs, seconds
-            )
+            found = Preview(shown, job.hamiltonian, path, bool(job.stored), ladder, needs_pilot, ranks, needs, seconds)
     return found
 
 
 def _ladder(job: Job) -> tuple[Floats, bool]:
-    if job.header.temperatures is not None:
-        return job.header.temperatures, False
+    if job.header.ladder is not None:
+        return job.header.ladder, False
     step, spec = job.search.next_step(), job.header.input.ladder
     if isinstance(step, Ladder):
-        return step.temperatures, False
-    return np.geomspace(*spec.limits, spec.rungs or len(step.temperatures)), True
+        return step.values, False
+    return (np.geomspace if spec.parameter == "temperature" else np.linspace)(
+        *spec.limits, spec.rungs or len(step.values)
+    ), True
 
 
-def _seconds(job: Job, temperatures: Floats, needs: Needs, ranks: int) -> float:
+def _seconds(job: Job, ladder: Floats, needs: Needs, ranks: int) -> float:
     """The time left for the busiest rank, without its waits."""
     from mpt.tempering.budget import LATER_SAMPLE
     from mpt.tempering.plan import Plan
     from mpt.tempering.simulation import Simulation
 
-    run, rungs, samples, share = job.header.input.run, len(temperatures), len(job.pending), needs.replicas
+    run, rungs, samples, share = job.header.input.run, len(ladder), len(job.pending), needs.replicas
     weighted = method_of(run).weighted
     if not weighted:
         count = -(-share // run.copies)
-        temperatures = temperatures[(2 * np.arange(count) + 1) * rungs // (2 * count)]
+        ladder = ladder[(2 * np.arange(count) + 1) * rungs // (2 * count)]
     warmup = trial_rounds(job.model, run) * run.sweeps_per_round
     trial = replace(run, warmup=warmup, sweeps=10**12, target_energy=None, walkers=share if weighted else None)
     weights = np.zeros(rungs) if weighted else None
-    plan = Plan(job.model, job.header.system, trial, temperatures, weights, 0)
+    plan = Plan(job.model, job.header.system, trial, ladder, weights, 0)
 
     def start() -> Simulation:
         simulation = Simulation(plan, Team(), 0, job.model.disorder(0), LATER_SAMPLE)

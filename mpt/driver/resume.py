@@ -17,7 +17,7 @@ def settings(given: Input) -> dict[str, Any]:
     """The input by dotted key. A folder may move, so paths count by their last part."""
     values = given.to_dict()
     values["model"] |= given.model.spelt_alike()
-    if table := given.ladder.heat_capacity:
+    if table := given.ladder.table_file:
         values["ladder"]["heat_capacity"] = Path(table).name
     found = {"seed": values.pop("seed", None)}
     return found | {f"{name}.{key}": value for name, table in values.items() for key, value in table.items()}

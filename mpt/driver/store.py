@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mpt.driver.pace import Pace
+from mpt.driver.pace import Pace, Running
 from mpt.errors import RunError
 from mpt.parallel.team import Team
 from mpt.runfile import Header, RunFile, layout, open_run
@@ -89,14 +89,14 @@ class Store:
     def timing(self) -> dict[str, float]:
         return self.pace.timing(self.world.size)
 
-    def restore_pilot(self, simulation: "Simulation") -> None:
+    def restore_pilot(self, simulation: Running) -> None:
         """Only the pilot that follows the stored ones can have been cut short."""
         if self.stored and simulation.plan.phase == len(self.stored.header.pilots) + 1:
             with reading(self.path):
                 if saved := self.stored.pilot():
                     simulation.restore(saved)
 
-    def checkpoint_pilot(self, simulation: "Simulation") -> None:
+    def checkpoint_pilot(self, simulation: Running) -> None:
         self._write(self.path, simulation, layout.PILOT_GROUP)
 
     def open(self) -> None: ...
@@ -121,7 +121,7 @@ class Store:
         if self.overwritten and identity_of(self.path) == self.header.identity:
             SideFolder(self.path, self.overwritten).clear()
 
-    def _write(self, path: Path, simulation: "Simulation", group: str = "/", sample: int = 0) -> None:
+    def _write(self, path: Path, simulation: Running, group: str = "/", sample: int = 0) -> None:
         team = simulation.team
         with team.together(), team.stream(simulation.save()) as shares:
             if team.root:
@@ -140,7 +140,7 @@ class CampaignStore(Store):
         self._homes: dict[int, Path] = {}  # the file that each sample went to last
         self._waiting: dict[int, State] = {}
         old = self.stored and self.stored.header
-        current = old and old.temperatures is not None and old.kernels == self.header.kernels
+        current = old and old.ladder is not None and old.kernels == self.header.kernels
         current = current and old and old.input.to_dict() == self.header.input.to_dict()
         with self.world.together():
             if self.world.root:

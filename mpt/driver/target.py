@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from mpt.analysis.jackknife import BLOCKS, jackknife, leave_one_out, merged
+from mpt.analysis.jackknife import BLOCKS, merged
 from mpt.analysis.loading import analyse
-from mpt.analysis.quantities import moments_of
-from mpt.analysis.target import misses_target
+from mpt.analysis.target import may_reach
 from mpt.driver.in_memory import joined
 from mpt.runfile import Header
 from mpt.runfile.records import to_sample
 from mpt.runfile.run import IN_MEMORY, Run
 from mpt.tempering.saved import Part
 from mpt.tempering.simulation import Simulation
-from mpt.tempering.tally import COUNT, OBSERVABLES
+from mpt.tempering.tally import COUNT
 
 _FIRST_CHECK = 256  # rounds. Later checks come four to a doubling, whatever was found before
 _SLACK = 1.2
@@ -41,19 +40,13 @@ class ErrorWatch(Part):
                 self._simulation.finish_early()
 
     def _is_near(self, rounds: int) -> bool:
-        """A look at the energy's sums alone, which spares most full analyses."""
-        simulation, ladder = self._simulation, self._simulation.plan.temperatures
-        tally = simulation.measurements.tallies["measured"]
-        blocks = merged(tally.arrays.sums[:, : -(-rounds >> tally.shifts[0]), :OBSERVABLES].swapaxes(0, 1), BLOCKS)
-        sums = np.concatenate(simulation.team.gather(blocks[len(blocks) // 16 :]), axis=1)
-        with np.errstate(all="ignore"):
-            heat = moments_of(leave_one_out(sums), 0 * ladder).variance / ladder**2
-            estimate = jackknife(heat + simulation.plan.system.kinetic_heat_capacity)
+        tally = self._simulation.measurements.tallies["measured"]
+        blocks = merged(tally.arrays.sums[:, : -(-rounds >> tally.shifts[0])].swapaxes(0, 1), BLOCKS)
+        sums = np.concatenate(self._simulation.team.gather(blocks[len(blocks) // 16 :]), axis=1)
         assert self._run.target_error
-        return (
-            bool(sums[..., COUNT].any(axis=0).all())
-            and not misses_target(estimate, _SLACK * self._run.target_error).any()
-        )
+        with np.errstate(all="ignore"):
+            is_sampled = bool(sums[..., COUNT].any(axis=0).all())
+            return is_sampled and may_reach(self._header, sums, _SLACK * self._run.target_error)
 
     def _is_reached(self, arrays: dict[str, np.ndarray]) -> bool:
         sample = to_sample(0, arrays, self._run)

@@ -27,7 +27,7 @@ def compile_once(world: Team, plan: Plan) -> None:
             run = structs.replace(plan.run, sweeps=1, sweeps_per_round=1, copies=copies, walkers=None, snapshots=0)
             run = structs.replace(run, warmup=trial_rounds(plan.model, plan.run))
             weights = None if plan.log_weights is None else plan.log_weights[:2]  # or walkers would leave the ladder
-            small = replace(plan, run=run, temperatures=plan.temperatures[:2], log_weights=weights)
+            small = replace(plan, run=run, ladder=plan.ladder[:2], log_weights=weights)
             simulation = Simulation(small, Team(), 0, plan.model.disorder(0), PILOT)
             while not simulation.finished:
                 simulation.epoch()

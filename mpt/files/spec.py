@@ -33,7 +33,7 @@ def convert(values: Mapping[str, Any], table: type[T], name: str) -> T:
 
 @cache
 def _fields(table: type[Spec]) -> dict[str, msgspec.structs.FieldInfo]:
-    return {field.encode_name: field for field in msgspec.structs.fields(table)}
+    return {field.encode_name: field for field in msgspec.structs.fields(table) if not field.name.startswith("_")}
 
 
 @cache

@@ -17,11 +17,13 @@ import llvmlite.binding
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Compiled = Callable[..., Any]
 
 # The import layers keep compiled code out of these.
 _NEVER_COMPILED = {"analysis", "cli", "config", "driver", "presentation", "runfile"}
+_INLINED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "error_model": "numpy"}
 _BAD_FILE = (OSError, EOFError, pickle.UnpicklingError)
 
 
@@ -47,8 +49,13 @@ def cache_root() -> Path:
 
 def inline(function: Callable[..., Any]) -> Compiled:
     """Compile `function` into each of its compiled callers. Python cannot call it."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(function, error_model="numpy", **options)
+    return numba.njit(function, **_INLINED)
+
+
+def callable_when_compiled(*functions: Callable[..., Any]) -> None:
+    """Let compiled code call these plain functions, as if they were `inline`."""
+    for function in functions:
+        register_jitable(**_INLINED)(function)
 
 
 def jit(function: Callable[..., Any]) -> Compiled:

@@ -28,16 +28,16 @@ _SETTLED_TRIPS = 1000
 class PilotRequest:
     """A fresh parallel-tempering run, on the smaller system of `pilot_size` unless `full_size`."""
 
-    temperatures: Floats
+    values: Floats  # of the parameter
     warmup: int
     sweeps: int
     full_size: bool
 
 
 class PilotResult(msgspec.Struct, frozen=True):
-    """What a pilot measured. Energies are the whole system's, without a kinetic part."""
+    """What a pilot measured. `energy` is the coordinate: the whole system's, without a kinetic part."""
 
-    temperatures: list[float]
+    values: list[float] = msgspec.field(name="temperatures")
     sweeps: int
     sites: int
     energy: list[float]
@@ -49,7 +49,7 @@ class PilotResult(msgspec.Struct, frozen=True):
     round_trips: int
 
     def curve(self) -> Curve:
-        temperatures = np.array(self.temperatures)
+        temperatures = np.array(self.values)
         errors = np.nan_to_num(self.energy_error)
         return from_moments(temperatures, np.array(self.energy), errors, self.variance / temperatures**2)
 

@@ -8,15 +8,18 @@ from numpy.typing import ArrayLike
 
 from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
-from mpt.ladders import pilot
+from mpt.ladders import balancing, pilot
 from mpt.ladders.curve import Curve, from_function
+from mpt.ladders.other_paths import IsothermalSpec, PowerSpec
+from mpt.ladders.path import Path, Temperature
 from mpt.ladders.pilot import PilotRequest, PilotResult, Pilots
 from mpt.ladders.spacing import fewest_rungs, place, rounded
-from mpt.ladders.spec import LadderSpec
+from mpt.ladders.spec import LadderSpec, LadderTable
 from mpt.ladders.table import table_curve
 
 _BOTTLENECK = 0.1  # A lower acceptance earns a warning.
 _HEALTHY = 0.25
+_TEMPERATURE = Temperature()
 _NO_SCALE = "needs the whole system's heat capacity: give the table's units and scale"
 
 
@@ -51,11 +54,12 @@ class LadderSystem:
     onsager: Thermo | None
     pilot_sites: int
     fast: bool = True  # Other models' moves cost a hundred times more, or worse.
+    path: Path = _TEMPERATURE
 
 
 @dataclass(frozen=True)
 class Ladder:
-    temperatures: Floats
+    values: Floats  # of the path's parameter
     log_weights: Floats | None  # -ln Z up to a constant, for simulated tempering.
     warnings: list[str]
     source: str  # "exact", "onsager", "pilot", "table", or "none".
@@ -63,13 +67,18 @@ class Ladder:
     scaled: bool = True  # Whether the curve and the entropy steps are the whole system's, in units of k_B.
     predicted_acceptance: Floats | None = None
     entropy_steps: Floats | None = None
+    path: Path = _TEMPERATURE
+
+    @property
+    def temperatures(self) -> Floats:
+        return self.path.temperatures(self.values)
 
 
 def plan_ladder(
-    spec: LadderSpec, system: LadderSystem, history: Sequence[PilotResult], *, weights: bool
+    spec: LadderTable, system: LadderSystem, history: Sequence[PilotResult], *, weights: bool
 ) -> Ladder | PilotRequest:
     """The ladder, or else the next pilot to run and append to `history`. Pure and deterministic."""
-    procedure = _plan(spec, system, weights)
+    procedure = _plan(spec, system, weights) if isinstance(spec, LadderSpec) else _plan_other(spec, system, weights)
     try:
         request = next(procedure)
         for result in history:
@@ -103,11 +112,31 @@ def choose(spec: LadderSpec, curve: Curve | None, scaled: bool) -> Floats:
     return place(spec.method, curve, t_min, t_max, count)
 
 
-def finish(temperatures: Floats) -> Floats:
-    temperatures = rounded(temperatures)
-    if (repeats := temperatures[:-1][~(np.diff(temperatures) > 0)]).size:
-        raise InputError(f"{len(temperatures)} rungs are too many for this range: two fall on T = {repeats[0]:.10g}")
-    return temperatures
+def finish(values: Floats, symbol: str = "T") -> Floats:
+    values = rounded(values)
+    if (repeats := values[:-1][~(np.diff(values) > 0)]).size:
+        raise InputError(f"{len(values)} rungs are too many for this range: two fall on {symbol} = {repeats[0]:.10g}")
+    return values
+
+
+def _plan_other(spec: LadderTable, system: LadderSystem, weights: bool) -> Pilots[Ladder]:
+    path, bound = system.path, spec.pilot_sweeps or pilot.default_sweeps(system.sites, system.fast)
+    if isinstance(spec, IsothermalSpec):
+        values, acceptance = yield from balancing.isothermal_rungs(spec, path, bound)
+        values[abs(values) < 1e-12 * np.ptp(values)] = 0
+    else:
+        assert isinstance(spec, PowerSpec)
+        values, acceptance = yield from balancing.annealed_rungs(spec)
+    values, warnings = finish(values, path.symbol), []
+    if acceptance is not None and acceptance.min() < _BOTTLENECK and spec.acceptance is None:
+        low, high = values[acceptance.argmin() :][:2]
+        warnings.append(
+            f"bottleneck at {path.symbol} = {low:.5g} and {high:.5g}: predicted acceptance {acceptance.min():.2g}; "
+            "leave the number of rungs to mpt, or raise it"
+        )
+    log_weights = _weights((yield from balancing.log_z(path, values, bound))) if weights else None
+    source = "none" if acceptance is None else "pilot"
+    return Ladder(values, log_weights, warnings, source, predicted_acceptance=acceptance, path=path)
 
 
 def _plan(spec: LadderSpec, system: LadderSystem, weights: bool) -> Pilots[Ladder]:

@@ -42,7 +42,7 @@ class System(msgspec.Struct, frozen=True):
     """All that a run file says of its model, so that analysis never needs the model itself."""
 
     sites: int
-    # What a measurement gives after the energy, in order. A number has the shape ().
+    # What a measurement gives after the coordinate, in order. A number has the shape ().
     observables: Shapes
     # What comparing two copies gives, and the number of bins for the overlap's distribution.
     overlaps: Shapes = {}
@@ -57,6 +57,8 @@ class System(msgspec.Struct, frozen=True):
     fingerprint: str = ""
     # For a model whose input alone doesn't tell.
     infinite_temperature: InfiniteTemperature | None = None
+    # The observable along which umbrella windows lie.
+    coordinate: str = ""
 
     def tallies(self, copies: int) -> dict[str, Shapes]:
         """What a run with this many copies adds up, for one copy, for two and for four."""
@@ -86,6 +88,11 @@ def column_names(shapes: Shapes) -> list[str]:
     return [name for name, shape in shapes.items() for _ in range(math.prod(shape))]
 
 
+def parameter_names(definition: Arrays) -> list[str]:
+    """Of a posterior."""
+    return [name.decode() if isinstance(name, bytes) else name for name in definition["parameter_names"].tolist()]
+
+
 class Start(IntEnum):
     """How a control replica begins."""
 
@@ -111,9 +118,11 @@ class Replicas:
 
     seeds: list[SeedSequence]  # per replica
     disorder: Arrays
+    ladder: Floats  # per rung: the value of the path's parameter
     betas: Floats  # per rung
+    fields: Floats  # per rung: a uniform field on top of the model's own; zero unless it is the parameter
     rungs: Ints  # per replica; the loop changes them between calls
-    values: Floats  # a row per replica: the energy, the observables, then `Comparison.words` of raw bits
+    values: Floats  # a row per replica: the coordinate, the observables, then `Comparison.words` of raw bits
     step_sizes: Floats  # per rung; the loop tunes them in the warm-up
     accepted: Ints  # per rung; a batch with step sizes adds its accepted moves
     compared: bool  # whether there are other copies to compare with
@@ -159,7 +168,7 @@ class Batch(ABC):
 
     # By name. The step of `LOCAL` is what `Replicas.local` asks for. Each other step takes the round's number.
     moves: dict[str, Move]
-    measure: Step  # (everything): write each replica's energy to `values`, and if `everything` the rest
+    measure: Step  # (everything): write each replica's coordinate to `values`, and if `everything` the rest
     keep: Step  # (replica): remember this replica's configuration, for `kept`
     changes: Floats | None = None  # per replica: the sum of the changes in energy that its sweeps have claimed
     rows: Words  # on a lattice, (replica, word): the configurations that `measure` last saw, if `everything`

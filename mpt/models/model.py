@@ -8,22 +8,31 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from msgspec import Meta
 from msgspec.structs import asdict, replace
+from numpy.random import SeedSequence
 
 from mpt.errors import InputError
 from mpt.files.spec import Spec, convert, to_plain
 from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.seeds import Purpose, seed_for
-from mpt.ladders import Thermo
+from mpt.ladders import PilotResult, Thermo
+from mpt.ladders.path import Field, Path, Temperature
 from mpt.lattices.displacements import Displacements
 from mpt.lattices.lattice import Lattice
 from mpt.models.base import SWEEP, Arrays, Batch, Comparison, InfiniteTemperature, Replicas, Start, System, width
+from mpt.parallel.team import Team
 
 Seed = Annotated[int, Meta(ge=0)]
+_TAKEN_BY = {
+    "temperature": "an energy, and a posterior has its own ladder; leave out [ladder]",
+    "field": "Ising, XY or Heisenberg spins",
+    "umbrella": "a model of your own that names a coordinate",
+    "beta": "an mpt.Posterior",
+}
 
 
 class ModelSpec(Spec, frozen=True, kw_only=True):
@@ -32,7 +41,9 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
     kind: Any
     samples: Annotated[int, Meta(ge=1, le=10**6)] = 1
     disorder_seed: Seed | None = None
+    _path: Any = Temperature()  # no key: the ladder's, which `along` sets
 
+    paths: ClassVar[tuple[type[Path], ...]] = (Temperature,)
     closed: ClassVar = True  # whether mpt knows all of its keys, and all the files that it reads
     incidental: ClassVar[tuple[str, ...]] = ()  # keys that leave the Hamiltonian alone
     size_keys: ClassVar[tuple[str, ...] | None] = ()  # None if only its author knows them
@@ -44,7 +55,18 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
 
     def table(self) -> dict[str, Any]:
         """What `from_table` takes back. A Python object is replaced by a name."""
-        return {key: value for key, value in asdict(self).items() if self.disordered or key != "samples"}
+        left_out = "_path", *["samples"] * (not self.disordered)
+        return {key: value for key, value in asdict(self).items() if key not in left_out}
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    def along(self, path: Path) -> Self:
+        """For rungs that differ in this way."""
+        if not isinstance(path, self.paths):
+            raise InputError(f"ladder.parameter = {path.parameter!r} needs {_TAKEN_BY[path.parameter]}")
+        return self if path == self._path else replace(self, _path=path)
 
     def spelt_alike(self) -> dict[str, Any]:
         """The keys of `table` that can be spelt in several ways, such as paths, in the one way that is compared."""
@@ -160,6 +182,24 @@ def named_energy(kind: str, parameters: dict[str, Any]) -> str:
     return f"H = the energy of {kind}{', with ' * bool(given)}{', '.join(given)}; k_B = 1"
 
 
+class OwnPilot(Protocol):
+    """Once it has finished, the model's `definition` has what it found."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    @property
+    def share_done(self) -> float: ...
+
+    def epoch(self) -> None: ...
+
+    def arrays(self) -> Arrays: ...
+
+    def restore(self, arrays: Arrays) -> None: ...
+
+    def result(self) -> PilotResult: ...
+
+
 class BatchModel(ABC):
     """A model that moves many replicas in one call. Making one is cheap: the work starts in `batch`."""
 
@@ -175,6 +215,7 @@ class BatchModel(ABC):
     # The starts of control replicas, each with the most entropy that a trap reached from it can gain.
     other_starts: Mapping[Start, float] = {Start.HEATED: math.inf, Start.COOLED: math.inf}
     landmark_count = 0
+    keeps_draws = False  # whether the last rung's measurements are kept one by one
     sweep_nanoseconds: float  # on a lattice: about the least that one replica's sweep takes, on any processor
     state_bytes: int  # about the size of one replica's state
     configuration_bytes: int
@@ -204,12 +245,15 @@ class BatchModel(ABC):
         return (replicas + 4) * self.state_bytes + 2 * self.disorder_bytes
 
     def replicas(
-        self, seeds: list[Any], disorder: Arrays, temperatures: Floats, rungs: Ints, words: int = 0, local: str = SWEEP
+        self, seeds: list[Any], disorder: Arrays, ladder: Floats, rungs: Ints, words: int = 0, local: str = SWEEP
     ) -> Replicas:
         """At these rungs of a ladder, with room for this many words to compare."""
         values = np.zeros((len(seeds), 1 + width(self.system.observables) + words))
-        tuned = np.full(len(temperatures), self.step_size or 0.0), np.zeros(len(temperatures), np.int64)
-        return Replicas(seeds, disorder, 1 / temperatures, rungs, values, *tuned, words > 0, local)
+        tuned, path = (np.full(len(ladder), self.step_size or 0.0), np.zeros(len(ladder), np.int64)), self.spec.path
+        fields = ladder / self.spec.energy_unit if isinstance(path, Field) else np.zeros(len(ladder))
+        return Replicas(
+            seeds, disorder, ladder, 1 / path.temperatures(ladder), fields, rungs, values, *tuned, words > 0, local
+        )
 
     def disorder(self, sample: int) -> Arrays:
         """One sample's random couplings."""
@@ -229,6 +273,10 @@ class BatchModel(ABC):
     def definition(self) -> Arrays:
         """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""
         return {}
+
+    def annealing(self, team: Team, seed: SeedSequence, stops: Floats, acceptance: float) -> OwnPilot | None:
+        """The pilot of a model that places its own rungs, with one at each of `stops`."""
+        return None
 
     def landmarks(self, configuration: Arrays) -> Array:
         """`landmark_count` numbers that tell traps apart where the observables hardly do."""

@@ -4,15 +4,26 @@ import math
 from typing import Any
 
 from mpt.analysis.comparison import Comparison
+from mpt.analysis.draws import QUANTILES
 from mpt.analysis.result import Analysis
 from mpt.analysis.scaling import QUANTITIES, Scaling
 from mpt.files.spec import to_plain
 
 _ALWAYS = (
-    *("complete", "sweeps", "discarded_sweeps", "sites", "hamiltonian", "units", "reweighted", "temperatures"),
-    *("observables", "autocorrelation", "peaks", "exchange", "moves", "lowest_energy", "lowest_sweep"),
+    *("complete", "sweeps", "discarded_sweeps", "sites", "hamiltonian", "units", "reweighted", "parameter"),
+    *(
+        "values",
+        "temperatures",
+        "observables",
+        "autocorrelation",
+        "peaks",
+        "exchange",
+        "moves",
+        "lowest_energy",
+        "lowest_sweep",
+    ),
 )
-_IF_KNOWN = "cut", "entropy_anchor", "first_order", "overlap_distribution"
+_IF_KNOWN = "cut", "entropy_anchor", "first_order", "overlap_distribution", "profile"
 _MOST_LISTED = 2**22  # values of S(q)
 
 
@@ -20,9 +31,12 @@ def analysis_dict(result: Analysis, per_sample: bool = False) -> dict[str, Any]:
     values = {name: getattr(result, name) for name in _ALWAYS}
     values |= {name: value for name in _IF_KNOWN if (value := getattr(result, name)) is not None}
     if found := result.structure_factor:
-        listed = len(found.temperatures) * math.prod(found.shape) <= _MOST_LISTED
+        listed = len(found.values) * math.prod(found.shape) <= _MOST_LISTED
         grid = {name: getattr(found, name) if listed else None for name in ("q", "mean", "error")}
-        values["structure_factor"] = {"temperatures": found.temperatures} | grid
+        values["structure_factor"] = {"values": found.values, "temperatures": found.temperatures} | grid
+    if posterior := result.posterior:
+        values |= {"log_evidence": posterior.log_evidence, "marginals": posterior.marginals, "quantiles": QUANTILES}
+        values |= {"draw_count": len(posterior.draws), "likelihood_calls": posterior.likelihood_calls}
     if samples := result.samples:
         bad = ~samples.equilibrated
         values["samples"] = {

@@ -22,11 +22,11 @@ _MOST_ARROWS, _MOST_DOTS, _MOST_TILES = 400, 1600, 512**2
 _PEAKED = 30  # S has a logarithmic scale where its largest value is this many times the median
 
 
-def _panels(result: Analysis, temperatures: Floats, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
+def _panels(result: Analysis, values: Floats, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
     figure = Figure((11, height * rows), layout="constrained")
-    panels = [figure.add_subplot(rows, -(-len(temperatures) // rows), n + 1) for n in range(len(temperatures))]
-    for panel, temperature in zip(panels, temperatures, strict=True):
-        panel.set_title(amount(f"T = {temperature:.4g}", "temperature", result))
+    panels = [figure.add_subplot(rows, -(-len(values) // rows), n + 1) for n in range(len(values))]
+    for panel, value in zip(panels, values, strict=True):
+        panel.set_title(amount(f"{result.path.symbol} = {value:.4g}", "parameter", result))
     return figure, panels
 
 
@@ -34,9 +34,9 @@ def structure_factor(result: Analysis) -> Figure | None:
     if not (found := result.structure_factor):
         return None
     lattice, zones = found.displacements.lattice, found.displacements.zones()
-    rungs, lengths = shown_rungs(len(found.temperatures)), lattice.lengths
+    rungs, lengths = shown_rungs(len(found.values)), lattice.lengths
     if len(lengths) == 1:
-        figure, panels = _panels(result, found.temperatures[rungs], 3.0)
+        figure, panels = _panels(result, found.values[rungs], 3.0)
         q = _steps(lengths[0], zones[0])
         curves = found.at(q[:, None], rungs)
         for panel, mean, error in zip(panels, curves.mean, curves.error, strict=True):
@@ -45,7 +45,7 @@ def structure_factor(result: Analysis) -> Figure | None:
         panels[0].set_ylabel("S(q)")
         return figure
     q, xs, ys, labels = _plane(lattice, max(zones))
-    figure, panels = _panels(result, found.temperatures[rungs], 4.2, -(-len(rungs) // 2))
+    figure, panels = _panels(result, found.values[rungs], 4.2, -(-len(rungs) // 2))
     for panel, values in zip(panels, found.at(q, rungs, errors=False).mean, strict=True):
         if not (high := np.nan_to_num(values).max()):
             continue

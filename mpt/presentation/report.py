@@ -39,8 +39,17 @@ _FORMULAS = {
     "free_energy_difference": "(F/T − F₀/T₀)/N, from the coldest rung T₀",
     "entropy_difference": "(S − S₀)/N, from the coldest rung, without any kinetic part",
 }
+_IN_A_FIELD = {
+    "energy": "⟨E⟩/N, with the field's term",
+    "free_energy_difference": "(F − F₀)/(N T), from the first rung",
+}
+_IN_WINDOWS = _IN_A_FIELD | {"energy": "⟨E⟩/N, with the window's bias"}
+_OF_A_POSTERIOR = {"log_likelihood": "⟨ln L⟩ at each β", "log_evidence": "ln Z, where Z = ∫ prior × L^β"}
+_OTHER_FORMULAS = {"field": _IN_A_FIELD, "umbrella": _IN_WINDOWS, "beta": _OF_A_POSTERIOR}
 _CAPTIONS = {
-    "curves": ("Curves", "Per site. Bars and bands are one standard error."),
+    "corner": ("Posterior", "Each parameter alone, and each pair. The shades hold 68%, 95% and 99.7% of the draws."),
+    "profile": ("Free-energy profile", "F/T = −ln P without the windows' bias, from its lowest point, and its error."),
+    "curves": ("Curves", "Bars and bands are one standard error."),
     "structure_factor": (
         "Structure factor",
         "S(q) = ⟨|Σ s exp(iq·r)|²⟩/N. The first cell vector has the length a; q, h and l count reciprocal vectors.",
@@ -50,12 +59,9 @@ _CAPTIONS = {
         "The first sample's last. Ising spins are orange if up and blue if down, vectors have the colour of their "
         "direction on the wheel, and empty sites are grey. Big lattices show a corner, solids a layer.",
     ),
-    "arrays": ("Array observables", "The mean at each temperature."),
-    "overlap_distribution": ("Overlap distribution", "Between two copies at one temperature."),
-    "histograms": (
-        "Energy histograms",
-        "Of the first run and sample. Exchange and reweighting need neighbours to overlap.",
-    ),
+    "arrays": ("Array observables", "The mean at each rung."),
+    "overlap_distribution": ("Overlap distribution", "Between two copies at one rung."),
+    "histograms": ("Histograms", "Of the first run and sample. Exchange and reweighting need neighbours to overlap."),
     "exchange": ("Exchange", "In a good ladder the fraction moving up falls evenly from one to zero."),
     "paths": ("Replica paths", "Each replica should wander from end to end, many times."),
     "crossings": ("Crossings", "Dotted lines mark where the curves of successive sizes cross."),
@@ -66,7 +72,7 @@ _CAPTIONS = {
 
 def result_page(result: Analysis) -> str:
     facts = [fact for fact in tables.summary(result) if fact[0] != "Verdict"]
-    return _page([result], figures(result), warnings=result.warnings, facts=facts, tables=[tables.main_table(result)])
+    return _page([result], figures(result), warnings=result.warnings, facts=facts, tables=tables.result_tables(result))
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -88,6 +94,7 @@ def _page(results: Sequence[Analysis], figures: dict[str, Figure], **values: Any
     runs = [run for result in results for run in result.runs]
     recorded = {name for result in results for name in result.system.observables}
     derived = {name for result in results for name in result.observables} - recorded
+    formulas = _FORMULAS | _OTHER_FORMULAS.get(results[0].parameter, {})
     environment = Environment(
         loader=PackageLoader("mpt.presentation"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -95,8 +102,9 @@ def _page(results: Sequence[Analysis], figures: dict[str, Figure], **values: Any
         title=", ".join(run.path.name for run in runs),
         complete=all(run.complete for run in runs),
         figures=[(*_CAPTIONS[name], _embedded(figure)) for name, figure in figures.items()],
-        formulas={name: formula for name, formula in _FORMULAS.items() if name in derived},
+        formulas={name: formula for name, formula in formulas.items() if name in derived},
         inputs=[(run.path.name, run.header.input.text, tomli_w.dumps(run.header.input.to_dict())) for run in runs],
+        per_site=results[0].parameter != "beta",
         units=results[0].units,
         version=__version__,
         **values,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from mpt.analysis.loading import analyse
-from mpt.analysis.result import Analysis, checked_temperatures
+from mpt.analysis.result import Analysis, checked_values
 from mpt.analysis.runs import read_runs
 from mpt.errors import InputError
 from mpt.files.outputs import PathName
@@ -31,6 +31,12 @@ class Result(Analysis):
 
         write_page(path, result_page(self), self)
 
+    def to_arviz(self) -> Any:
+        """A posterior's draws for ArviZ, with a chain for each copy of each run, all cut to the shortest."""
+        from mpt.presentation.arviz_form import inference_data
+
+        return inference_data(self._inference)
+
     def to_dict(self, per_sample: bool = False) -> dict[str, Any]:
         """What `mpt analyze --json` prints."""
         return analysis_dict(self, per_sample)
@@ -41,12 +47,12 @@ def load(
 ) -> Result:
     """Analyse a run file, or pool several.
 
-    `at` reweights to other temperatures. `discard` is the number of measured sweeps to leave out at the
+    `at` reweights to other values of the parameter. `discard` is the number of measured sweeps to leave out at the
     start of each run; by default, those that still drift.
     """
     if discard is not None and not 0 <= discard < math.inf:
         raise InputError(f"the sweeps to discard must be zero or more, not {discard}")
     discard = None if discard is None else math.ceil(discard)
-    temperatures = None if at is None else checked_temperatures(at)
     runs = read_runs([*([paths] if isinstance(paths, str | os.PathLike) else paths), *more])
-    return Result(**vars(analyse(runs, temperatures, discard)))
+    values = None if at is None else checked_values(at, runs[0].model.path)
+    return Result(**vars(analyse(runs, values, discard)))

@@ -1,7 +1,5 @@
-"""A result as rows of text, for the terminal, the report and CSV."""
+"""A result as rows of text, for the terminal and the report."""
 
-import csv
-import io
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mpt.analysis.comparison import Comparison
+from mpt.analysis.draws import QUANTILES, Inference
+from mpt.analysis.energies import coordinate_of
 from mpt.analysis.jackknife import Estimate
 from mpt.analysis.quantities import ORDERS, order_prefix
 from mpt.analysis.result import Analysis
 from mpt.analysis.scaling import Scaling
 from mpt.analysis.units import unit_of
-from mpt.kernels.arrays import Floats
+from mpt.ladders.path import Field, Isothermal
 
 _UNKNOWN = "-"
+_MOST_PROFILE_ROWS = 40
 _SYMBOLS = {
     "energy": "E/N",
     "heat_capacity": "C/N",
@@ -37,12 +38,15 @@ _SYMBOLS = {
     "spin_glass_susceptibility": "chi_SG",
     "overlap_binder": "Binder_q",
     "overlap_xi_over_length": "xi_q/L",
+    "log_likelihood": "<ln L>",
+    "log_evidence": "ln Z",
 }
 _FERROMAGNETIC = {"abs_magnetization", "susceptibility", "binder"}
 _FEEDS = {
     "structure_factor": "xi_over_length",
     "longitudinal_magnetization_squared": "susceptibility",
     **dict.fromkeys(["twist_curvature", "twist_current", "twist_current_squared"], "helicity_modulus"),
+    **dict.fromkeys(Field.recorded, "energy"),
     **{name: f"{prefix}binder" for prefix, names in ORDERS.items() for name in names[1:]},
 }
 
@@ -76,7 +80,7 @@ def number(value: float, style: str = ".4g") -> str:
 
 
 def heading(text: str, name: str, result: Analysis) -> str:
-    """Of a column or an axis, with the unit of the observable `name`, or of "temperature"."""
+    """Of a column or an axis, with the unit of the observable `name`, or of the "parameter"."""
     return f"{text} ({unit})" if (unit := unit_of(name, result)) else text
 
 
@@ -85,15 +89,24 @@ def amount(text: str, name: str, result: Analysis) -> str:
     return f"{text} {unit_of(name, result).removeprefix('1')}".rstrip()
 
 
-def _temperature(estimate: Estimate, result: Analysis) -> str:
-    return amount(_single(estimate), "temperature", result)
+def _value(estimate: Estimate, result: Analysis) -> str:
+    """Of the parameter."""
+    return amount(_single(estimate), "parameter", result)
+
+
+def parameter_heading(result: Analysis) -> str:
+    return heading(result.path.symbol, "parameter", result)
 
 
 def main_observables(result: Analysis) -> list[str]:
     """The numbers that people look at first: not the moments that only feed them."""
     system, names = result.system, result.observables
+    if result.parameter == "beta":
+        return list(names)
     glass = "overlap_binder" in names and not result.runs[0].header.input.model.orders_magnetically
     hidden = _FERROMAGNETIC if glass or f"{order_prefix(system)}binder" in names.keys() - {"binder"} else set()
+    if result.parameter == "field":  # the field gives m a sign, and its response is what the ladder is for
+        hidden = {"abs_magnetization", "binder"}
     if result.entropy_anchor and np.isnan(result["entropy"].mean).all():
         hidden = hidden | {"entropy"}
     own = [name for name, shape in system.observables.items() if shape == () and name not in _SYMBOLS]
@@ -103,16 +116,16 @@ def main_observables(result: Analysis) -> list[str]:
 
 
 def main_table(result: Analysis) -> TextTable:
-    """A row for each temperature. `swap` is the acceptance with the next hotter rung."""
+    """A row for each value of the parameter. `swap` is the acceptance with the next rung."""
     # Not a dict: a model's own observable may be called T or swap too.
-    columns = [(heading("T", "temperature", result), [f"{temperature:.6g}" for temperature in result.temperatures])]
+    columns = [(parameter_heading(result), [f"{value:.6g}" for value in result.values])]
     for name in main_observables(result):
         title = heading(_SYMBOLS.get(name, name), name, result)
         columns.append((title, list(map(with_error, result[name].mean, result[name].error))))
     exchange = result.exchange
-    if not result.reweighted and np.array_equal(result.temperatures, exchange.temperatures):
-        if "energy" in result.autocorrelation:
-            columns.append(("tau_E", [number(time, ".3g") for time in result.autocorrelation["energy"].time]))
+    if not result.reweighted and np.array_equal(result.values, exchange.values):
+        if found := result.autocorrelation.get(name := coordinate_of(result.path, result.system)[0]):
+            columns.append((f"tau_{short_name(name)}", [number(time, ".3g") for time in found.time]))
         if len(exchange.acceptance):
             columns.append(("swap", [*(number(rate, ".3f") for rate in exchange.acceptance), ""]))
         if result.runs[0].header.log_weights is not None:
@@ -121,15 +134,47 @@ def main_table(result: Analysis) -> TextTable:
     return TextTable(list(headers), [list(row) for row in zip(*cells, strict=True)])
 
 
+def short_name(name: str) -> str:
+    return _SYMBOLS.get(name, name).removesuffix("/N")
+
+
+def result_tables(result: Analysis) -> list[TextTable]:
+    """The rungs', and then any that the path is for."""
+    tables = [main_table(result)]
+    if (profile := result.profile) and not result.reweighted:
+        shown = slice(None, None, -(-len(profile.coordinate) // _MOST_PROFILE_ROWS))
+        cells = zip(*(each[shown] for each in (profile.coordinate, *vars(profile.free_energy).values())), strict=True)
+        rows = [[f"{place:.6g}", with_error(mean, error)] for place, mean, error in cells]
+        tables.append(TextTable([result.system.coordinate, "F/T"], rows))
+    return tables + ([_marginals(result.posterior)] if result.posterior else [])
+
+
+def _marginals(posterior: Inference) -> TextTable:
+    rows = []
+    for name, own in posterior.marginals.items():
+        # Enough digits to tell the quantiles apart.
+        digits = 3 + max(0, math.ceil(math.log10(abs(own.quantiles).max() / own.deviation + 1))) if own.deviation else 6
+        quantiles = [f"{value:.{min(digits, 17)}g}" for value in own.quantiles]
+        rows.append([name, _single(own.mean), f"{own.deviation:.3g}", *quantiles, f"{own.effective_samples:,.0f}"])
+    return TextTable(["parameter", "mean", "deviation", *(f"{100 * q:g}%" for q in QUANTILES), "effective"], rows)
+
+
 def summary(result: Analysis) -> Iterator[tuple[str, str]]:
-    """The facts that do not depend on temperature, each with its label."""
-    yield "Hamiltonian", result.hamiltonian
+    """The facts that do not depend on the rung, each with its label."""
+    symbol, is_posterior = result.path.symbol, result.parameter == "beta"
+    yield "Posterior" if is_posterior else "Hamiltonian", result.hamiltonian
+    if isinstance(result.path, Isothermal):
+        yield "Temperature", f"{result.path.temperature:g}" + " K" * bool(result.units)
     if not result.complete:
         yield "State", "unfinished"
     left_out = f", the first {result.discarded_sweeps:,} left out" if result.discarded_sweeps else ""
     pooled = f", in {len(result.runs)} runs" if len(result.runs) > 1 and not result.samples else ""
     yield "Sweeps", f"{result.sweeps:,} measured{pooled}{left_out}"
-    yield "Sites", f"{result.sites:,}"
+    if posterior := result.posterior:
+        yield "ln Z", _single(posterior.log_evidence)
+        yield "Draws", f"{len(posterior.draws):,}, from about {posterior.likelihood_calls:,} calls of the likelihood"
+    elif not is_posterior:
+        yield "Sites", f"{result.sites:,}"
     if samples := result.samples:
         yield ("Samples", f"{len(samples.index):,}, of which {(~samples.equilibrated).sum():,} not equilibrated")
     if (waves := result.structure_factor) and waves.too_large:
@@ -158,11 +203,13 @@ def summary(result: Analysis) -> Iterator[tuple[str, str]]:
     elif len(exchange.acceptance):
         yield "Round trips", "0"
     for name, peak in result.peaks.items():
-        height, position = amount(_single(peak.height), name, result), _temperature(peak.temperature, result)
-        yield f"Peak of {_SYMBOLS[name]}", f"{height} at T = {position}"
+        height, position = amount(_single(peak.height), name, result), _value(peak.value, result)
+        yield f"Peak of {_SYMBOLS[name]}", f"{height} at {symbol} = {position}"
     if found := result.first_order:
-        heat, position = amount(_single(found.latent_heat), "energy", result), _temperature(found.temperature, result)
-        yield "Two phases", f"latent heat {heat} per site at T = {position}; passages between them: {found.passages:,}"
+        name = coordinate_of(result.path, result.system)[0]
+        jump = f"{'latent heat' if name == 'energy' else 'm jumps by'} {amount(_single(found.jump), name, result)}"
+        position = _value(found.value, result)
+        yield "Two phases", f"{jump} per site at {symbol} = {position}; passages between them: {found.passages:,}"
     if result.entropy_anchor and result.entropy_anchor.note:
         yield "Entropy", result.entropy_anchor.note
     if result.lowest_sweep is not None:
@@ -180,7 +227,7 @@ def comparison_table(comparison: Comparison) -> TextTable:
         exchange, error = result.exchange, comparison.errors[place]
         row = [
             comparison.labels[place] + " (unfinished)" * (not result.complete),
-            *(f"{count:,}" for count in (result.sites, len(result.temperatures), result.sweeps)),
+            *(f"{count:,}" for count in (result.sites, len(result.values), result.sweeps)),
             number(np.fmin.reduce(exchange.acceptance, initial=np.nan), ".3f"),
             f"{exchange.round_trips:,}",
             number(comparison.trip_rates[place]),
@@ -197,7 +244,7 @@ def crossing_table(comparison: Comparison) -> TextTable:
         [name, f"{small:,} and {large:,}", _single(temperature), number(value)]
         for name, (small, large), temperature, value in (vars(found).values() for found in comparison.crossings)
     ]
-    return TextTable(["crossing of", "sites", heading("T", "temperature", comparison.results[0]), "value"], rows)
+    return TextTable(["crossing of", "sites", parameter_heading(comparison.results[0]), "value"], rows)
 
 
 def scaling_summary(scaling: Scaling) -> Iterator[tuple[str, str]]:
@@ -205,61 +252,9 @@ def scaling_summary(scaling: Scaling) -> Iterator[tuple[str, str]]:
     if scaling.sizes:
         yield "Scaling of", ", ".join(size.label for size in scaling.sizes)
     for name, estimate in scaling.named().items():
-        value = _temperature(estimate, scaling.sizes[0].result) if name == "t_c" else _single(estimate)
+        value = _value(estimate, scaling.sizes[0].result) if name == "t_c" else _single(estimate)
         yield name.replace("t_c", "T_c").replace("_over_", "/").replace("d_nu", "(d nu)"), value
     if scaling.problem:
         yield "No scaling fit", scaling.problem
     if scaling.notes:
         yield "Note", "; ".join(scaling.notes)
-
-
-def csv_text(result: Analysis, per_sample: bool = False) -> str:
-    """Every observable. `mpt ladder --table` reads this."""
-    facts = {
-        "sites": result.sites,
-        "kinetic_heat_capacity": f"{result.system.kinetic_heat_capacity:.17g}",
-        "complete": str(result.complete).lower(),
-        "sweeps": result.sweeps,
-        "discarded_sweeps": result.discarded_sweeps,
-    }
-    if result.entropy_anchor and result.entropy_anchor.needs_t_max:
-        facts["entropy_needs_t_max"] = result.entropy_anchor.needs_t_max
-    if per_sample and (samples := result.samples):
-        count = len(result.temperatures)
-        columns = {name: np.repeat(values, count) for name, values in vars(samples).items() if name != "observables"}
-        columns["temperature"] = np.tile(result.temperatures, len(samples.index))
-        for name, values in samples.observables.items():
-            columns |= _columns(name, {"": np.concatenate(values)})
-    else:
-        columns = {"temperature": result.temperatures}
-        for name, estimate in result.observables.items():
-            columns |= _columns(name, {"": estimate.mean, "_error": estimate.error})
-    return _csv(result, facts, columns)
-
-
-def density_of_states_csv(result: Analysis) -> str:
-    states = result.density_of_states()
-    log_g = {"log_g": states.log_g.mean, "log_g_error": states.log_g.error}
-    columns = {"energy": states.energy, "width": states.width} | log_g
-    return _csv(result, {"sites": result.sites, "complete": str(result.complete).lower()}, columns)
-
-
-def _columns(name: str, by_suffix: dict[str, Floats]) -> dict[str, Floats]:
-    # A spreadsheet would run a cell that starts like a formula.
-    name = "'" * name.startswith(("=", "+", "-", "@", "\t", "\r")) + name
-    columns: dict[str, Floats] = {}
-    for index in np.ndindex(by_suffix[""].shape[1:]):
-        label = name + "".join(f"[{place}]" for place in index)
-        columns |= {label + suffix: values[:, *index] for suffix, values in by_suffix.items()}
-    return columns
-
-
-def _csv(result: Analysis, facts: dict[str, object], columns: dict[str, Floats]) -> str:
-    facts = facts | ({"units": result.units} if result.units else {})
-    text = io.StringIO()
-    text.write("# mpt analyze\n" + "".join(f"# {key} = {value}\n" for key, value in facts.items()))
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    for row in zip(*(column.tolist() for column in columns.values()), strict=True):
-        writer.writerow("" if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row)
-    return text.getvalue()

@@ -84,7 +84,7 @@ class RunFile:
         self._identity = self.header.identity
         self._clocks: list[dict[str, float]] = []
         self._index(self.path, self._files[self.path])
-        if self.header.input.samples > 1 and self.header.temperatures is not None and not self.complete:
+        if self.header.input.samples > 1 and self.header.ladder is not None and not self.complete:
             self._find_side_files()
             if not os.path.samestat(before, self.path.stat()):  # by the merge, which empties the folder
                 raise GoneError(f"{self.path}: is being replaced faster than it can be read")
@@ -294,11 +294,12 @@ def _header(file: h5py.File) -> Header:
     model = arrays(file[layout.MODEL]) if layout.MODEL in file else {}
     given = attribute("input", dict)
     given["run"].setdefault("clusters", "none")  # format 1 had none
+    parsed = parse_input(given)
     return Header(
-        input=replace(parse_input(given), text=text(file, "input_text")),
+        input=replace(parsed, text=text(file, "input_text")),
         system=attribute("system", System),
         definition={name: values[...] for name, values in model.items()},
-        temperatures=array("temperature"),
+        ladder=array(parsed.model.path.name),
         log_weights=array(f"{WEIGHTS.prefix}log_weight"),
         pilots=attribute("pilots", list[PilotResult]),
         versions=attribute("versions", dict[str, str]),

@@ -11,6 +11,7 @@ from mpt.ladders import PilotResult
 from mpt.models.base import Arrays, System
 from mpt.runfile.histogram import Histogram, read_histogram
 from mpt.tempering.controls import CONTROL_SERIES, CONTROLS
+from mpt.tempering.draws import DRAWS
 from mpt.tempering.journeys import EXCHANGE_COUNTS, JOURNEYS, TRACES, Counts, Journeys
 from mpt.tempering.lowest import EXACT, LOWEST, LOWEST_STATE, WHEN
 from mpt.tempering.plan import CLOCK, CORRELATION_CLOCK, CORRELATIONS, DISORDER
@@ -33,7 +34,7 @@ class Header:
     input: Input  # resolved: with every default, the seed, and the text
     system: System
     definition: Arrays  # see `BatchModel.definition`
-    temperatures: Floats | None  # None while the pilot runs
+    ladder: Floats | None  # the values of its parameter; None while the pilot runs
     log_weights: Floats | None  # for simulated tempering
     pilots: list[PilotResult]  # the ladder's history
     versions: dict[str, str]
@@ -43,7 +44,7 @@ class Header:
     def timing(self, clock: dict[str, float], sweeps_done: int) -> dict[str, float]:
         seconds = clock["saved_at"] - clock["started_at"]
         rate = (sweeps_done - clock["sweeps_before"]) / seconds if seconds > 0 else 0.0
-        replicas = 0 if self.temperatures is None else self.input.run.replicas(len(self.temperatures))
+        replicas = 0 if self.ladder is None else self.input.run.replicas(len(self.ladder))
         return {
             "seconds": clock["seconds_before"] + seconds,
             "sweeps_per_second": rate,
@@ -113,6 +114,7 @@ class Sample:
     snapshot_rounds: Ints  # (rung, snapshot); the measured round of each, or -1 where there is none
     last_states: dict[int, Arrays]  # of the first sample, at `shown_rungs`: as a checkpoint holds them
     correlations: CorrelationSums | None
+    draws: Floats | None  # of a posterior: (slot, copy, column)
     step_sizes: Floats | None  # (rung,)
     rates: Arrays  # (rung,): how often each move but the local one is made in a round
     disorder: Arrays
@@ -133,7 +135,7 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
     def read(*groups: Group) -> Saved:
         return {field: values for group in groups for field, values in group.read(saved).items()}
 
-    found = read(CLOCK, LOWEST, TRACES, SNAPSHOT_ROUNDS, STEP_SIZES)
+    found = read(CLOCK, LOWEST, TRACES, SNAPSHOT_ROUNDS, STEP_SIZES, DRAWS)
     counts, journeys = Counts(**read(EXCHANGE_COUNTS)), Journeys(**read(JOURNEYS))
     sweeps, lowest, controls = int(found["sweeps"]), found["lowest"], read(CONTROLS, CONTROL_SERIES)
     tallies = {kind: arrays for kind, groups in TALLIES.items() if (arrays := read(*groups))}
@@ -168,6 +170,7 @@ def to_sample(index: int, saved: Saved, run: RunSpec) -> Sample:
             rung: {name: rows[holders[rung]] for name, rows in read(CONFIGURATIONS).items()} for rung in shown
         },
         correlations=CorrelationSums(**correlations, block_rounds=block_rounds) if correlations else None,
+        draws=found["draws"][0] if "draws" in found else None,
         step_sizes=found.get("step_size"),
         rates=dict(read(RATES)),
         disorder=dict(read(DISORDER)),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mpt.kernels.arrays import Floats
 from mpt.models.base import Shapes
+from mpt.models.model import ModelSpec
 from mpt.runfile.read import open_run
 from mpt.runfile.records import Header, Sample
 
@@ -26,8 +27,12 @@ class Run:
 
     @property
     def ladder(self) -> Floats:
-        assert self.header.temperatures is not None
-        return self.header.temperatures
+        assert self.header.ladder is not None
+        return self.header.ladder
+
+    @property
+    def model(self) -> ModelSpec:
+        return self.header.input.model
 
     @property
     def sweeps_per_round(self) -> int:
@@ -39,8 +44,7 @@ class Run:
 
     @property
     def disorder_seed(self) -> int | None:
-        model = self.header.input.model
-        return model.disorder_seed if model.disordered else None
+        return self.model.disorder_seed if self.model.disordered else None
 
     def samples(self, histograms: bool) -> Iterator[Sample]:
         """Histograms are most of a file, and only reweighting needs them."""

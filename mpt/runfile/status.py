@@ -40,7 +40,7 @@ def read_status(path: Path) -> Status:
         return Status(
             complete=run.merged and not (pending or running),
             running=running,
-            stage="pilot" if run.header.temperatures is None else "measurement" if warm else "warm-up",
+            stage="pilot" if run.header.ladder is None else "measurement" if warm else "warm-up",
             sweeps_done=done,
             sweeps_total=done + left,
             samples_done=given.samples - len(pending),

@@ -79,6 +79,7 @@ def _json(value: Any) -> str:
 
 
 def write_header(file: h5py.File, header: Header) -> None:
+    coordinate = "energy" if header.input.model.path.coordinate == "energy" else "coordinate"
     put_texts(
         file,
         identity=header.identity,
@@ -86,14 +87,15 @@ def write_header(file: h5py.File, header: Header) -> None:
         input=_json(header.input.to_dict()),
         input_text=header.input.text.replace("\0", ""),
         system=_json(header.system),
-        columns=_json(_columns(header.system.observables)),
-        overlap_columns=_json(_columns(header.system.overlaps)),
+        columns=_json(_columns(header.system.observables, coordinate)),
+        overlap_columns=_json(_columns(header.system.overlaps, coordinate)),
         pilots=_json(header.pilots),
         versions=_json(header.versions),
         kernels=_json(header.kernels),
     )
-    if header.temperatures is not None:
-        _coordinates(file, "temperature", header.temperatures)
+    file.attrs["rung_axis"] = axis = header.input.model.path.name
+    if header.ladder is not None:
+        _coordinates(file, axis, header.ladder)
     if header.log_weights is not None:
         ArrayWriter(file).put(whole(WEIGHTS.named({"log_weight": header.log_weights})))
     if header.definition:
@@ -107,9 +109,9 @@ def _coordinates(group: h5py.Group, name: str, values: Array) -> None:
     dataset.make_scale(name)
 
 
-def _columns(observables: Shapes) -> list[str]:
+def _columns(observables: Shapes, coordinate: str) -> list[str]:
     names = [f"{name}{list(index) or ''}" for name, shape in observables.items() for index in np.ndindex(shape)]
-    return ["count", "centred_energy", "centred_energy_squared", *names]
+    return ["count", f"centred_{coordinate}", f"centred_{coordinate}_squared", *names]
 
 
 class ArrayWriter:
@@ -118,6 +120,7 @@ class ArrayWriter:
     def __init__(self, group: h5py.Group, samples: Array | None = None) -> None:
         self._group, self._stacked = group, () if samples is None else (len(samples),)
         self._datasets: dict[str, h5py.Dataset] = {}
+        self._rung_axis = group.file.attrs.get("rung_axis", "temperature")  # named after the ladder's parameter
         if samples is not None:
             _coordinates(group, "sample", samples)
 
@@ -144,7 +147,7 @@ class ArrayWriter:
             dataset = self._datasets[name] = create_array(self._group, name, shape, dtype, **options)
             names = ["sample"] * len(self._stacked) + axes_of(name, len(share.shape))
             for axis, dimension, length in zip(dataset.dims, names, shape, strict=True):
-                axis.attach_scale(self._scale(dimension, length))
+                axis.attach_scale(self._scale(self._rung_axis if dimension == "temperature" else dimension, length))
         return self._datasets[name]
 
     def _storage(self, shape: tuple[int, ...], itemsize: int) -> dict[str, Any]:

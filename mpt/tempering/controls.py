@@ -12,7 +12,7 @@ import numpy as np
 from mpt.kernels.arrays import Array, Floats
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders.path import Path, potential
-from mpt.models.base import Batch, Replicas, Start
+from mpt.models.base import Batch, Replicas, Start, System, column_names
 from mpt.models.model import BatchModel
 from mpt.parallel.team import Team
 from mpt.tempering.plan import Plan
@@ -39,24 +39,34 @@ _NEGLIGIBLE = 10.0  # in the logarithm of a weight
 
 def has_controls(model: BatchModel, run: RunSpec) -> bool:
     """A search has none. Nor has a run that asks for no warm-up, of a model whose only traps are defects."""
-    return run.target_energy is None and (run.warmup > 0 or model.other_starts != {Start.SCATTERED: 0})
+    starts = model.other_starts
+    return bool(starts) and run.target_energy is None and (run.warmup > 0 or starts != {Start.SCATTERED: 0})
 
 
-def placed(model: BatchModel, rungs: int) -> list[tuple[int, Start]]:
+def placed(model: BatchModel, rungs: int, hottest: int | None = None) -> list[tuple[int, Start]]:
     """Each control's rung and start. The first `rungs` of them begin in the usual way."""
     starts = model.other_starts
     each = [(rung, start) for start in (Start.USUAL, *starts) for rung in range(rungs)]
     first = next(iter(starts))
-    return each + [(rungs - 1, first)] * (_HOTTEST - len(starts) - 1 if starts[first] else 0)
+    return each + [(rungs - 1 if hottest is None else hottest, first)] * (
+        _HOTTEST - len(starts) - 1 if starts[first] else 0
+    )
 
 
-def may_matter(excess_energy: Floats, series: Floats, temperatures: Floats, entropy: Floats) -> Array:
+def energies(path: Path, system: System, values: Floats, series: Floats) -> Floats:
+    """(control, point): the whole energy in a series of measurements, for controls at these values of the parameter."""
+    if not path.recorded:
+        return series[..., 0]
+    own = system.sites * series[..., 1 + column_names(system.observables).index(path.recorded[0])]
+    return own + path.temperatures(values)[:, None] * potential(path.at(values[:, None]), ..., series[..., 0])
+
+
+def may_matter(excess_energy: Floats, energy: Floats, temperatures: Floats, entropy: Floats) -> Array:
     """Whether states this far above the usual ones can have any weight. A domain wall in the cold can't.
 
     On a large system the noise in that excess is many times the temperature, so the energy's deviation is taken off.
     """
-    least = excess_energy - series[..., 0].std(axis=1)
-    return potential(Path.through(temperatures), ..., least) < _NEGLIGIBLE + entropy
+    return (excess_energy - energy.std(axis=1)) / temperatures < _NEGLIGIBLE + entropy
 
 
 def differ(series: Floats, usual: Floats, deviations: float) -> Array:
@@ -69,8 +79,8 @@ def differ(series: Floats, usual: Floats, deviations: float) -> Array:
 class Controls(Part):
     def __init__(self, team: Team, plan: Plan, main: Replicas, main_batch: Batch) -> None:
         model, last = plan.model, max(plan.run.warmup_rounds, _LEAST_ROUNDS) * plan.run.sweeps_per_round
-        self._team, self._model, self._main, self._temperatures = team, model, main, plan.temperatures
-        rungs, starts = zip(*placed(model, len(main.betas)), strict=True)
+        self._team, self._model, self._main, self._plan = team, model, main, plan
+        rungs, starts = zip(*placed(model, len(plan.ladder), plan.path.hottest(plan.ladder)), strict=True)
         self._rungs, self._own = np.array(rungs), team.share(len(rungs))
         self._entropy = np.array([model.other_starts.get(start, np.inf) for start in starts])
         # Cooling needs time to grow the other phase, if there is one.
@@ -81,7 +91,7 @@ class Controls(Part):
         self._starts, self._clock = np.array(starts)[self._own], np.zeros(1, np.int64)
         seeds = [seed_for(plan.seed, Purpose.CONTROL, plan.system.sites, control) for control in self._own]
         factors = (1, *_FACTORS.values()) if _FACTORS.keys() & starts else (1,)
-        ladder, own = np.tile(plan.temperatures, len(factors)), slice(self._own.start, self._own.stop)
+        ladder, own = np.tile(plan.ladder, len(factors)), slice(self._own.start, self._own.stop)
         replicas = model.replicas(seeds, main.disorder, ladder, self._rungs[self._own])
         betas = np.concatenate([main.betas / factor for factor in factors])
         self._replicas = replace(replicas, betas=betas, starts=starts[own], mix=main.mix)
@@ -135,11 +145,12 @@ class Controls(Part):
 
     def event(self, sweeps: int) -> None:
         series = np.concatenate(self._team.gather(self._series))
-        usual = series[self._rungs]
+        plan, usual = self._plan, self._rungs
         with np.errstate(all="ignore"):
-            excess = (series - usual)[..., 0].mean(axis=1)
-            apart = differ(series, usual, 1).any(axis=1)
-            apart &= may_matter(excess, series, self._temperatures[self._rungs], self._entropy)
+            energy = energies(plan.path, plan.system, plan.ladder[self._rungs], series)
+            excess = (energy - energy[usual]).mean(axis=1)
+            apart = differ(series, series[usual], 1).any(axis=1)
+            apart &= may_matter(excess, energy, plan.temperatures[self._rungs], self._entropy)
         self._checked[...] = sweeps
         if sweeps == self._checks[-1] or not apart.any():
             self._ended[...], self._batch, self._sweep = True, None, None

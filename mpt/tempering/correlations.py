@@ -37,7 +37,7 @@ class Correlations(Part):
     """`measure` stands in for the batch's, and logs the configurations that are due. They are added up in bulk."""
 
     def __init__(self, team: Team, plan: Plan, budget: Budget, batch: Batch, rung_of: Ints, clock: Ints) -> None:
-        self._team, self._run, self._batch, self._rungs = team, plan.run, batch, len(plan.temperatures)
+        self._team, self._run, self._batch, self._rungs = team, plan.run, batch, len(plan.ladder)
         self._displacements, (longest, early) = plan.model.displacements, schedule(plan, budget)
         shape = len(team.share(self._rungs)), budget.blocks_of_correlations(self._rungs, self._displacements.orbits)
         self._sums, self._weights = np.zeros((*shape, self._displacements.orbits), np.int64), np.zeros(shape, np.int64)

@@ -22,7 +22,7 @@ class Groups:
             joint=self._joint,
             words=self._words,
             first=rungs.start,
-            copy_of=np.arange(plan.replicas) // len(plan.temperatures),
+            copy_of=np.arange(plan.replicas) // len(plan.ladder),
             places=np.zeros((len(rungs), self._copies), np.int64),
         )
 

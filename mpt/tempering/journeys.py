@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mpt.kernels.arrays import Floats, Ints, Words
-from mpt.ladders.path import Path
+from mpt.ladders.path import Places
 from mpt.tempering.saved import Group, Spread
 
 RISING, FALLING = 1, -1  # the last end of the ladder that a replica touched is the cold one, or the hot one
@@ -54,7 +54,7 @@ def forget(journeys: Journeys, counts: Counts) -> None:
 class Walk(NamedTuple):
     """What every method's step works on."""
 
-    path: Path
+    places: Places
     scheme: int  # one of `rule.SCHEMES`
     keys: Words  # of the exchange's random numbers, for each copy
     first: int  # this rank's first replica

@@ -71,7 +71,7 @@ def _note_lowest(values: Floats, first: int, sweep: int, resolution: float, lowe
     for replica in range(len(values)):
         energy = values[replica, 0]
         if not math.isfinite(energy):
-            raise RunError("the model gave an energy that is not a finite number; try 'mpt check'")
+            raise RunError("the model gave an energy or a coordinate that is not a finite number; try 'mpt check'")
         # Ranked by its leading 40 bits, so that rounding can't make a mirror image pass for a new state.
         scaled = energy * (2**13 + 1)
         ranked = scaled - (scaled - energy) if abs(energy) < 2.0**40 * resolution else energy

@@ -1,4 +1,4 @@
-"""The lowest energy measured, its configuration, and the target that it may reach."""
+"""The lowest energy, or other coordinate, measured, its configuration, and the target that it may reach."""
 
 import math
 
@@ -34,7 +34,8 @@ class Lowest(Part):
         self.reached_target |= self._team.largest(np.array([float(reached)]))[0] > 0
 
     def check_resolution(self) -> None:
-        if (step := math.ulp(self.entries[EXACT])) > self._plan.resolution:
+        is_energy = self._plan.path.coordinate == "energy"
+        if is_energy and (step := math.ulp(self.entries[EXACT])) > self._plan.resolution:
             energy, step = (each * self._plan.model.spec.energy_unit for each in (self.entries[EXACT], step))
             raise InputError(
                 f"the model's energy is about {energy:.3g}, where double precision moves in steps of "

@@ -7,6 +7,7 @@ from mpt.models.base import COPIES_COMPARED, Arrays, Comparison, width
 from mpt.parallel.team import Team
 from mpt.tempering.adding import Adder
 from mpt.tempering.budget import Budget
+from mpt.tempering.draws import Draws
 from mpt.tempering.groups import Groups
 from mpt.tempering.plan import Plan
 from mpt.tempering.saved import Held, Part
@@ -15,12 +16,13 @@ from mpt.tempering.tally import ROUND, RUNG, TALLIES, VALUES
 
 class Measurements(Part):
     def __init__(self, team: Team, plan: Plan, budget: Budget, disorder: Arrays) -> None:
-        self._team, self._rungs, self._copies = team, len(plan.temperatures), plan.run.copies
+        self._team, self._rungs, self._copies = team, len(plan.ladder), plan.run.copies
         self._own, system, kinds = team.share(self._rungs), plan.system, plan.system.tallies(self._copies)
         self._holders = team.holder(np.arange(self._rungs), self._rungs)
         self._comparer = plan.model.comparer(disorder) if "overlap" in kinds else None
         self._connected = len(kinds.get("connected", ()))
         self.compared_words = words = self._comparer.words if self._comparer else 0
+        budget = budget._replace(bins=2) if plan.model.keeps_draws else budget  # nothing is reweighted
         self.tallies = {
             kind: Adder(self._own, width(shapes), budget, plan.resolution, system.overlap_bins * (kind == "overlap"))
             for kind, shapes in kinds.items()
@@ -35,6 +37,8 @@ class Measurements(Part):
             for kind, adder in self.tallies.items()
             for group in TALLIES[kind]
         ]
+        self._draws = Draws(team, plan) if plan.model.keeps_draws else None
+        self.holds += [self._draws.held] if self._draws else []
 
     def add(self, records: Floats, rounds: int) -> None:
         if self._team.size > 1:
@@ -42,6 +46,8 @@ class Measurements(Part):
                 records = self._team.deal_rows(records, self._holders.take(records[:, RUNG].astype(int)))
                 records = records.take(np.argsort(records[:, ROUND], kind="stable"), axis=0)
         self.tallies["measured"].add(records, rounds)
+        if self._draws:
+            self._draws.add(records, rounds)
         if self._comparer:
             self._compare(self._comparer, records, rounds)
 

@@ -15,7 +15,7 @@ from mpt.kernels.arrays import Floats, Ints, Words
 from mpt.kernels.cache import inline
 from mpt.kernels.random import keyed
 from mpt.kernels.step import Handle, call
-from mpt.ladders.path import Path
+from mpt.ladders.path import Places
 from mpt.parallel.post import LETTERS, SLOTS, SOURCES, WAITED_NANOSECONDS, Post, nanoseconds
 from mpt.tempering.arrival import arrive
 from mpt.tempering.journeys import Counts, Walk
@@ -82,7 +82,7 @@ class _Round(NamedTuple):
     scheme: int
     pairs: int
     keys: Words
-    path: Path
+    places: Places
     coordinates: Floats
     rungs: Ints
 
@@ -111,13 +111,13 @@ def _announce_successors(this: _Round, neighbours: Neighbours, post: Post, count
         own, other, key = this.coordinates[replica], post.inbox[replica, _PARTNER], keyed(this.keys[copy], this.now)
         swapped = False
         if side == ABOVE:
-            swapped = swaps(this.path, rung, own, other, key)
+            swapped = swaps(this.places, rung, own, other, key)
             counts.attempts[rung] += 1
             counts.accepts[rung] += swapped
             if rung > 0:
                 _send(post, below, ABOVE, above if swapped else post.first + replica)
         elif side == BELOW:
-            swapped = swaps(this.path, rung - 1, other, own, key)
+            swapped = swaps(this.places, rung - 1, other, own, key)
             if rung < this.pairs:
                 _send(post, above, BELOW, below if swapped else post.first + replica)
         neighbours.swapped[replica] = swapped
@@ -171,7 +171,7 @@ def _swap_pairs(this: _Round, walk: Walk, neighbours: Neighbours) -> None:
             if is_tried(this.scheme, chosen, pair, this.pairs):
                 lower, upper = _U(order[pair]), _U(order[pair + 1])
                 walk.counts.attempts[pair] += 1
-                if swaps(this.path, pair, this.coordinates[lower], this.coordinates[upper], key):
+                if swaps(this.places, pair, this.coordinates[lower], this.coordinates[upper], key):
                     walk.counts.accepts[pair] += 1
                     order[pair], order[pair + 1] = upper, lower
                     arrive(walk, lower, pair + 1, this.now)
@@ -186,7 +186,7 @@ def _swap_pairs(this: _Round, walk: Walk, neighbours: Neighbours) -> None:
 def exchange(now: int, walk: Walk, neighbours: Neighbours, post: Post, deliver: Handle) -> None:
     """The exchange step of round `now`."""
     pairs = len(walk.counts.attempts)
-    this = _Round(now, walk.scheme, pairs, walk.keys, walk.path, walk.values[:, 0], walk.journeys.rung)
+    this = _Round(now, walk.scheme, pairs, walk.keys, walk.places, walk.values[:, 0], walk.journeys.rung)
     if post.ranks == 1:
         _swap_pairs(this, walk, neighbours)
     else:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mpt.kernels.arrays import Floats
+from mpt.ladders.path import Path
 from mpt.models.base import System
 from mpt.models.model import BatchModel
 from mpt.tempering.saved import ANY, Group, Spread
@@ -26,16 +27,25 @@ class Plan:
     model: BatchModel
     system: System  # what to measure: the model's, or as much of that as an older run began with
     run: RunSpec
-    temperatures: Floats
+    ladder: Floats  # the values of the path's parameter
     log_weights: Floats | None
     seed: int
     phase: int = 0
 
     @property
+    def path(self) -> Path:
+        return self.model.spec.path
+
+    @property
+    def temperatures(self) -> Floats:
+        return self.path.temperatures(self.ladder)
+
+    @property
     def replicas(self) -> int:
-        return self.run.replicas(len(self.temperatures))
+        return self.run.replicas(len(self.ladder))
 
     @property
     def resolution(self) -> float:
-        """The smallest change in energy that matters, as a power of two."""
-        return math.ldexp(1.0, math.frexp(max(self.temperatures[0], self.model.weakest_coupling))[1] - 11)
+        """The smallest change in the coordinate that matters, as a power of two."""
+        least = 1 / self.path.unit_tilt(self.ladder[0])
+        return math.ldexp(1.0, math.frexp(max(least, self.model.weakest_coupling))[1] - 11)

@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from mpt.kernels.cache import inline
+from mpt.kernels.cache import callable_when_compiled, inline
 from mpt.kernels.random import keyed, to_uniform
-from mpt.ladders.path import Path, step_cost, swap_cost
+from mpt.ladders.path import Places, from_centre, potential, step_cost, swap_cost
 
 SCHEMES = ("lifted", "reversible", "random-pair")
 LIFTED, REVERSIBLE, RANDOM_PAIR = range(3)
-_step_cost, _swap_cost = inline(step_cost), inline(swap_cost)
+callable_when_compiled(from_centre, potential, step_cost, swap_cost)
 
 
 @inline
@@ -33,12 +33,12 @@ def accepts(log_ratio: float, round_key: Any, index: int) -> bool:
 
 
 @inline
-def swaps(path: Path, pair: int, lower: float, upper: float, round_key: Any) -> bool:
+def swaps(places: Places, pair: int, lower: float, upper: float, round_key: Any) -> bool:
     """Whether rungs `pair` and `pair + 1` trade replicas with these coordinates."""
-    return accepts(-_swap_cost(path, pair, lower, upper), round_key, pair)
+    return accepts(-swap_cost(places, pair, lower, upper), round_key, pair)
 
 
 @inline
-def steps(path: Path, log_weights: Any, rung: int, target: int, coordinate: float, key: Any) -> bool:
+def steps(places: Places, log_weights: Any, rung: int, target: int, coordinate: float, key: Any) -> bool:
     """Whether a lone walker goes to another rung."""
-    return accepts(log_weights[target] - log_weights[rung] - _step_cost(path, rung, target, coordinate), key, 0)
+    return accepts(log_weights[target] - log_weights[rung] - step_cost(places, rung, target, coordinate), key, 0)

@@ -11,7 +11,6 @@ import numpy as np
 from mpt.errors import InputError, RunError
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.kernels.step import Step
-from mpt.ladders.path import Path
 from mpt.models.base import SWEEP, Arrays, Mix
 from mpt.parallel.team import Team
 from mpt.tempering import loop
@@ -40,14 +39,14 @@ class Simulation:
 
     def __init__(self, plan: Plan, team: Team, sample: int, disorder: Arrays, budget: Budget) -> None:
         self.plan, self.team = plan, team
-        run, rungs, own = plan.run, len(plan.temperatures), team.share(plan.replicas)
+        run, rungs, own = plan.run, len(plan.ladder), team.share(plan.replicas)
         key, method = (plan.phase, plan.system.sites, sample), method_of(run)
         self._clock, self._epoch_sweeps = np.array([0, 1, 0]), 1
         journeys, self.counts = Journeys.starting_at(np.array(own) % rungs, rungs), Counts.zeros(rungs)
         self.measurements = Measurements(team, plan, budget, disorder)
         seeds = [seed_for(plan.seed, Purpose.REPLICA, *key, *divmod(index, rungs)) for index in own]
         words = self.measurements.compared_words
-        replicas = plan.model.replicas(seeds, disorder, plan.temperatures, journeys.rung, words, method.local_move)
+        replicas = plan.model.replicas(seeds, disorder, plan.ladder, journeys.rung, words, method.local_move)
         if method.local_move == SWEEP:
             replicas = replace(replicas, mix=Mix(run.clusters, run.overrelaxation, run.sweeps_per_round, can_tune(run)))
         with plan.model.blame():
@@ -57,8 +56,8 @@ class Simulation:
             )
         seeds = [seed_for(plan.seed, Purpose.EXCHANGE, *key, copy) for copy in range(run.copies)]
         keys = np.concatenate([seed.generate_state(1, np.uint64) for seed in seeds]).view(np.uint64)
-        scheme, path = SCHEMES.index(run.exchange), Path.through(plan.temperatures)
-        self._walk = Walk(path, scheme, keys, own.start, replicas.values, journeys, self.counts)
+        scheme, places = SCHEMES.index(run.exchange), plan.path.at(plan.ladder)
+        self._walk = Walk(places, scheme, keys, own.start, replicas.values, journeys, self.counts)
         self.method = method(Engine(team, plan, batch, self._walk, self._clock))
         self._lowest, tuning = Lowest(team, plan, batch), Tuning(team, plan, replicas)
 
@@ -95,6 +94,11 @@ class Simulation:
     @property
     def finished(self) -> bool:
         return self.sweeps >= self.plan.run.total_sweeps or bool(self._lowest.reached_target)
+
+    @property
+    def waited(self) -> float:
+        """Seconds, for other ranks' letters."""
+        return self.method.waited
 
     def add(self, part: Part) -> None:
         self._parts.append(part)

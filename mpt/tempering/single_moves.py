@@ -35,7 +35,7 @@ def sweep_by_moves(
             pair = chosen_pair(RANDOM_PAIR, key, 0, len(holder) - 1)
             cold, hot = holder[pair], holder[pair + 1]
             walk.counts.attempts[pair] += 1
-            if swaps(walk.path, pair, walk.values[cold, 0], walk.values[hot, 0], key):
+            if swaps(walk.places, pair, walk.values[cold, 0], walk.values[hot, 0], key):
                 walk.counts.accepts[pair] += 1
                 holder[pair], holder[pair + 1] = hot, cold
                 arrive(walk, cold, pair + 1, now)

@@ -17,7 +17,7 @@ class Snapshots(Part):
 
     def __init__(self, team: Team, plan: Plan, batch: Batch, rung_of: Ints) -> None:
         self._team, self._run, self._batch, self._rung_of = team, plan.run, batch, rung_of
-        self._rungs, self._slots = len(plan.temperatures), 2 * plan.run.snapshots
+        self._rungs, self._slots = len(plan.ladder), 2 * plan.run.snapshots
         self._rounds = np.full((len(team.share(self._rungs)), self._slots), -1)
         self._kept = {
             name: np.zeros(self._rounds.shape + a.shape, a.dtype) for name, a in batch.configuration(0).items()

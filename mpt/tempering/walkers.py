@@ -20,7 +20,7 @@ def change_rungs(now: int, walk: Walk, log_weights: Floats, directions: Ints) ->
             directions[walker] = 2 * np.int64(keyed(key, 0) >> np.uint64(63)) - 1
         target, moved = rung + directions[walker], False
         if 0 <= target < len(log_weights):
-            moved = steps(walk.path, log_weights, rung, target, walk.values[walker, 0], key)
+            moved = steps(walk.places, log_weights, rung, target, walk.values[walker, 0], key)
             counts.attempts[min(rung, target)] += 1
             counts.accepts[min(rung, target)] += moved
         if moved:

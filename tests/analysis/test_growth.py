@@ -62,11 +62,11 @@ def cost(stretch):
 
     asked = patch("mpt.analysis.density.potential", counted(potential))
     with arithmetic(), patch.object(np, "exp", counted(np.exp)), asked, traced() as peak:
-        reweighter, grid = Reweighter([stretch]), subdivided(stretch.temperatures, 4)
+        reweighter, grid = Reweighter([stretch]), subdivided(stretch.ladder, 4)
         assert reweighter.supports(grid).all()
         reweighter.moments(np.random.default_rng(1).permutation(grid))
         reweighter.density_of_states()
-        transfer_eigenvalues(np.full(len(stretch.temperatures) - 1, 0.5))
+        transfer_eigenvalues(np.full(len(stretch.ladder) - 1, 0.5))
         return np.array([entries, peak()])
 
 
@@ -81,9 +81,9 @@ def test_a_long_ladder_solves_the_equations_and_finds_the_exact_energy(shape):
     stretch = gaussian(300, deviation := SHAPES[shape](300))
     with arithmetic():
         reweighter = Reweighter([stretch])
-        moments = reweighter.moments(stretch.temperatures)
+        moments = reweighter.moments(stretch.ladder)
     assert not reweighter.gaps.any()
-    betas = 1 / stretch.temperatures
+    betas = 1 / stretch.ladder
     for log_z, density in zip(moments.log_z, reweighter.densities(), strict=True):
         weights = density.log_states - np.outer(betas, density.energy)
         assert np.ptp(np.logaddexp.reduce(weights, axis=1) - density.log_z) < 1e-6
@@ -94,9 +94,9 @@ def test_a_long_ladder_solves_the_equations_and_finds_the_exact_energy(shape):
 def test_densities_that_are_built_again_give_the_same_bits():
     stretch = gaussian(100, 100)
     with arithmetic():
-        kept = Reweighter([stretch]).moments(stretch.temperatures)
+        kept = Reweighter([stretch]).moments(stretch.ladder)
         with patch("mpt.analysis.reweighting._KEPT_BYTES", 0):
-            rebuilt = Reweighter([stretch]).moments(stretch.temperatures)
+            rebuilt = Reweighter([stretch]).moments(stretch.ladder)
     assert len(np.unique(kept.variance[:, 0])) == BLOCKS + 1
     np.testing.assert_array_equal(kept.variance, rebuilt.variance)
 

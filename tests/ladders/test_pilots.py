@@ -51,7 +51,7 @@ def test_a_pilot_warns_only_of_shifts_that_matter_beside_the_rungs_distance():
             step := plan_ladder(spec, LadderSystem(9, None, None, 9), history, weights=False), PilotRequest
         ):
             # C = T**power, with a change from run to run that moves the middle rung by 3%.
-            power, t, zeros = 0.24 / np.log(t_max) ** 2 * len(history), step.temperatures, [0] * 32
+            power, t, zeros = 0.24 / np.log(t_max) ** 2 * len(history), step.values, [0] * 32
             energy, variance = t ** (power + 1) / (power + 1), t ** (power + 2)
             history.append(PilotResult(t, step.sweeps, 9, energy, zeros, variance, zeros, zeros, 0))
         return step.warnings

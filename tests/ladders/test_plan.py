@@ -161,7 +161,7 @@ def fake_pilots(spec, size, pilot_size=None, weights=False, noise=3.0):
     history, sweeps = [], 0
     while not isinstance(step := plan_ladder(spec, system, history, weights=weights), Ladder):
         length = size if step.full_size else pilot_size or size
-        thermo, t = exact.square((length, length), 1), step.temperatures
+        thermo, t = exact.square((length, length), 1), step.values
         variance = thermo.heat_capacity(t) * t**2
         error = noise * np.sqrt(variance / step.sweeps)
         energy = thermo.energy(t) + error * rng.normal(size=len(t))

@@ -153,7 +153,7 @@ def campaign(samples, sweeps):
 def test_a_finished_campaign_opens_whole():
     with open_run(FINISHED) as file:
         samples = list(file.samples())
-        assert (file.complete, file.header.input.seed, file.header.temperatures.tolist()) == (True, 1, [1.0, 1.6, 2.5])
+        assert (file.complete, file.header.input.seed, file.header.ladder.tolist()) == (True, 1, [1.0, 1.6, 2.5])
     assert [sample.lowest_energy for sample in samples] == [-24.0, -22.0]
     for sample in samples:
         assert sample.measurements.histogram.total()[..., 0].sum() == 6 * 40

@@ -1,3 +1,3 @@
 """Tests of a model for the usual mistakes."""
 
-from mpt.driver.check.checks import check_model
+from mpt.driver.check.checks import check_model, check_windows

@@ -1,4 +1,4 @@
-"""The four checks."""
+"""The checks."""
 
 import math
 import time
@@ -133,8 +133,25 @@ def _boltzmann_at(model: BatchModel, seed: int, hot: float, seconds: float) -> J
     cold = 1 / (1 / hot + gap)
     bench = Bench(model, seed, list(range(2 * _REPLICAS)), [cold] * _REPLICAS + [hot] * _REPLICAS)
     bench.warm_up(_SWEEPS // 4, seconds / 8)
-    where = f"T = {cold:.4g} and {hot:.4g}"
-    outcome: Judgement = "undecided", f"the energy did not settle at {where}"
+    return _judge_slope(bench, gap, f"T = {cold:.4g} and {hot:.4g}", deadline)
+
+
+def check_windows(model: BatchModel, ends: tuple[float, float], seed: int, seconds: float) -> Finding:
+    """As the Boltzmann check, for two umbrella windows about one standard deviation apart."""
+    path, deadline = model.spec.path, time.process_time() + seconds
+    tilt = path.at(np.array(ends[0] + (ends[1] - ends[0]) / 4)).tilts
+    centres = path.values_at(tilt + np.array([gap := float(path.unit_tilt(ends[0])), 0]))
+    with model.blame():
+        bench = Bench(model, seed, list(range(2 * _REPLICAS)), np.repeat(centres, _REPLICAS).tolist())
+        bench.warm_up(_SWEEPS // 4, seconds / 8)
+        verdict, detail = _judge_slope(bench, gap, f"the centres {centres[0]:.4g} and {centres[1]:.4g}", deadline)
+    hint = "; the acceptance needs the change in window.bias, times beta" * (verdict == "FAILED")
+    return Finding("windows", verdict, detail + hint)
+
+
+def _judge_slope(bench: Bench, gap: float, where: str, deadline: float) -> Judgement:
+    """The first half of the bench's replicas have a tilt that is larger by `gap`."""
+    outcome: Judgement = "undecided", f"the {bench.model.spec.path.coordinate} did not settle at {where}"
     # Ever longer series, each of which warms up the next.
     for stride in (4**stage for stage in range(16)):
         start = time.process_time()

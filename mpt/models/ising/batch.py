@@ -30,9 +30,9 @@ class IsingBatch(Batch):
         replicas: Replicas,
         observer: Observer,
         shape: tuple[int, ...],
-        start: Callable[[np.random.BitGenerator, Start], Array],
+        start: Callable[[np.random.BitGenerator, Start, float], Array],
     ) -> None:
-        """`start` gives a replica's first bits, by site."""
+        """`start` gives a replica's first bits, by site, for its rung's field."""
         self._kernel, self._shape, self.rows = kernel, shape, kernel.rows
         self._present = kernel.to_bits(observer.present).view(np.int8) if len(observer.present) else 1
         self._row, self._kept = np.zeros((2, kernel.words), np.uint64)
@@ -45,7 +45,8 @@ class IsingBatch(Batch):
         self.seed_streams(replicas.seeds)
         for replica, seed in enumerate(replicas.seeds):
             source = np.random.PCG64(part_of(seed, ReplicaPart.START))
-            self._set(replica, start(source, replicas.starts[replica] if replicas.starts else Start.USUAL))
+            kind = replicas.starts[replica] if replicas.starts else Start.USUAL
+            self._set(replica, start(source, kind, replicas.fields[replicas.rungs[replica]]))
 
     def configuration(self, replica: int) -> Arrays:
         self._read(replica)

@@ -35,13 +35,19 @@ def thresholds_for(probabilities: list[list[float]]) -> Words:
 
 
 @inline
+def by_lane(table: Words, index: int, rungs: Ints, first: int, group: int) -> Vector:
+    """`table[rung, index]` for the `group` replicas from `first` on, which take turns in the lanes."""
+    members, words = load(_LANE_NUMBERS, 0, LANES) & (group - 1), splat(table[_U(rungs[first]), index], LANES)
+    for member in range(1, min(group, len(rungs) - first)):
+        words = select(members != member, words, table[_U(rungs[first + member]), index])
+    return words
+
+
+@inline
 def set_odds(odds: Words, classes: Classes, thresholds: Words, rungs: Ints, first: int, group: int) -> None:
-    """From `thresholds[rung, class]`, for the `group` replicas from `first` on, which take turns in the lanes."""
-    members = load(_LANE_NUMBERS, 0, LANES) & (group - 1)
+    """From `thresholds[rung, class]`, for the replicas of `by_lane`."""
     for index in range(len(classes)):
-        at, threshold = index * ODDS_WORDS, splat(thresholds[_U(rungs[first]), index], LANES)
-        for member in range(1, min(group, len(rungs) - first)):
-            threshold = select(members != member, threshold, thresholds[_U(rungs[first + member]), index])
+        at, threshold = index * ODDS_WORDS, by_lane(thresholds, index, rungs, first, group)
         digits = threshold >> (64 - _PLANES)
         changes = digits ^ (digits << 1)
         for plane in range(_PLANES):

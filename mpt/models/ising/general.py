@@ -14,7 +14,7 @@ from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.step import Step, call
 from mpt.models.base import SWEEP, Replicas
 from mpt.models.ising import lanes
-from mpt.models.ising.kernel import Kernel
+from mpt.models.ising.kernel import Kernel, Rungs
 from mpt.models.ising.lone import Lone
 from mpt.models.ising.running import is_dense
 from mpt.models.ising.single_site import single_site_move
@@ -47,8 +47,8 @@ class GeneralKernel(Kernel):
         if replicas.local != SWEEP:
             assert self._lanes
             return single_site_move(self._lanes.spins, replicas)
-        parts = zip((self._lanes, self._lone), np.split(replicas.rungs, [self._in_lanes]), strict=True)
-        return _in_turn([part.metropolis(replicas.betas, rungs) for part, rungs in parts if part])
+        parts = (self._lanes, slice(self._in_lanes)), (self._lone, slice(self._in_lanes, None))
+        return _in_turn([part.metropolis(Rungs.of(replicas, own)) for part, own in parts if part])
 
     def copier(self, rows: Words, first: int, stride: int, outward: bool) -> Step:
         bits = self._lanes.spins.bits if self._lanes else np.zeros((0, 0), np.uint16)

@@ -26,6 +26,7 @@ class _Graph(NamedTuple):
     row: Words  # the spins of one replica at a time
     couplings: Couplings
     betas: Floats
+    fields: Floats  # (rung,)
     rungs: Ints
     streams: Words  # (replica, 4)
     members: Array  # of the present cluster
@@ -75,7 +76,7 @@ class GraphFlood(Flood):
         """Clusters grow from the sites `firsts`."""
         bits, streams = len(self._couplings.fields), np.zeros((len(replicas.seeds), 4), _U)
         lists = np.zeros(bits + 1, np.uint32), np.zeros(bits + 1, np.int64)
-        graph = _Graph(self._row, self._couplings, replicas.betas, replicas.rungs, streams, *lists)
+        graph = _Graph(self._row, self._couplings, replicas.betas, replicas.fields, replicas.rungs, streams, *lists)
         ends = {"read": self._copier(self._row, 0, 0, True), "write": self._copier(self._row, 0, 0, False)}
         step = Step(function, graph=graph, rates=rates.per_round, firsts=firsts.astype(np.uint32), **ends, **data)
         return Move(step, lambda replica: [streams[replica]], rates)
@@ -144,9 +145,9 @@ def _grow(graph: _Graph, replica: int, first: int, level: float, earlier: int) -
 @inline
 def _offer_flip(graph: _Graph, replica: int, size: int, level: float, every_site: bool) -> bool:
     """To the cluster just listed. Its cost is in the fields, and in the bonds under `level` that leave it."""
-    couplings, energy = graph.couplings, 0.0
+    couplings, field, energy = graph.couplings, graph.fields[graph.rungs[replica]], 0.0
     for site in graph.members[:size]:
-        energy += couplings.fields[site] * (1 - 2 * is_down(graph.row, site))
+        energy += (couplings.fields[site] + field) * (1 - 2 * is_down(graph.row, site))
         for entry in range(couplings.starts[site], couplings.starts[site + (level > 0)]):
             other, strength = couplings.neighbours[entry], _strength(graph, site, entry)
             if abs(strength) < level and graph.marks[other] != graph.marks[-1]:

@@ -1,11 +1,12 @@
 """What the Metropolis kernels have in common. In all, a set bit is a spin of -1."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Words
-from mpt.kernels.step import Step
+from mpt.kernels.arrays import Array, Floats, Ints, Words
+from mpt.kernels.step import Known, Step
 from mpt.models.base import Replicas
 from mpt.models.ising.clusters import Flood
 
@@ -13,6 +14,17 @@ from mpt.models.ising.clusters import Flood
 # acceptance keeps detailed balance and breaks the cycles, for any couplings and fields.
 SCALE_BITS = 3
 ACCEPTANCE_SCALE = 1 - 2.0**-SCALE_BITS
+
+
+class Rungs(NamedTuple):
+    of_replica: Ints
+    betas: Floats
+    fields: Floats
+    has_fields: Known
+
+    @classmethod
+    def of(cls, replicas: Replicas, part: slice = slice(None)) -> "Rungs":
+        return cls(replicas.rungs[part], replicas.betas, replicas.fields, Known(replicas.fields.any()))
 
 
 class Kernel(ABC):

@@ -60,6 +60,7 @@ class KernelChoice:
             kernel = uniform = self._uniform(hamiltonian, count, self._spec.magnitude or 0.0, self._spec.uniform_field)
             if len(self._packing.lattice.cell.bonds) <= _MOST_TILED_KINDS and self._packing.lattice.basis <= 64:
                 uniform.flood = TileFlood(uniform)
+                uniform.flood.has_field = self._spec.has_field
                 return uniform
         else:
             kernel = self._weighted(hamiltonian, count) if name == WEIGHTED else self._general(hamiltonian, replicas)
@@ -67,7 +68,7 @@ class KernelChoice:
         def couplings() -> Couplings:
             return self._couplings(self._network.lists if name == GENERAL else self._packed_lists, hamiltonian)
 
-        kernel.flood = GraphFlood(kernel, couplings, bool(np.any(hamiltonian.fields)))
+        kernel.flood = GraphFlood(kernel, couplings, self._spec.has_field or bool(np.any(hamiltonian.fields)))
         return kernel
 
     def for_overlaps(self, ferromagnet: Hamiltonian, count: int) -> Kernel:
@@ -137,6 +138,6 @@ def _fastest(spec: IsingTable) -> str:
         return GENERAL
     regular = spec.whole and len({kind.strength != 0 for kind in spec.kinds}) == len({*map(len, lattice.links)}) == 1
     alike = spec.magnitude is not None and not spec.random_fields
-    if alike and class_count(lattice.degree, spec.uniform_field, regular) <= MAX_CLASSES:
+    if alike and class_count(lattice.degree, spec.has_field, regular) <= MAX_CLASSES:
         return UNIFORM
     return WEIGHTED if lattice.sites >= _FEWEST_WEIGHTED_SITES else GENERAL

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
+from mpt.kernels.arrays import Array, Floats, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.random import load_state, sfc, store_state
 from mpt.kernels.step import Step
@@ -22,11 +22,12 @@ from mpt.kernels.vector import (
     store,
     to_bits,
 )
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, Rungs
 from mpt.models.ising.rough import (
     accepts_exactly,
     add_exactly,
     allowance,
+    in_field,
     judge,
     lowest_place,
     single,
@@ -36,7 +37,7 @@ from mpt.models.ising.rough import (
 from mpt.models.spins.network import Couplings
 
 GROUP = 16  # replicas in a vector
-_U = np.uint64
+_U, _TWO_GROUPS = np.uint64, 2 * GROUP
 
 
 class LaneSpins(NamedTuple):
@@ -64,12 +65,12 @@ class Lanes:
         results = {"energies": energies, "halves": rows.view(np.uint32)}
         self.measure = Step(_measure, spins=self.spins, earlier=earlier, unit=unit, **results)
 
-    def metropolis(self, betas: Floats, rungs: Ints) -> Step:
+    def metropolis(self, rungs: Rungs) -> Step:
         couplings = self.spins.couplings
         rough = _Sums(single(couplings.fields + couplings.sum(couplings.weights)), single(-2 * couplings.weights))
         # A weight counts once in `all_up`, and twice in its change.
         errors = sum_error(np.diff(couplings.starts), abs(couplings.fields) + 3 * couplings.sum(abs(couplings.weights)))
-        return Step(_sweep, spins=self.spins, rough=rough, errors=errors, betas=betas, rungs=rungs)
+        return Step(_sweep, spins=self.spins, rough=rough, errors=errors, rungs=rungs)
 
     def stream_states(self, replica: int) -> list[Words]:
         return [self.spins.streams[replica // GROUP, :, replica % GROUP], self.spins.spare[replica]]
@@ -85,9 +86,9 @@ def _add_down(sums: _Sums, bits: Array, couplings: Couplings, site: int, last: i
 
 
 @inline
-def energy_change(bits: Array, couplings: Couplings, site: Any, member: Any) -> float:
-    """What a flip costs in one lane, exactly."""
-    total = couplings.fields[site], 0.0
+def energy_change(bits: Array, couplings: Couplings, site: Any, member: Any, field: float) -> float:
+    """What a flip costs in one lane, with this field on top, exactly."""
+    total = add_exactly((couplings.fields[site], 0.0), field)
     for entry in range(couplings.starts[site], couplings.starts[site + _U(1)]):
         total = add_exactly(total, couplings.weights[entry] * spin(bits, couplings.neighbours[entry], member))
     return 2 * spin(bits, site, member) * (total[0] + total[1])
@@ -99,13 +100,14 @@ def spin(bits: Array, site: Any, member: Any) -> int:
 
 
 @inline
-def _sweep(count: int, spins: LaneSpins, rough: _Sums, errors: Array, betas: Floats, rungs: Ints) -> None:
-    couplings, slots = spins.couplings, scratch(np.float32, GROUP)
+def _sweep(count: int, spins: LaneSpins, rough: _Sums, errors: Array, rungs: Rungs) -> None:
+    couplings, slots, replicas = spins.couplings, scratch(np.float32, _TWO_GROUPS), len(rungs.of_replica)
     for group in range(len(spins.bits)):
         bits, first = spins.bits[group], group * GROUP
-        used = (1 << min(GROUP, len(rungs) - first)) - 1
+        used = (1 << min(GROUP, replicas - first)) - 1
         for member in range(GROUP):
-            slots[member] = 2 * betas[rungs[min(first + member, len(rungs) - 1)]]
+            rung = rungs.of_replica[min(first + member, replicas - 1)]
+            slots[member], slots[GROUP + member] = 2 * rungs.betas[rung], 2 * rungs.betas[rung] * rungs.fields[rung]
         factors, state = load(slots, 0, GROUP), load_state(spins.streams[group], 0, GROUP)
         random = state[0]
         for _ in range(count):
@@ -116,12 +118,15 @@ def _sweep(count: int, spins: LaneSpins, rough: _Sums, errors: Array, betas: Flo
                 random >>= 16
                 fields = _add_down(rough, bits, couplings, site, couplings.starts[site + _U(1)])
                 allowed, doubt = allowance(levels, ACCEPTANCE_SCALE)
+                if rungs.has_fields:
+                    allowed, doubt = in_field(allowed, doubt, from_bits(bits[site]), load(slots, GROUP, GROUP))
                 room = multiply_add(fields, select(from_bits(bits[site]), factors, 0 - factors), allowed)
                 found = judge(room, multiply_add(factors, errors[site], doubt))
                 flips, doubts = found[0], found[1] & used
                 while rarely(doubts != 0):
                     member = lowest_place(doubts)
-                    cost = betas[rungs[first + member]] * energy_change(bits, couplings, site, member)
+                    rung = rungs.of_replica[first + member]
+                    cost = rungs.betas[rung] * energy_change(bits, couplings, site, member, rungs.fields[rung])
                     accepted = accepts_exactly(
                         lane(levels, member), cost, ACCEPTANCE_SCALE, spins.spare, first + member
                     )

@@ -13,11 +13,12 @@ from mpt.kernels.cache import inline
 from mpt.kernels.random import sfc
 from mpt.kernels.step import Step
 from mpt.kernels.vector import astype, from_bits, lane_sum, load, multiply_add, rarely, select, splat
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, Rungs
 from mpt.models.ising.rough import (
     accepts_exactly,
     add_exactly,
     allowance,
+    in_field,
     judge,
     lowest_place,
     single,
@@ -81,10 +82,12 @@ class Lone:
         sums = {"running": exact, "scale": -2 * scale, "doubled": padded(doubled), "unit": unit / 2}
         self.measure = Step(_measure, rows=rows, energies=energies, **sums)
 
-    def metropolis(self, betas: Floats, rungs: Ints) -> Step:
-        self._sites.errors[self._sites.errors > min(1e30 / betas.max(), 1e38)] = np.inf  # their costs could overflow
+    def metropolis(self, rungs: Rungs) -> Step:
+        self._sites.errors[self._sites.errors > min(1e30 / rungs.betas.max(), 1e38)] = (
+            np.inf
+        )  # their costs could overflow
         model = {"running": self._running, "sites": self._sites, "couplings": self._couplings}
-        return Step(_sweep, held=self._held, betas=betas, rungs=rungs, **model)
+        return Step(_sweep, held=self._held, rungs=rungs, **model)
 
     def stream_states(self, replica: int) -> list[Words]:
         return [self._held.streams[replica], self._held.spare[replica]]
@@ -105,10 +108,8 @@ def _rounded(couplings: Couplings) -> tuple[Floats, Array]:
 
 
 @inline
-def _sweep(
-    count: int, held: _Held, running: Running, sites: _Sites, couplings: Couplings, betas: Floats, rungs: Ints
-) -> None:
-    for replica in range(len(rungs)):
+def _sweep(count: int, held: _Held, running: Running, sites: _Sites, couplings: Couplings, rungs: Rungs) -> None:
+    for replica in range(len(rungs.of_replica)):
         row, stream = held.rows[replica], held.streams[replica]
         catch_up(running, replica, row)  # with what other moves have done
         for _ in range(count):
@@ -116,11 +117,12 @@ def _sweep(
             for word in range(_U(-(-len(couplings.fields) // 4))):
                 held.random[word], state = sfc(state)
             stream[0], stream[1], stream[2], stream[3] = state
-            _sweep_once(replica, betas[_U(rungs[replica])], held, running, sites, couplings)
+            _sweep_once(replica, rungs, held, running, sites, couplings)
 
 
 @inline
-def _sweep_once(replica: int, beta: float, held: _Held, running: Running, sites: _Sites, couplings: Couplings) -> None:
+def _sweep_once(replica: int, rungs: Rungs, held: _Held, running: Running, sites: _Sites, couplings: Couplings) -> None:
+    beta, field = rungs.betas[_U(rungs.of_replica[replica])], rungs.fields[_U(rungs.of_replica[replica])]
     row, fields, factor = held.rows[replica], running.fields[replica], np.float32(2 * beta)
     seen = running.seen[replica, 0]  # the same as the row for sites yet to come, and not just written
     waiting = caught_up = 0  # whether this colour has flips yet, and the word where they begin
@@ -128,7 +130,10 @@ def _sweep_once(replica: int, beta: float, held: _Held, running: Running, sites:
         at, word, shift = block * BLOCK, _U(block >> 2), _U(block & 3) * _U(BLOCK)
         allowed, doubt = allowance(load(held.levels, at, BLOCK), ACCEPTANCE_SCALE)
         doubt = multiply_add(load(sites.errors, at, BLOCK), factor, doubt)
-        factors = select(from_bits(np.uint16(seen[word] >> shift)), factor, -factor)
+        down = from_bits(np.uint16(seen[word] >> shift))
+        if rungs.has_fields:
+            allowed, doubt = in_field(allowed, doubt, down, splat(np.float32(2 * beta * field), BLOCK))
+        factors = select(down, factor, -factor)
         units = load(sites.units, at, BLOCK) * factors
         allowed = multiply_add(load(sites.all_up, at, BLOCK), factors, allowed)
         left = (1 << min(BLOCK, len(couplings.fields) - at)) - 1
@@ -141,7 +146,7 @@ def _sweep_once(replica: int, beta: float, held: _Held, running: Running, sites:
             flips, doubts = found[0] & judged, found[1] & judged
             while rarely(doubts != 0):
                 place = lowest_place(doubts)
-                cost = beta * _energy_change(row, couplings, _U(at + place))
+                cost = beta * _energy_change(row, couplings, _U(at + place), field)
                 accepted = accepts_exactly(held.levels[at + place], cost, ACCEPTANCE_SCALE, held.spare, replica)
                 flips, doubts = with_bit(flips, place, accepted), doubts & (doubts - 1)
             row[word] ^= _U(flips) << shift
@@ -155,8 +160,8 @@ def _sweep_once(replica: int, beta: float, held: _Held, running: Running, sites:
 
 
 @inline
-def _energy_change(row: Words, couplings: Couplings, site: np.uint64) -> float:
-    total = couplings.fields[site], 0.0
+def _energy_change(row: Words, couplings: Couplings, site: np.uint64, field: float) -> float:
+    total = add_exactly((couplings.fields[site], 0.0), field)
     for entry in range(couplings.starts[site], couplings.starts[site + _U(1)]):
         total = add_exactly(total, couplings.weights[entry] * (1 - 2 * is_down(row, couplings.neighbours[entry])))
     return 2 * (1 - 2 * is_down(row, site)) * (total[0] + total[1])

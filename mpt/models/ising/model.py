@@ -51,12 +51,12 @@ class Ising(SpinModel):
     def batch(self, replicas: Replicas) -> Batch:
         from mpt.models.ising.batch import IsingBatch
 
-        ground = self.ground_state()
-        ordered = None if self.spec.start == "random" else ground
-        if ordered is None and self.spec.start == "ordered":
-            ordered = np.full(self.sites, self.spec.uniform_field < 0, np.uint8)
+        def start(source: np.random.BitGenerator, kind: Start, field: float) -> Array:
+            ground = self.ground_state(field)
+            ordered = None if self.spec.start == "random" else ground
+            if ordered is None and self.spec.start == "ordered":
+                ordered = np.full(self.sites, self.spec.uniform_field + field < 0, np.uint8)
 
-        def start(source: np.random.BitGenerator, kind: Start) -> Array:
             def coins() -> Array:
                 return np.unpackbits(source.random_raw(-(-self.sites // 64)).view(np.uint8), count=self.sites)
 
@@ -71,11 +71,11 @@ class Ising(SpinModel):
 
         kernel, share = self._kernels.for_moves(self.hamiltonian(replicas.disorder), replicas), self.spec.negative_share
         nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
-        kernel.orders = ground is not None or nearly
+        kernel.orders = self.ground_state() is not None or nearly
         kernel.has_loose_parts = self.magnet.has_loose_parts(1 / replicas.betas.min())
         kernel.keeps_idle_moves = kernel.has_loose_parts and self.spec.samples > 1
         observer = self._observer(kernel, self.observed, replicas.disorder)
-        return IsingBatch(kernel, replicas, observer, self.magnet.shape, start)
+        return self._along_path(IsingBatch(kernel, replicas, observer, self.magnet.shape, start), replicas)
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return self._kernels.versions(local)

@@ -54,10 +54,20 @@ def allowance(levels: Vector, scale: float) -> tuple[Vector, Vector]:
 
 
 @inline
+def in_field(allowed: Vector, doubt: Vector, down: Vector, cost: Vector) -> tuple[Vector, Vector]:
+    """What a rung's own field leaves of an allowance, which is under 12. `cost` is 2βh."""
+    return allowed + select(down, cost, 0 - cost), multiply_add(_size(cost) + 12, 2.0**-21, doubt)
+
+
+@inline
+def _size(values: Vector) -> Vector:
+    return view(view(values, np.int32) & (2**31 - 1), np.float32)
+
+
+@inline
 def judge(room: Vector, doubt: Vector) -> tuple[Any, Any]:
     """The lanes whose cost leaves room under the allowance, and those where that is in doubt, as bits."""
-    size = view(view(room, np.int32) & (2**31 - 1), np.float32)
-    return np.int64(to_bits(room > 0)), np.int64(to_bits(~(size > doubt)))
+    return np.int64(to_bits(room > 0)), np.int64(to_bits(~(_size(room) > doubt)))
 
 
 @inline

@@ -59,7 +59,7 @@ def _move(
         room = drawn.allowed[replica] - beta * change
         flip = moving & (room > 0)
         if rarely(abs(room) <= drawn.doubts[replica]) and moving:
-            cost = beta * energy_change(bits, couplings, site, member)
+            cost = beta * energy_change(bits, couplings, site, member, 0.0)
             flip = accepts_exactly(drawn.levels[replica], cost, 1.0, spins.spare, replica)
         bits[site] ^= _U(flip) << member
         values[replica, 0] += flip * change

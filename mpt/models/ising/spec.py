@@ -24,7 +24,7 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
         return Ising(self, self.magnet(kept))
 
     def exact(self, infinite: bool = False) -> Thermo | None:
-        if not (self.has_geometry and self.whole) or self.disordered or len(set(self.kinds)) > 1:
+        if not (self.has_geometry and self.whole) or self.disordered or len(set(self.kinds)) > 1 or self.scans_field:
             return None
         lattice, coupling = self.geometry, self.kinds[0].strength
         # However a cell spells them, the bonds decide.
@@ -63,7 +63,7 @@ class IsingSpec(IsingTable, frozen=True, kw_only=True):
     ) -> str:
         spins = state["spins"].ravel().tolist()
         sites = range(len(spins)) if self.graph is None else Graph.from_arrays(definition).names()
-        if self.samples > 1 and self.sign == 1 and not self.uniform_field and not definition["fields"].any():
+        if self.samples > 1 and self.sign == 1 and not self.has_field and not definition["fields"].any():
             ends = state["spins"][definition["edges"]]
             facts = facts | {"cut": f"{definition['weights'][ends[:, 0] != ends[:, 1]].sum():.15g}"}
         rows = (f"{site} {spin:.0f}\n" for site, spin in zip(sites, spins, strict=True))

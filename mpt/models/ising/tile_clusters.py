@@ -87,7 +87,7 @@ class TileFlood(Flood):
         random = np.zeros(_SPARE + 2 * kinds, _U), np.zeros(1, np.int64), thresholds, aligned_zeros((ODDS_WORDS,), _U)
         work = _Work(rows, np.zeros(count, _U), flags, queue, listed, *random)
         streams, choices = aligned_zeros((held_count, 4, STREAMS), _U), np.zeros((held_count, 4), _U)
-        fields = replicas.betas * self._field
+        fields = replicas.betas * (self._field + replicas.fields)
         held = _Held(self._spins.words, self._spins.group, streams, choices, replicas.rungs, fields)
         data: dict[str, Any] = {"held": held, "tiles": tiles, "work": work, "rates": rates.per_round}
         data |= {"random": np.zeros(count * kinds, _U)} if every_site else {"counts": rates.counts}

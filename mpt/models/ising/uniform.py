@@ -17,7 +17,7 @@ from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.step import Known, Step
 from mpt.kernels.vector import Vector, fence, load, popcount, scratch, splat, store
 from mpt.models.base import Replicas
-from mpt.models.ising.coins import ODDS_WORDS, STREAMS, set_odds, thresholds_for, toss
+from mpt.models.ising.coins import ODDS_WORDS, STREAMS, by_lane, set_odds, thresholds_for, toss
 from mpt.models.ising.kernel import ACCEPTANCE_SCALE
 from mpt.models.ising.packable import MAX_CLASSES, class_count
 from mpt.models.ising.packed import PackedKernel, PackedSpins, fill_rows, first_lane, opposing
@@ -29,8 +29,9 @@ _CLASS_WORDS, _ALL_ODDS_WORDS, _STREAM_WORDS = MAX_CLASSES * LANES, MAX_CLASSES 
 
 
 class _Classes(NamedTuple):
-    uphill_if_up: tuple[np.uint64, ...]  # all ones or zero
+    each: tuple[int, ...]  # as a tuple, its length is known when compiling
     thresholds: Words  # (rung, class)
+    uphill_if_up: Words  # (rung, class): all ones or zero
     has_field: Known
     signed: Known  # whether some couplings are negative
     step: Known  # what an opposing neighbour counts
@@ -62,19 +63,18 @@ class UniformKernel(PackedKernel):
     def metropolis(self, replicas: Replicas) -> Step:
         degree, degrees = self.packing.lattice.degree, self._degrees
         step = 1 if (degrees[self.position] == degree).all() else 2
-        counts = range(class_count(degree, self.field, step == 1))
+        has_field = bool(self.field or replicas.fields.any())
+        counts = range(class_count(degree, has_field, step == 1))
         if len(counts) > MAX_CLASSES:
             raise ValueError("the bit-packed kernel cannot hold this lattice")
-        fields = [self.strength * (degree - 2 // step * count) + self.field for count in counts]
-        betas = replicas.betas.tolist()
-        odds = [[ACCEPTANCE_SCALE * math.exp(-2 * beta * abs(field)) for field in fields] for beta in betas]
+        fields = self.strength * (degree - 2 // step * np.array(counts)) + (self.field + replicas.fields[:, None])
+        costs = 2 * replicas.betas[:, None] * abs(fields)
+        odds = [[ACCEPTANCE_SCALE * math.exp(-cost) for cost in row] for row in costs.tolist()]
         lacking = np.zeros((len(self.spins.terms.active) * (step - 1), len(counts), LANES), _U)
         for count in counts if step == 2 else ():
             lacking[:, count] = self.packing.spread(np.packbits(degrees < degree - count, bitorder="little").view(_U))
-        uphill_if_up = tuple(_ONES if field >= 0 else _U(0) for field in fields)
-        classes = _Classes(
-            uphill_if_up, thresholds_for(odds), Known(self.field != 0), self._signed, Known(step), lacking
-        )
+        tables = thresholds_for(odds), np.where(fields >= 0, _ONES, _U(0))
+        classes = _Classes((0,) * len(counts), *tables, Known(has_field), self._signed, Known(step), lacking)
         return Step(_sweep, spins=self.spins, classes=classes, streams=self._streams, rungs=replicas.rungs)
 
     def stream_states(self, replica: int) -> list[Words]:
@@ -85,13 +85,19 @@ class UniformKernel(PackedKernel):
 
 @inline
 def _sweep(count: int, spins: PackedSpins, classes: _Classes, streams: Words, rungs: Ints) -> None:
-    odds, each = scratch(np.uint64, _ALL_ODDS_WORDS), classes.uphill_if_up
+    odds, uphill_if_up, each = scratch(np.uint64, _ALL_ODDS_WORDS), scratch(np.uint64, _CLASS_WORDS), classes.each
     coins, beyond = scratch(np.uint64, _CLASS_WORDS), scratch(np.uint64, _CLASS_WORDS)
     own_streams = scratch(np.uint64, _STREAM_WORDS)  # on the stack, they can stay in registers
     for group in range(len(spins.words)):
         words = spins.words[group]
         _copy_streams(streams[group], own_streams)
         set_odds(odds, each, classes.thresholds, rungs, group * spins.group, spins.group)
+        for index in range(len(each) * classes.has_field):
+            store(
+                uphill_if_up,
+                index * LANES,
+                by_lane(classes.uphill_if_up, index, rungs, group * spins.group, spins.group),
+            )
         for _ in range(count):
             for span in range(_U(len(spins.terms.active))):
                 for lane in range(0, spins.lanes, REGISTER_WORDS):
@@ -102,7 +108,9 @@ def _sweep(count: int, spins: PackedSpins, classes: _Classes, streams: Words, ru
                     for index in range(len(each) - 1, -1, -1):
                         coin = load(coins, index * LANES, REGISTER_WORDS)
                         if classes.has_field:
-                            coin = _choose(own ^ each[index], coin, downhill)
+                            coin = _choose(
+                                own ^ load(uphill_if_up, index * LANES + lane, REGISTER_WORDS), coin, downhill
+                            )
                         flips = _choose(load(beyond, index * LANES, REGISTER_WORDS), flips, coin)
                     active = load(spins.terms.masks, np.int64(spins.terms.active[span]) + lane, REGISTER_WORDS)
                     store(words, at, own ^ (flips & active))
@@ -125,7 +133,7 @@ def _classify(
     spins: PackedSpins, words: Words, span: int, lane: int, own: Vector, classes: _Classes, beyond: Words
 ) -> None:
     """Write to vector n of `beyond` the sites of the classes past n."""
-    size, none = len(classes.uphill_if_up), splat(_U(0), REGISTER_WORDS)
+    size, none = len(classes.each), splat(_U(0), REGISTER_WORDS)
     for index in range(size):
         at = (np.int64(span) * size + index) * LANES + lane
         store(beyond, index * LANES, load(classes.lacking, at, REGISTER_WORDS) if classes.step == 2 else none)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mpt.kernels.arrays import Array, Floats, Ints, Words, aligned_zeros
+from mpt.kernels.arrays import Array, Floats, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.processor import REGISTER_WORDS
 from mpt.kernels.random import load_state, sfc, store_state
 from mpt.kernels.step import Known, Step
 from mpt.kernels.vector import from_bits, lane_sum, load, multiply_add, rarely, scratch, select, splat, store, view
 from mpt.models.base import Replicas
-from mpt.models.ising.kernel import ACCEPTANCE_SCALE
+from mpt.models.ising.kernel import ACCEPTANCE_SCALE, Rungs
 from mpt.models.ising.packable import MAX_DEGREE
 from mpt.models.ising.packed import PackedKernel, PackedSpins, fill_rows, first_lane, opposing
 from mpt.models.ising.packing import DIRECTION, LANES, Packing, distinct
@@ -23,6 +23,7 @@ from mpt.models.ising.rough import (
     accepts_exactly,
     add_exactly,
     allowance,
+    in_field,
     judge,
     lowest_place,
     single,
@@ -72,7 +73,7 @@ class WeightedKernel(PackedKernel):
         self.measure = Step(_measure, spins=self.spins, couplings=self._couplings, **results)
 
     def metropolis(self, replicas: Replicas) -> Step:
-        held = _Held(self.spins.words.view(np.uint32), self._streams, self._spare, replicas.betas, replicas.rungs)
+        held = _Held(self.spins.words.view(np.uint32), self._streams, self._spare, Rungs.of(replicas))
         return Step(_sweep, spins=self.spins, couplings=self._couplings, held=held)
 
     def stream_states(self, replica: int) -> list[Words]:
@@ -83,8 +84,7 @@ class _Held(NamedTuple):
     blocks: Array  # the spins again, 32 at a time
     streams: Words  # (replica, 4, lane): for the levels
     spare: Words  # (replica, 4): for ties
-    betas: Floats
-    rungs: Ints
+    rungs: Rungs
 
 
 @inline
@@ -114,7 +114,7 @@ def _sweep(count: int, spins: PackedSpins, couplings: _Table, held: _Held) -> No
         for span in range(len(couplings.blocks)):
             for group in range(len(spins.words)):
                 _fetch(spins, couplings, spins.words[group], span, spins.terms.starts[span], against)
-                for member in range(min(spins.group, len(held.rungs) - group * spins.group)):
+                for member in range(min(spins.group, len(held.spare) - group * spins.group)):
                     _move_span(spins, couplings, held, span, group, member, against)
 
 
@@ -123,7 +123,8 @@ def _move_span(
     spins: PackedSpins, couplings: _Table, held: _Held, span: int, group: int, member: int, against: Array
 ) -> None:
     replica, levels = group * spins.group + member, scratch(np.uint16, _BLOCK)
-    beta, state = held.betas[_U(held.rungs[_U(replica)])], load_state(held.streams[_U(replica)], 0, LANES)
+    rung, state = _U(held.rungs.of_replica[_U(replica)]), load_state(held.streams[_U(replica)], 0, LANES)
+    beta, field = held.rungs.betas[rung], held.rungs.fields[rung]
     factor, rows = np.float32(-2 * beta), len(couplings.directions) + 2
     for block in range(couplings.blocks[_U(span)]):
         random, state = sfc(state)
@@ -137,21 +138,31 @@ def _move_span(
                 sites = from_bits(against[_U(direction * _QUARTERS + 2 * place + half)])
                 costs += select(sites, load(couplings.rough, at + (direction + 1) * _BLOCK, _HALF), -0.0)
             allowed, doubt = allowance(load(levels, half * _HALF, _HALF), ACCEPTANCE_SCALE)
+            if held.rungs.has_fields:
+                down = from_bits(against[_U(couplings.degree * _QUARTERS + 2 * place + half)])
+                allowed, doubt = in_field(allowed, doubt, down, splat(np.float32(2 * beta * field), _HALF))
             doubt = multiply_add(load(couplings.rough, at + (rows - 1) * _BLOCK, _HALF), -factor, doubt)
             found = judge(multiply_add(costs, factor, allowed), doubt)
             flips, doubts = flips | found[0] << half * _HALF, doubts | found[1] << half * _HALF
         active = couplings.active[_U(2 * span * spins.span + block)]
         doubts &= active
         while rarely(doubts != 0):
-            site, total = lowest_place(doubts), (0.0, 0.0)
+            site = lowest_place(doubts)
+            total = field * _sign(against, couplings.degree, place, site), 0.0
             for direction in range(len(couplings.directions)):
-                opposed = against[direction * _QUARTERS + 2 * place + (site >> 4)] >> (site & 15) & 1
-                total = add_exactly(total, couplings.exact[pattern, direction, site] * (1 - 2 * np.int64(opposed)))
+                term = couplings.exact[pattern, direction, site] * _sign(against, direction, place, site)
+                total = add_exactly(total, term)
             cost = 2 * beta * (total[0] + total[1])
             flips = with_bit(flips, site, accepts_exactly(levels[site], cost, ACCEPTANCE_SCALE, held.spare, replica))
             doubts &= doubts - 1
         held.blocks[_U(group), _U(2 * first_lane(spins, span) + place)] ^= np.uint32(flips & active)
     store_state(held.streams[_U(replica)], 0, state)
+
+
+@inline
+def _sign(against: Array, direction: int, place: int, site: int) -> int:
+    """The product of a site's spin and its neighbour's."""
+    return int(1 - 2 * np.int64(against[direction * _QUARTERS + 2 * place + (site >> 4)] >> (site & 15) & 1))
 
 
 @inline

@@ -33,8 +33,8 @@ def natural_order(spec: SpinTable) -> tuple[int, Lattice]:
     return 0, lattice
 
 
-def ground_state(spec: SpinTable) -> Array | None:
-    """A bit for each site, set where the spin is down; None if the model is frustrated."""
+def ground_state(spec: SpinTable, field: float) -> Array | None:
+    """In this uniform field: a bit for each site, set where the spin is down; None if the model is frustrated."""
     if spec.random_fields or "gaussian" in spec.distributions or spec.negative_share not in (None, 0, 1):
         return None
     bonded, couplings = spec.bonded, mean_couplings(spec)
@@ -43,14 +43,14 @@ def ground_state(spec: SpinTable) -> Array | None:
         holds = [sum(against[kind] for _, kind, *_ in links) for links in bonded.links]
     else:
         holds = [bonded.degree * against[0]]
-    if abs(spec.uniform_field) >= max(holds):
-        return np.full(bonded.sites, spec.uniform_field < 0, np.uint8)
+    if abs(field) >= max(holds):
+        return np.full(bonded.sites, field < 0, np.uint8)
     if not isinstance(bonded, Lattice):
         return None
     kinds = np.flatnonzero(couplings).tolist()
     found = bonded.with_bonds([bonded.cell.bonds[kind] for kind in kinds]).pattern(list(couplings[kinds] < 0))
     # A field frustrates an antiferromagnet whose sites are not all alike.
-    if not found or (spec.uniform_field and (spec.dilution or not np.allclose(holds, holds[0], atol=0))):
+    if not found or (field and (spec.dilution or not np.allclose(holds, holds[0], atol=0))):
         return None
     return bonded.phases(found.steps, found.shifts, 2)
 

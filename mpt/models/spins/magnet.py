@@ -24,8 +24,8 @@ class Magnet:
 
     def __init__(self, spec: SpinTable) -> None:
         self.spec, self.shape, self.bonds = spec, tuple[int, ...](spec.bonded.shape), spec.bonded.bonds
-        self.observed = Observed(bool(spec.uniform_field or spec.random_fields), staggered=False, waves=False)
-        self.constants = {"random_field_has_mean": float(spec.uniform_field != 0)} if spec.random_fields else {}
+        self.observed = Observed(spec.has_field or bool(spec.random_fields), staggered=False, waves=False)
+        self.constants = {"random_field_has_mean": float(spec.has_field)} if spec.random_fields else {}
 
     @property
     def weakest(self) -> float:
@@ -39,9 +39,9 @@ class Magnet:
     def edges(self) -> Array:
         return self.spec.bonded.edges()
 
-    def ground_state(self) -> Array | None:
-        """A bit for each site, set where the spin is down; None if the model is frustrated."""
-        return ground_state(self.spec)
+    def ground_state(self, field: float) -> Array | None:
+        """With this field on top: a bit for each site, set where the spin is down; None if the model is frustrated."""
+        return ground_state(self.spec, self.spec.uniform_field + field)
 
     def has_loose_parts(self, hottest: float) -> bool:
         """Whether groups of spins may be tied far more strongly to each other than to the rest, in any sample."""
@@ -66,7 +66,7 @@ def fits_waves(spec: SpinTable) -> bool:
 class LatticeMagnet(Magnet):
     def __init__(self, spec: SpinTable) -> None:
         super().__init__(spec)
-        lattice, order, vectors, field = spec.geometry, natural_order(spec)[0], spec.order_vectors, spec.uniform_field
+        lattice, order, vectors, field = spec.geometry, natural_order(spec)[0], spec.order_vectors, spec.has_field
         # A field would pass for order at q = 0.
         waves = bool(vectors[0].any() or not field) if vectors else order < 0 or (order > 0 and not field)
         self.observed = Observed(self.observed.signed, order < 0, waves and fits_waves(spec), bool(vectors))
@@ -84,7 +84,7 @@ class GraphMagnet(Magnet):
         self.spec, self.graph, self.shape, self.bonds = spec, graph, (graph.sites,), len(graph.edges)
         self.fingerprint, self.notes, self.constants = graph.digest(), graph.notes, {}
         self._couplings, self._fields = spec.graph_terms(graph)
-        self.observed = Observed(signed or bool(self._fields.any()), staggered=False, waves=False)
+        self.observed = Observed(signed or spec.has_field or bool(self._fields.any()), staggered=False, waves=False)
 
     @property
     def weakest(self) -> float:
@@ -97,7 +97,7 @@ class GraphMagnet(Magnet):
     def edges(self) -> Array:
         return self.graph.edges
 
-    def ground_state(self) -> Array | None:
+    def ground_state(self, field: float) -> Array | None:
         """Join each state of a spin to the states of its neighbours that satisfy their bond.
 
         Fields are bonds to an extra spin that points up. Frustration joins a spin's two states.
@@ -107,7 +107,7 @@ class GraphMagnet(Magnet):
 
         extra = self.graph.sites
         pinned = np.stack([np.arange(extra), np.full(extra, extra)], 1)
-        edges, weights = np.vstack([self.graph.edges, pinned]), np.r_[self._couplings, self._fields]
+        edges, weights = np.vstack([self.graph.edges, pinned]), np.r_[self._couplings, self._fields + field]
         first, second = (2 * edges[weights != 0]).T
         second = second + (weights[weights != 0] < 0)
         joined = np.ones(2 * len(first)), (np.r_[first, first ^ 1], np.r_[second, second ^ 1])

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from mpt.kernels.arrays import Array
-from mpt.models.base import Arrays, Shapes, Start, System
+from mpt.models.base import Arrays, Batch, Replicas, Shapes, Start, System, column_names
 from mpt.models.model import BatchModel
 from mpt.models.spins.hamiltonian import Hamiltonian
 from mpt.models.spins.magnet import Magnet, fits_waves
@@ -18,6 +18,7 @@ _MAX_OVERLAP_BINS = 129
 
 class SpinModel(BatchModel):
     spec: SpinTable
+    _ground: tuple[float, Array | None] | None = None  # the last that was asked for
 
     def __init__(self, spec: SpinTable, magnet: Magnet) -> None:
         self.spec, self.magnet, self.notes = spec, magnet, magnet.notes
@@ -30,7 +31,9 @@ class SpinModel(BatchModel):
         """With these beside what all spins have."""
         return System(
             self.sites,
-            observables=dict.fromkeys(self.observed.names(), ()) | observables,
+            observables=dict.fromkeys(self.observed.names(), ())
+            | observables
+            | dict.fromkeys(self.spec.path.recorded, ()),
             overlaps=dict.fromkeys(self.compared.overlap_names(), ()) | overlaps,
             overlap_bins=min(self.sites + 1, _MAX_OVERLAP_BINS),
             connected=dict.fromkeys(self.compared.connected_names(), ()),
@@ -44,15 +47,28 @@ class SpinModel(BatchModel):
     def edges(self) -> Array:
         return self.magnet.edges()
 
-    def ground_state(self) -> Array | None:
-        """A bit for each site, set where the spin is down; None if the model is frustrated."""
-        return self.magnet.ground_state()
+    def ground_state(self, field: float = 0.0) -> Array | None:
+        """As `Magnet.ground_state`."""
+        if self._ground is None or self._ground[0] != field:
+            self._ground = field, self.magnet.ground_state(field)
+        return self._ground[1]
+
+    def _along_path(self, batch: Batch, replicas: Replicas) -> Batch:
+        if self.spec.scans_field:
+            from mpt.kernels.step import Step
+            from mpt.models.spins.in_field import measure_in_field
+
+            column = 1 + column_names(self.system.observables).index(self.spec.path.recorded[0])
+            measured = {"measure": batch.measure, "values": replicas.values}
+            batch.measure = Step(measure_in_field, sites=self.sites, column=column, **measured)
+        return batch
 
     @cached_property
     def other_starts(self) -> dict[Start, float]:  # type: ignore[override]
         unfrustrated = self.ground_state() is not None
         # Where all bonds are alike and satisfied, any trap is a defect, which only costs energy.
         alike = self.spec.graph is None and not self.spec.dilution and self.spec.magnitude is not None
+        alike = alike and not (self.spec.scans_field and any(kind.strength < 0 for kind in self.spec.kinds))
         starts = {Start.SCATTERED: 0.0 if unfrustrated and alike else self.sites * math.log(2)}
         return starts | ({Start.MIRRORED: 0.0} if unfrustrated and self.observed.signed else {})
 

@@ -101,7 +101,9 @@ class SpinSpec(SpinTable, frozen=True, kw_only=True):
         if len(kinds := {(kind.strength**2, kind.distribution) for kind in self.kinds}) > 1 or not self.isotropic:
             return None
         bonds = sum(self.geometry.bond_counts()) if self.has_geometry else self.bonded.bonds
-        bond_energy = means["energy"] + self.uniform_field * means.get("magnetization", 0)
+        bond_energy = means.get("zero_field_energy", means["energy"]) + self.uniform_field * means.get(
+            "magnetization", 0
+        )
         lost = means.get("link_self_overlap", 1) - means["link_overlap"]
         return bond_energy + kinds.pop()[0] * bonds / system.sites * lost / temperatures
 

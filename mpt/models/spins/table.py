@@ -14,6 +14,7 @@ from scipy import constants
 from mpt.errors import InputError
 from mpt.files.spec import Spec, convert, lower_keys
 from mpt.kernels.arrays import Floats, Ints
+from mpt.ladders.path import Field, Temperature
 from mpt.lattices.cells import CELLS
 from mpt.lattices.complete import Complete
 from mpt.lattices.graph import Graph
@@ -68,6 +69,8 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
     start: Literal["ordered", "random"] | None = None
     units: Literal["meV"] | None = None
 
+    paths = Temperature, Field
+
     @classmethod
     def from_table(cls, values: Mapping[str, Any]) -> Self:
         values = lower_keys(values, "model.")
@@ -75,6 +78,9 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
 
     def __post_init__(self) -> None:
         self._check_tb2j()
+        if self.scans_field and self.uniform_field:
+            direction = ", or give only its direction there, as a list" * (self.components > 1)
+            raise InputError(f"ladder.parameter = 'field' sets the field; leave out model.field{direction}")
         if self.tb2j and not self.cell:  # the rest waits until the file is read
             return
         if self.graph is None:
@@ -154,6 +160,16 @@ class SpinTable(ModelSpec, frozen=True, kw_only=True, dict=True):
     def uniform_field(self) -> float:
         """Along the field's own axis. Like all energies that follow from the keys, it is in `energy_unit`."""
         return self.field / self.energy_unit
+
+    @property
+    def scans_field(self) -> bool:
+        """Whether each rung brings its own. Then `uniform_field` is zero."""
+        return isinstance(self.path, Field)
+
+    @property
+    def has_field(self) -> bool:
+        """A uniform one."""
+        return self.scans_field or self.uniform_field != 0
 
     def graph_terms(self, graph: Graph) -> tuple[Floats, Floats]:
         """Its couplings and fields, with the signs of `Hamiltonian`."""

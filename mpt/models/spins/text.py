@@ -33,8 +33,11 @@ def spins_text(spec: SpinTable, definition: Arrays, axis: ArrayLike = 1.0, aniso
     else:
         has_matrices, ferromagnetic = any(kind.matrix for kind in spec.kinds), "J > 0"
         terms, values = ["- sum_<ij> " + ("S_i.J.S_j" if has_matrices else f"J {pair}")], [*_lattice_bonds(spec)]
-    if spec.uniform_field:
+    if spec.has_field:
         terms.append(f"- sum_i h{times}{spin}")
+    if spec.scans_field:
+        values.append("h is the ladder's" + f", along {_numbers(axis)}" * vectors)
+    elif spec.has_field:
         values.append(f"h = {_numbers(np.multiply(axis, spec.uniform_field * unit))}")
     if given := spec.random_fields:
         terms.append(f"- sum_i h_i{times}{spin}")

@@ -18,7 +18,9 @@ from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, Shapes
 from mpt.models.user import loops
 from mpt.models.user.blame import Fault, Replay, typing_fault
 from mpt.models.user.code import Copies
+from mpt.models.user.model import takes_window
 from mpt.models.user.state import StateRow, stream_words
+from mpt.models.user.window import Window
 
 _REPLAY_SECONDS = 5
 
@@ -33,15 +35,16 @@ class Adapter(Batch):
     changes: Floats
     _alive: ClassVar[weakref.WeakSet["Adapter"]] = weakref.WeakSet()
 
-    def __init__(self, model: Any, shapes: Shapes, replicas: Replicas, copies: Copies) -> None:
+    def __init__(self, model: Any, shapes: Shapes, replicas: Replicas, copies: Copies, windows: Floats) -> None:
         self._model, self._replicas, self._copies, self._code = model, replicas, copies, copies.code
         self._shapes = {"energy": ()} | shapes
         self._methods = ["sweep", *self._shapes]
         self._start(replicas)
         self.changes = np.zeros(len(replicas.seeds))
-        sized = (0,) * (model.step_size is not None)
-        rungs = loops.Rungs(replicas.rungs, replicas.betas, replicas.step_sizes, replicas.accepted)
-        sweep = self._step("sweep", self._sweep_all, loops.sweep_all, rungs=rungs, changes=self.changes, sized=sized)
+        takes = {"sized": (0,) * (model.step_size is not None), "windowed": (0,) * takes_window(model)}
+        self._windows = [(Window(*row),) * len(takes["windowed"]) for row in windows.tolist()]
+        rungs = loops.Rungs(replicas.rungs, replicas.betas, replicas.step_sizes, replicas.accepted, windows)
+        sweep = self._step("sweep", self._sweep_all, loops.sweep_all, rungs=rungs, changes=self.changes, **takes)
         self.moves = {LOCAL: Move(sweep, lambda replica, rows=self._rows: [stream_words(rows[replica])])}  # type: ignore[misc]
         self.seed_streams(replicas.seeds)
         measures, start = [], 0
@@ -76,7 +79,7 @@ class Adapter(Batch):
 
     def _sweep_arguments(self, row: int, rung: int) -> tuple[Any, ...]:
         step = () if self._model.step_size is None else (float(self._replicas.step_sizes[rung]),)
-        return self._states[row], float(self._replicas.betas[rung]), self._streams[row], *step
+        return self._states[row], float(self._replicas.betas[rung]), self._streams[row], *step, *self._windows[rung]
 
     def _sweep_all(self, count: int) -> None:
         sweep, sized = self._model.sweep, self._model.step_size is not None

@@ -9,13 +9,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from mpt.errors import InputError, RunError
-from mpt.models.base import Arrays, Replicas, System
+from mpt.kernels.step import Step
+from mpt.ladders.path import Umbrella
+from mpt.models.base import Arrays, Replicas, System, column_names
 from mpt.models.model import BatchModel, ModelSpec
 from mpt.models.user.adapter import Adapter
 from mpt.models.user.blame import Fault, blame
 from mpt.models.user.code import CHECKED, INLINED, Code, Copies, JitOptions
-from mpt.models.user.model import Model, validated_shapes, validated_states
+from mpt.models.user.model import Model, validated_coordinate, validated_shapes, validated_states
 from mpt.models.user.state import StateRow, described
+from mpt.models.user.window import measure_in_window, windows_of
 
 
 class Batched(BatchModel):
@@ -29,6 +32,10 @@ class Batched(BatchModel):
             digest = "" if kernel else hashlib.sha256(source + Code(model, shapes).fingerprint().encode()).hexdigest()
             kinetic = float(model.kinetic_heat_capacity)
             self.system = System(int(model.sites), shapes, kinetic_heat_capacity=kinetic, fingerprint=digest)
+            self._shapes = shapes
+            if isinstance(spec.path, Umbrella):
+                recorded = shapes | dict.fromkeys(spec.path.recorded, ())
+                self.system = replace(self.system, observables=recorded, coordinate=validated_coordinate(model, shapes))
             self.step_size, self.max_step_size = model.step_size, model.max_step_size
             first = self.disorder(0)
             self._disorder_layout, self.disorder_bytes = described(first), sum(a.nbytes for a in first.values())
@@ -58,7 +65,13 @@ class Batched(BatchModel):
         with blame(InputError):
             model, checked = self._sample(replicas.disorder), replicas.checked and not self._kernel
             copies = self._copies(model, CHECKED if checked else INLINED)
-            return Adapter(model, self.system.observables, replicas, copies)
+            windows = windows_of(self.spec.path, replicas.ladder)
+            adapter = Adapter(model, self._shapes, replicas, copies, windows)
+        if self.system.coordinate:
+            column = 1 + column_names(self._shapes).index(self.system.coordinate)
+            data = {"values": replicas.values, "windows": windows, "rungs": replicas.rungs, "column": column}
+            adapter.measure = Step(measure_in_window, measure=adapter.measure, sites=self.system.sites, **data)
+        return adapter
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return {"own-model": 1} | dict([self._kernel] if self._kernel else [])  # the first is for the streams

@@ -31,20 +31,42 @@ def opened_model(kind: Any) -> Iterator[tuple[type, Callable[[dict[str, Any]], M
     if not isinstance(kind, str):
         yield type(kind), partial(_given, kind)
         return
-    file, _, name = kind.rpartition(":")
-    path, name = Path(file), name.strip()
-    source = read_text(path, MAX_SOURCE_BYTES)
 
     def make(parameters: dict[str, Any]) -> Model:
-        arguments = _arguments(model_class, parameters)
-        with blame(InputError):
-            model: Model = model_class(**arguments)
-        vars(model)["_mpt_source"] = source.encode()
+        model: Model = _called(model_class, parameters)
+        vars(model)["_mpt_source"] = source
         return model
 
-    with _importing_from(path.parent):
-        model_class = _find_class(_run_file(path, source), name, path)
+    with _opened(kind) as (module, name, source):
+        model_class = _find_class(module, name, Path(module.__file__ or ""))
         yield model_class, make
+
+
+@contextmanager
+def opened_object(kind: Any) -> Iterator[tuple[Any, Callable[[dict[str, Any]], Any], bytes]]:
+    """Whatever `model.kind` names, a function that calls it with the parameters, and the source of its file."""
+    if not isinstance(kind, str):
+        yield kind, partial(_called, kind), b""
+        return
+    with _opened(kind) as (module, name, source):
+        if name not in vars(module):
+            known = [key for key in vars(module) if not key.startswith("_")]
+            raise InputError(f"{module.__file__}: defines no {name!r}; {suggestion(name, known)}")
+        yield vars(module)[name], partial(_called, vars(module)[name]), source
+
+
+@contextmanager
+def _opened(kind: str) -> Iterator[tuple[ModuleType, str, bytes]]:
+    file, _, name = kind.rpartition(":")
+    source = read_text(path := Path(file), MAX_SOURCE_BYTES)
+    with _importing_from(path.parent):
+        yield _run_file(path, source), name.strip(), source.encode()
+
+
+def _called(maker: Any, parameters: dict[str, Any]) -> Any:
+    arguments = _arguments(maker, parameters)
+    with blame(InputError):
+        return maker(**arguments)
 
 
 def _given(model: Any, parameters: dict[str, Any]) -> Model:
@@ -95,7 +117,7 @@ def _find_class(module: ModuleType, name: str, path: Path) -> type[Model]:
     if name in classes:
         return classes[name]
     if name in vars(module):
-        raise InputError(f"{path}: {name} is not a subclass of mpt.Model")
+        raise InputError(f"{path}: {name} is not a subclass of mpt.Model. For an mpt.Posterior, leave out [ladder]")
     if not classes:
         raise InputError(f"{path}: defines no subclass of mpt.Model")
     same = [key for key in classes if key.lower() == name.lower()]

@@ -13,6 +13,7 @@ from mpt.kernels.step import call
 from mpt.kernels.stream import stream_over
 from mpt.kernels.vector import scratch
 from mpt.models.user.state import copy_row, shifted
+from mpt.models.user.window import Window
 
 KEPT, BEFORE = -2, -1  # the rows after the replicas': for `keep`, and the state before the current sweeps
 IDLE = -1
@@ -35,6 +36,7 @@ class Rungs(NamedTuple):
     betas: Floats
     step_sizes: Floats
     accepted: Ints
+    windows: Floats
 
 
 class ResultError(Exception):
@@ -43,7 +45,7 @@ class ResultError(Exception):
 
 @inline
 def sweep_all(
-    count: int, model: Any, method: Any, buffer: StateBuffer, rungs: Rungs, changes: Floats, sized: tuple[Any, ...]
+    count: int, model: Any, method: Any, buffer: StateBuffer, rungs: Rungs, changes: Floats, sized: Any, windowed: Any
 ) -> None:
     words = scratch(np.uint64, 4)
     for replica in range(len(changes)):
@@ -55,7 +57,8 @@ def sweep_all(
             words[index] = buffer.streams[replica, index]
         for _ in range(count):
             step = _step(sized, rungs.step_sizes, rung)
-            change, accepted = _outcome(method(model, state, rungs.betas[rung], stream_over(words), *step), step)
+            last = step + _window(windowed, rungs.windows, rung)
+            change, accepted = _outcome(method(model, state, rungs.betas[rung], stream_over(words), *last), step)
             changes[replica] += change
             if len(sized):
                 rungs.accepted[rung] += accepted
@@ -65,12 +68,23 @@ def sweep_all(
 
 
 def _step(sized: Any, step_sizes: Any, rung: Any) -> Any:
-    """The sweep's last arguments: its step size, if `sized` is not empty."""
+    """An argument of the sweep: its step size, if `sized` is not empty."""
 
 
 @overload(_step, strict=False, jit_options={"forceinline": True})
 def _step_for(sized: Any, step_sizes: Any, rung: Any) -> Any:
     return (lambda sized, step_sizes, rung: (step_sizes[rung],)) if len(sized) else lambda sized, step_sizes, rung: ()
+
+
+def _window(windowed: Any, windows: Any, rung: Any) -> Any:
+    """Likewise, its window."""
+
+
+@overload(_window, strict=False, jit_options={"forceinline": True})
+def _window_for(windowed: Any, windows: Any, rung: Any) -> Any:
+    if len(windowed):
+        return lambda windowed, windows, rung: (Window(windows[rung, 0], windows[rung, 1], windows[rung, 2]),)
+    return lambda windowed, windows, rung: ()
 
 
 def _outcome(result: Any, step: Any) -> Any:

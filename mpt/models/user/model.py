@@ -11,6 +11,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from mpt.errors import InputError
+from mpt.ladders.path import Umbrella
 from mpt.models.base import InfiniteTemperature, Shapes
 from mpt.models.user.code import CompiledMethod
 
@@ -28,6 +29,8 @@ class Model:
     - `sweep(self, state, beta, rng)`: change `state` in place, and return the change in its energy.
       With a `step_size` it is `sweep(self, state, beta, rng, step)`, and returns `(change, accepted)`.
     - A method `(self, state)` for each name in `observables`.
+    - For umbrella windows, `coordinate`: the name of one of those. `sweep` then takes a last argument `window`, and
+      accepts by the change in energy plus that in `window.bias(coordinate)`. It returns the former alone.
     - If it is disordered, `disorder(self, rng)`: a dict of arrays, which become attributes for one sample.
 
     Any of these but `initial` and `disorder` runs compiled if decorated with `numba.njit`. In compiled code `self` has
@@ -64,13 +67,35 @@ def validated_shapes(model: Model) -> Shapes:
         "initial": ["rng"],
         **({"disorder": ["rng"]} if hasattr(type(model), "disorder") else {}),
         "energy": ["state"],
-        "sweep": ["state", "beta", "rng"] + (["step"] if step is not None else []),
+        "sweep": _sweep_arguments(model) + ["window"] * takes_window(model),
     }
     for name, arguments in (methods | {name: ["state"] for name in shapes}).items():
         if not _takes(model, name, len(arguments)):
             hint = "; `step` goes with a step_size" if name == "sweep" and hasattr(type(model), name) else ""
             refuse(f"needs a method {name}(self, {', '.join(arguments)}){hint}")
     return shapes
+
+
+def _sweep_arguments(model: Model) -> list[str]:
+    return ["state", "beta", "rng"] + ["step"] * (model.step_size is not None)
+
+
+def takes_window(model: Model) -> bool:
+    names_one = isinstance(inspect.getattr_static(model, "coordinate", None), str)
+    return names_one and _takes(model, "sweep", len(_sweep_arguments(model)) + 1)
+
+
+def validated_coordinate(model: Model, shapes: Shapes) -> str:
+    """For umbrella windows."""
+    name = getattr(model, "coordinate", None)
+    if not isinstance(name, str) or shapes.get(name) != ():
+        _refuse(model, "needs a `coordinate` for umbrella windows: the name of one of its observables, a number")
+    if not takes_window(model):
+        arguments = ", ".join(_sweep_arguments(model))
+        _refuse(model, f"needs a method sweep(self, {arguments}, window), which adds window.bias({name}) to the energy")
+    if taken := shapes.keys() & {"centre", *Umbrella.recorded}:
+        _refuse(model, f"lists the observable {min(taken)!r}, which is already a column of the results; rename it")
+    return str(name)
 
 
 def validated_states(model: Model, shapes: Shapes) -> InfiniteTemperature | None:

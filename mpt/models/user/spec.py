@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from msgspec.structs import replace
 
 from mpt.files.spec import convert, lower_keys
+from mpt.ladders import path as ladder_paths
 from mpt.models.base import Arrays, InfiniteTemperature, System
 from mpt.models.model import BatchModel, ModelSpec, named_energy
 
@@ -21,6 +22,7 @@ class UserSpec(ModelSpec, frozen=True, kw_only=True):
     draws_disorder: bool = False  # recorded, since a run file is read without the class
     loaded: Any = None  # the instance, once resolved
 
+    paths: ClassVar[tuple[type[ladder_paths.Path], ...]] = ladder_paths.Temperature, ladder_paths.Umbrella
     closed, size_keys = False, None
     fingerprinted = "the source of model.kind has changed since this run began"
 
@@ -46,7 +48,13 @@ class UserSpec(ModelSpec, frozen=True, kw_only=True):
         return {"kind": Path(self.table()["kind"]).name}
 
     def hamiltonian_text(self, definition: Arrays) -> str:
-        return named_energy(self.spelt_alike()["kind"].removeprefix("python:"), self.parameters)
+        text = named_energy(self.spelt_alike()["kind"].removeprefix("python:"), self.parameters)
+        if isinstance(path := self.path, ladder_paths.Umbrella):
+            period = f", for a coordinate of period {path.period:g}" if path.period else ""
+            text += (
+                f"\neach window adds {path.stiffness:g} (coordinate - centre)^2 / 2{period}; T = {path.temperature:g}"
+            )
+        return text
 
     def located(self, locate: Callable[[Any], str]) -> Self:
         return replace(self, kind=locate(self.kind)) if isinstance(self.kind, str) else self

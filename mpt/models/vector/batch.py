@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mpt.errors import InputError
-from mpt.kernels.arrays import Array, Words, aligned_zeros
+from mpt.kernels.arrays import Array, Floats, Words, aligned_zeros
 from mpt.kernels.cache import inline
 from mpt.kernels.step import Known, Step
 from mpt.models.base import LOCAL, Arrays, Batch, Replicas
@@ -17,19 +17,27 @@ from mpt.models.vector.sample import Sample
 COLDEST = 1e-5  # of the largest local field; below it, single precision would show in the heat capacity
 
 
-def terms_of(layout: Layout, sample: Sample, n: int) -> Terms:
-    """In the unit of the largest term, so that single precision holds equal couplings exactly."""
-    unit = max(abs(sample.couplings).max(initial=0), abs(sample.fields).max(), abs(sample.anisotropy)) or 1.0
+def terms_of(layout: Layout, sample: Sample, n: int, by_rung: Floats) -> Terms:
+    """In the unit of the largest term, so that single precision holds equal couplings exactly.
+
+    `by_rung` has the field that each rung adds.
+    """
+    unit = max(abs(sample.couplings).max(initial=0), abs(sample.fields).max(), abs(sample.anisotropy))
+    unit = unit or abs(by_rung).max() or 1.0
     bonds, has_fields = layout.bonds(sample.couplings / unit, sample.matrices), bool(sample.fields.any())
     fields = np.broadcast_to(sample.fields.T / unit, (n, len(layout.order)))
     on_site = layout.by_slot(fields) if has_fields else np.zeros((n, 0), np.float32), Known(has_fields)
     anisotropy = float(sample.anisotropy / unit), Known(sample.anisotropy != 0)
-    return Terms(Known(n), layout.segments, bonds, *on_site, *anisotropy, sample.present is not None, float(unit))
+    uniform = np.pad(by_rung / unit, ((0, 0), (0, 3 - n))).astype(np.float32), Known(by_rung.any())
+    return Terms(
+        Known(n), layout.segments, bonds, *on_site, *uniform, *anisotropy, sample.present is not None, float(unit)
+    )
 
 
-def refuse_too_cold(sample: Sample, edges: Array, temperature: float) -> None:
+def refuse_too_cold(sample: Sample, edges: Array, temperature: float, field: float) -> None:
     bonds = np.repeat(abs(sample.by_bond(len(edges))), 2)
     largest = np.bincount(edges.ravel(), bonds).max(initial=0) + abs(sample.fields).max() + 2 * abs(sample.anisotropy)
+    largest += field
     if temperature < COLDEST * largest:
         least = 10 ** math.ceil(math.log10(COLDEST * largest))
         raise InputError(

@@ -87,8 +87,8 @@ class Vectors(SpinModel):
         waves = 16 * self.sites * (1 + 2 * len(self.spec.order_vectors))
         return (4 * replicas + 20) * self.state_bytes + 120 * self.bonds + waves
 
-    def ground_state(self) -> Array | None:
-        ground = None if ordered_axis(self.spec) is None else super().ground_state()
+    def ground_state(self, field: float = 0.0) -> Array | None:
+        ground = None if ordered_axis(self.spec) is None else super().ground_state(field)
         # A field that lines up Ising spins may not be enough for these.
         return None if ground is None or (flops(self.spec) and ground.min() == ground.max()) else ground
 
@@ -112,8 +112,9 @@ class Vectors(SpinModel):
         from mpt.models.vector.observer import Observer
 
         spec, sample, ground = self.spec, self.sample(replicas.disorder), self.ground_state()
-        refuse_too_cold(sample, self.layout.edges, 1 / replicas.betas.max())
-        batch = VectorBatch(self.layout, terms_of(self.layout, sample, self.n), replicas, self.magnet.shape)
+        refuse_too_cold(sample, self.layout.edges, 1 / replicas.betas.max(), abs(replicas.fields).max())
+        terms = terms_of(self.layout, sample, self.n, np.outer(replicas.fields, spec.field_axis))
+        batch = VectorBatch(self.layout, terms, replicas, self.magnet.shape)
         # All samples must make the same moves, and the graphs of a list may differ in any way.
         loose = (
             ground is not None and len(spec.graph_files) < 2 and self.magnet.has_loose_parts(1 / replicas.betas.min())
@@ -125,15 +126,18 @@ class Vectors(SpinModel):
         means = self.symmetry.mean_vector, np.ascontiguousarray(self.symmetry.mean_squares), np.zeros(self.n)
         observer = Observer(self.sites, self._wave_rows(self.observed), plain, axis, *means)
         batch.observe(sample, observer, self._extras(batch, sample))
-        self._start(batch, sample, ground)
-        return batch
+        self._start(batch, sample)
+        return self._along_path(batch, replicas)
 
-    def _start(self, batch: VectorBatch, sample: Sample, ground: Array | None) -> None:
-        spec, replicas = self.spec, batch.replicas
-        ordered = None if ground is None else np.outer(1.0 - 2 * ground, ordered_axis(spec))  # type: ignore[arg-type]
-        aligned = np.tile(np.copysign(1, spec.uniform_field) * spec.field_axis, (self.sites, 1))
-        usual = None if spec.start == "random" else aligned if ordered is None and spec.start else ordered
+    def _start(self, batch: VectorBatch, sample: Sample) -> None:
+        spec, replicas, axis = self.spec, batch.replicas, ordered_axis(self.spec)
         for replica, seed in enumerate(replicas.seeds):
+            ground = self.ground_state(field := replicas.fields[replicas.rungs[replica]])
+            ordered = None if ground is None or axis is None else np.outer(1.0 - 2 * ground, axis)
+            aligned = np.broadcast_to(
+                np.copysign(1, spec.uniform_field + field) * spec.field_axis, (self.sites, self.n)
+            )
+            usual = None if spec.start == "random" else aligned if ordered is None and spec.start else ordered
             random = np.random.default_rng(part_of(seed, ReplicaPart.START))
             start = replicas.starts[replica] if replicas.starts else Start.USUAL
             spins = unit(first_spins(random, self.sites, self.n, usual if start == Start.USUAL else ordered, start))

@@ -4,7 +4,7 @@ Spins are in single precision, and are often brought back to unit length. An emp
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,8 @@ class Terms(NamedTuple):
     bonds: Bonds
     fields: Array  # (component, slot)
     has_fields: Known
+    rung_fields: Array  # (rung, 3)
+    has_rung_fields: Known
     anisotropy: float
     anisotropic: Known
     diluted: bool
@@ -81,26 +83,33 @@ def _held(terms: Terms, spins: Array, replicas: Replicas) -> _Held:
 
 
 @inline
-def _local(count: int, terms: Terms, held: _Held) -> None:
-    for replica in range(len(held.rungs)):
-        beta = held.betas[_U(held.rungs[replica])] * terms.unit
-        for _ in range(count):
-            for group in range(len(terms.segments.groups) - 1):
-                _move_group(terms, held, replica, group, beta)
+def _at_rung(terms: Terms, held: _Held, replica: int) -> tuple[float, Any]:
+    """Its β, and its own field."""
+    rung = _U(held.rungs[replica])
+    field = terms.rung_fields[rung]
+    return held.betas[rung] * terms.unit, (field[0], field[1], field[2])
 
 
 @inline
-def _move_group(terms: Terms, held: _Held, replica: int, group: int, beta: float) -> None:
+def _local(count: int, terms: Terms, held: _Held) -> None:
+    for replica in range(len(held.rungs)):
+        for _ in range(count):
+            for group in range(len(terms.segments.groups) - 1):
+                _move_group(terms, held, replica, group, _at_rung(terms, held, replica))
+
+
+@inline
+def _move_group(terms: Terms, held: _Held, replica: int, group: int, rung: tuple[float, Any]) -> None:
     """In several short loops, since the processor overlaps their turns better than those of one long loop."""
-    n, segments, spins = terms.n, terms.segments, held.spins[replica]
+    n, segments, spins, (beta, uniform) = terms.n, terms.segments, held.spins[replica], rung
     first, end = np.int64(segments.slots[_U(group)]), np.int64(segments.slots[_U(group + 1)])
     fetch(segments, terms.bonds, n, spins, group, held.own, held.fields)
     _draw(held, replica, end - first)
     for at in range(0, 0 if terms.anisotropic else end - first, _SITES):
         store_triple(held.new, at, direction(load(held.offers, at, _SITES), n), n)
-        store_triple(held.spare, at, focus(_local_field(terms, held, first, at, _LANES), beta, n), n)
+        store_triple(held.spare, at, focus(_local_field(terms, held, first, at, uniform, _LANES), beta, n), n)
     for at in range(0, end - first, _SITES):
-        spin, field = load_triple(held.own, at, _LANES, n), _local_field(terms, held, first, at, _LANES)
+        spin, field = load_triple(held.own, at, _LANES, n), _local_field(terms, held, first, at, uniform, _LANES)
         if terms.anisotropic:
             new, ratio = (
                 turned(spin, field, load(held.offers, at, _SITES), beta, terms.anisotropy),
@@ -128,16 +137,16 @@ def _move_group(terms: Terms, held: _Held, replica: int, group: int, beta: float
 @inline
 def _relax(now: int, terms: Terms, held: _Held, rates: Floats) -> None:
     for replica in range(len(held.rungs)):
-        rung = _U(held.rungs[replica])
-        for left in range(int(rates[rung]) - 1, -1, -1):
+        rung = _at_rung(terms, held, replica)
+        for left in range(int(rates[_U(held.rungs[replica])]) - 1, -1, -1):
             for group in range(len(terms.segments.groups) - 1):
-                _relax_group(terms, held, replica, group, held.betas[rung] * terms.unit, left % _NORMALISE_EVERY == 0)
+                _relax_group(terms, held, replica, group, rung, left % _NORMALISE_EVERY == 0)
 
 
 @inline
-def _relax_group(terms: Terms, held: _Held, replica: int, group: int, beta: float, normalise: bool) -> None:
+def _relax_group(terms: Terms, held: _Held, replica: int, group: int, rung: tuple[float, Any], normalise: bool) -> None:
     n, segments, spins, lanes = terms.n, terms.segments, held.spins[replica], terms.segments.width
-    first = np.int64(segments.slots[_U(group)])
+    first, (beta, uniform) = np.int64(segments.slots[_U(group)]), rung
     for segment in members(segments, group):
         field = bond_field(segments, terms.bonds, n, spins, segment)
         store_triple(held.fields, np.int64(segments.table[segment, SLOT]), field, n)
@@ -146,7 +155,7 @@ def _relax_group(terms: Terms, held: _Held, replica: int, group: int, beta: floa
     for segment in members(segments, group):
         at, position = np.int64(segments.table[segment, SLOT]), np.int64(segments.table[segment, POSITION])
         spin = load_triple(spins, position, lanes, n)
-        new = over_relaxed(spin, _local_field(terms, held, first, at, lanes), n)
+        new = over_relaxed(spin, _local_field(terms, held, first, at, uniform, lanes), n)
         if terms.anisotropic:
             exponent = _with_anisotropy(-0.0, spin, new, terms) * (beta / math.log(2))
             new = chosen(passes(load(held.tests, at, lanes), exponent, 1.0), new, spin)
@@ -154,8 +163,10 @@ def _relax_group(terms: Terms, held: _Held, replica: int, group: int, beta: floa
 
 
 @inline
-def _local_field(terms: Terms, held: _Held, first: int, at: int, lanes: Lanes) -> Triple:
+def _local_field(terms: Terms, held: _Held, first: int, at: int, uniform: Any, lanes: Lanes) -> Triple:
     field = load_triple(held.fields, at, lanes, terms.n)
+    if terms.has_rung_fields:
+        field = plus(field, uniform)
     return plus(field, load_triple(terms.fields, first + at, lanes, terms.n)) if terms.has_fields else field
 
 

@@ -28,7 +28,7 @@ class VectorSpec(VectorTable, frozen=True, kw_only=True):
         return {} if self.disordered or not self.has_geometry else {"sweeps_per_round": 2}
 
     def spelt_alike(self) -> dict[str, Any]:
-        field = self.uniform_field * self.energy_unit * self.field_axis
+        field = (1.0 if self.scans_field else self.uniform_field * self.energy_unit) * self.field_axis
         return super().spelt_alike() | {"field": (field + 0.0).round(12).tolist()}
 
     def hamiltonian_text(self, definition: Arrays) -> str:

@@ -12,7 +12,7 @@ _PULL = 0.6  # of a scattered start towards the order: enough to leave no twist 
 
 def flops(spec: VectorTable) -> bool:
     """Whether a uniform field acts on an antiferromagnet, whose order then turns across it."""
-    return bool(spec.graph is None and spec.uniform_field and (mean_couplings(spec) < 0).any())
+    return bool(spec.graph is None and spec.has_field and (mean_couplings(spec) < 0).any())
 
 
 def ordered_axis(spec: VectorTable) -> Floats | None:

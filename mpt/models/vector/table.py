@@ -41,7 +41,9 @@ class VectorTable(SpinSpec, frozen=True, kw_only=True):
 
     @property
     def uniform_field(self) -> float:
-        return (math.hypot(*self.field) if isinstance(self.field, tuple) else self.field) / self.energy_unit
+        if isinstance(self.field, tuple):
+            return 0.0 if self.scans_field else math.hypot(*self.field) / self.energy_unit
+        return self.field / self.energy_unit
 
     @property
     def field_axis(self) -> Floats:
