@@ -13,6 +13,8 @@ from mpt.kernels.arrays import Array, Floats
 from mpt.ladders.path import Power, Umbrella
 from mpt.runfile.records import Header
 
+_SLACK = 1.2  # reweighting and a discard may still change the errors
+
 
 def misses_target(heat_capacity: Estimate, target: float) -> Array:
     """The rungs with at least a tenth of the largest heat capacity, and a larger relative error than this or none."""
@@ -22,14 +24,15 @@ def misses_target(heat_capacity: Estimate, target: float) -> Array:
 
 def may_reach(header: Header, sums: Floats, target: float) -> bool:
     """From a quick look at sums (block, rung, column), which spares most full analyses."""
-    path, ladder, rows = header.input.model.path, header.ladder, leave_one_out(sums)
+    path, ladder = header.input.model.path, header.ladder
     assert ladder is not None
     if isinstance(path, Umbrella):
         return True
     if isinstance(path, Power):
-        return bool(jackknife(log_evidence_rows(header, rows)[:, -1]).error <= target)
+        return bool(jackknife(log_evidence_rows(header, leave_one_out(sums))[:, -1]).error <= target)
+    rows = leave_one_out(sums[len(sums) // 16 :])
     heat_capacity = thermal(moments_of(rows, 0 * ladder), ladder, header.system, path)["heat_capacity"]
-    return not misses_target(jackknife(heat_capacity), target).any()
+    return not misses_target(jackknife(heat_capacity), _SLACK * target).any()
 
 
 def target_warnings(result: Analysis, target: float) -> Iterator[str]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -36,7 +37,7 @@ from mpt.runfile.sides import missing_text
 from mpt.tempering.methods import method_of
 from mpt.tempering.plan import Plan
 
-_log = logging.getLogger(__name__)
+_log, _version = logging.getLogger(__name__), cache(version)
 
 
 @dataclass(frozen=True)
@@ -235,7 +236,7 @@ def _replaceable(path: Path, given: Input) -> str | None:
 
 def _versions(team: Team) -> dict[str, str]:
     versions = {"mpt": __version__, "python": sys.version.split()[0]}
-    versions |= {name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "h5py", "mpi4py")}
+    versions |= {name: _version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "h5py", "mpi4py")}
     if team.size > 1:
         versions["mpi"] = find_library().name
     return versions

@@ -11,7 +11,6 @@ from mpt.driver.pace import Pace, Watcher
 from mpt.driver.stopping import Stop
 from mpt.driver.store import Store
 from mpt.ladders import Ladder, LadderSystem, PilotRequest, PilotResult, plan_ladder
-from mpt.ladders.balancing import ACCEPTANCE
 from mpt.models.model import BatchModel
 from mpt.parallel.team import Team, world
 from mpt.tempering.methods import method_of
@@ -61,7 +60,7 @@ class LadderSearch:
             from mpt.driver.pilot import pilot_plan, run_pilot  # loads numba, after all that can be refused
 
             plan = pilot_plan(self._input, model, step, phase=len(self.history) + 1)
-            result = run_pilot(self._team, plan, pace, store, self._input.ladder.acceptance or ACCEPTANCE)
+            result = run_pilot(self._team, plan, pace, store, self._input.ladder)
             if result is None:
                 return None
             self.history.append(result)

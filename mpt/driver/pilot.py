@@ -12,6 +12,7 @@ from mpt.driver.store import Store
 from mpt.driver.teams import compile_once
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders import PilotRequest, PilotResult
+from mpt.ladders.spec import LadderTable
 from mpt.models.model import BatchModel, OwnPilot
 from mpt.parallel.team import Team
 from mpt.tempering.budget import PILOT
@@ -33,10 +34,10 @@ def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: in
     return Plan(model, model.system, run, request.values, None, given.seed, phase)
 
 
-def run_pilot(world: Team, plan: Plan, pace: Pace, store: Store | None, acceptance: float) -> PilotResult | None:
+def run_pilot(world: Team, plan: Plan, pace: Pace, store: Store | None, spec: LadderTable) -> PilotResult | None:
     """The pilot's result on every rank, or None if it was stopped and saved."""
     compile_once(world, plan)
-    if own := plan.model.annealing(world, seed_for(plan.seed, Purpose.ANNEALING, plan.phase), plan.ladder, acceptance):
+    if own := plan.model.annealing(world, seed_for(plan.seed, Purpose.ANNEALING, plan.phase), plan.ladder, spec):
         return own.result() if _drive(_Annealing(plan, world, own), _ANNEALING_STEPS, pace, store) else None
     result = None
     with world.split(0 if world.rank < plan.replicas else None) as team:

@@ -14,7 +14,6 @@ from mpt.tempering.simulation import Simulation
 from mpt.tempering.tally import COUNT
 
 _FIRST_CHECK = 256  # rounds. Later checks come four to a doubling, whatever was found before
-_SLACK = 1.2
 
 
 class ErrorWatch(Part):
@@ -42,11 +41,11 @@ class ErrorWatch(Part):
     def _is_near(self, rounds: int) -> bool:
         tally = self._simulation.measurements.tallies["measured"]
         blocks = merged(tally.arrays.sums[:, : -(-rounds >> tally.shifts[0])].swapaxes(0, 1), BLOCKS)
-        sums = np.concatenate(self._simulation.team.gather(blocks[len(blocks) // 16 :]), axis=1)
+        sums = np.concatenate(self._simulation.team.gather(blocks), axis=1)
         assert self._run.target_error
         with np.errstate(all="ignore"):
             is_sampled = bool(sums[..., COUNT].any(axis=0).all())
-            return is_sampled and may_reach(self._header, sums, _SLACK * self._run.target_error)
+            return is_sampled and may_reach(self._header, sums, self._run.target_error)
 
     def _is_reached(self, arrays: dict[str, np.ndarray]) -> bool:
         sample = to_sample(0, arrays, self._run)

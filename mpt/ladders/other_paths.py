@@ -78,8 +78,11 @@ class UmbrellaSpec(IsothermalSpec, frozen=True, kw_only=True):
 class PowerSpec(LadderTable, frozen=True, kw_only=True):
     parameter: Literal["beta"] = "beta"
     values: tuple[Annotated[float, Meta(ge=0, le=1)], ...] | None = None
+    pilot_points: Annotated[int, Meta(ge=256, le=10**6)] | None = None
 
     def __post_init__(self) -> None:
+        if self.pilot_sweeps:
+            raise InputError("a posterior's pilot finds its own length; ladder.pilot_points makes it more thorough")
         if self.values is not None:
             self._check_listed("values")
             if not {0, 1} <= set(self.values):

@@ -128,7 +128,7 @@ def _plan_other(spec: LadderTable, system: LadderSystem, weights: bool) -> Pilot
         assert isinstance(spec, PowerSpec)
         values, acceptance = yield from balancing.annealed_rungs(spec)
     values, warnings = finish(values, path.symbol), []
-    if acceptance is not None and acceptance.min() < _BOTTLENECK and spec.acceptance is None:
+    if acceptance is not None and acceptance.min() < _BOTTLENECK and spec.rungs:
         low, high = values[acceptance.argmin() :][:2]
         warnings.append(
             f"bottleneck at {path.symbol} = {low:.5g} and {high:.5g}: predicted acceptance {acceptance.min():.2g}; "

@@ -21,6 +21,7 @@ from mpt.kernels.arrays import Array, Floats, Ints
 from mpt.kernels.seeds import Purpose, seed_for
 from mpt.ladders import PilotResult, Thermo
 from mpt.ladders.path import Field, Path, Temperature
+from mpt.ladders.spec import LadderTable
 from mpt.lattices.displacements import Displacements
 from mpt.lattices.lattice import Lattice
 from mpt.models.base import SWEEP, Arrays, Batch, Comparison, InfiniteTemperature, Replicas, Start, System, width
@@ -274,7 +275,7 @@ class BatchModel(ABC):
         """Arrays that a run file keeps beside the input to define the model, such as a graph's edges."""
         return {}
 
-    def annealing(self, team: Team, seed: SeedSequence, stops: Floats, acceptance: float) -> OwnPilot | None:
+    def annealing(self, team: Team, seed: SeedSequence, stops: Floats, spec: LadderTable) -> OwnPilot | None:
         """The pilot of a model that places its own rungs, with one at each of `stops`."""
         return None
 

@@ -10,6 +10,8 @@ from mpt.kernels.arrays import Floats
 from mpt.kernels.cache import inline
 from mpt.kernels.seeds import ReplicaPart, part_of
 from mpt.kernels.step import Step
+from mpt.ladders.other_paths import PowerSpec
+from mpt.ladders.spec import LadderTable
 from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, System
 from mpt.models.model import BatchModel, ModelSpec
 from mpt.models.posterior import move
@@ -43,8 +45,9 @@ class Tempered(BatchModel):
         self.system = System(max(count, 2), observables, fingerprint=survey.digest())
         self.state_bytes = self.configuration_bytes = 8 * (PARAMETERS + 2 * count)
 
-    def annealing(self, team: Team, seed: SeedSequence, stops: Floats, acceptance: float) -> Annealing:
-        return Annealing(team, seed, stops, acceptance, self._target, self._likelihood.step, self._learn)
+    def annealing(self, team: Team, seed: SeedSequence, stops: Floats, spec: LadderTable) -> Annealing:
+        assert isinstance(spec, PowerSpec)
+        return Annealing(team, seed, stops, spec, self._target, self._likelihood.step, self._learn)
 
     def _learn(self, stages: Stages) -> None:
         self._stages = stages
@@ -78,7 +81,7 @@ class _Points(Batch):
             {"rows": self._rows, "streams": streams, "rungs": replicas.rungs},
         )
         given = {"guides": guides, "target": target, "likelihood": likelihood, "room": Room.for_(guides)}
-        sweep = Step(move.sweep, counts=np.zeros((count, 3)), moves=moves, **points, **given)
+        sweep = Step(move.sweep, counts=np.zeros((count, move.COUNTS)), moves=moves, floor=-np.inf, **points, **given)
         self.moves = {LOCAL: Move(sweep, lambda replica: [streams[replica]])}
         self.seed_streams(replicas.seeds)
         self.measure = Step(_measure, rows=self._rows, values=replicas.values)

@@ -25,8 +25,9 @@ from mpt.models.posterior.prior import Prior, log_prior, to_parameters
 
 # A point's row holds -ln L; its last sweep's bridges and calls; then its parameters, and then their latent numbers.
 ENERGY, UP, DOWN, CALLS, PARAMETERS = range(5)
-MEMORY, STEPS, ACCEPTED = range(3)  # a point's counts: its correlation with where it was, and its usual steps
-_SHORT_SHARE, _SHORT_DECADES = 0.125, 4  # some steps are far shorter than usual, for places that q has missed
+# A point's counts: its correlation with where it was; its usual steps; and ln(target / q), up to a constant.
+MEMORY, STEPS, ACCEPTED, MISSED, COUNTS = range(5)
+_SHORT_SHARE, _SHORT_DECADES = 0.125, 3  # some steps are far shorter than usual, for places that q has missed
 _JUMP_TRIES = 64  # to land within the prior
 MOST_DRAWS = 200_000
 
@@ -40,7 +41,7 @@ class Guides(NamedTuple):
     first: Ints  # (rung + 1,): its first part
     below: Floats  # (part,): the weight up to and with it
     means: Floats
-    factors: Floats  # (part, column, row)
+    factors: Floats
     inverses: Floats
     sizes: Floats  # (part,): its density is [size × (1 + squared distance / ν)]^-power
     squarings: int  # the power, (ν + parameters) / 2, is 2 to this
@@ -52,8 +53,7 @@ class Guides(NamedTuple):
         heights = np.log(weights) - np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
         first = np.cumsum([0, *(len(each.weights) for each in mixtures)])
         below = np.concatenate([each.weights.cumsum() / each.weights.sum() for each in mixtures])
-        factors, inverses = (np.ascontiguousarray(each.mT) for each in (factors, np.tril(np.linalg.inv(factors))))
-        sizes = np.exp(-heights / 2**squarings)
+        inverses, sizes = np.linalg.inv(factors), np.exp(-heights / 2**squarings)
         return cls(betas, log_z, steps, first, below, means, factors, inverses, sizes, squarings)
 
 
@@ -62,10 +62,13 @@ class Room(NamedTuple):
     spare: Floats
     shares: Floats  # (point or offer, part)
     distances: Floats  # likewise, squared
+    totals: Floats  # (point or offer,): of the shares
 
     @classmethod
     def for_(cls, guides: Guides) -> "Room":
-        return cls(*np.zeros((2, guides.means.shape[1])), *np.zeros((2, 2, np.diff(guides.first).max())))
+        latent, spare = np.zeros((2, guides.means.shape[1]))
+        shares, distances = np.zeros((2, 2, np.diff(guides.first).max()))
+        return cls(latent, spare, shares, distances, np.zeros(2))
 
 
 class Target(NamedTuple):
@@ -81,30 +84,34 @@ def sweep(
     rungs: Ints,
     counts: Floats,
     moves: int,
+    floor: float,
     guides: Guides,
     target: Target,
     likelihood: Handle,
     room: Room,
 ) -> None:
-    """A sweep is this many `moves`."""
+    """A sweep is this many `moves`.
+
+    With a finite `floor`, it moves only the points whose ln(target / q) is above that, by short steps that stay above.
+    """
     for point in range(len(rows)):
         row, rung, rng, now = rows[point], rungs[point], stream_over(streams[point]), 0
         latent, beta = row[PARAMETERS + len(room.latent) :], guides.betas[rung]
         excess = log_prior(target.prior, latent) - _log_density(guides, rung, latent, room, now)
-        for _ in range(count):
+        row[CALLS] = 0
+        for _ in range(count if excess - beta * row[ENERGY] >= floor else 0):
             row[UP] = row[DOWN] = row[CALLS] = 0.0
             up, down = _bridges(guides, rung, row[ENERGY])
             for move in range(moves):
                 size, usual = 1.0, False
                 if beta == 0:
                     height = _draw(target.prior, room.latent, rng)
-                elif move % 2 == 0:
+                elif move % 2 == 0 and floor == -math.inf:
                     height = _jump(guides, rung, target.prior, room, rng)
                 else:
-                    usual = rng.random() >= _SHORT_SHARE
-                    size = guides.steps[rung] * (
-                        1 - rng.random() / 2 if usual else 0.1 ** (_SHORT_DECADES * rng.random())
-                    )
+                    usual = rng.random() >= _SHORT_SHARE and floor == -math.inf
+                    size = 1 - rng.random() / 2 if usual else 0.1 ** (_SHORT_DECADES * rng.random())
+                    size *= guides.steps[rung]
                     height = _step(guides, rung, target.prior, latent, size, room, now, rng)
                 counts[point, STEPS] += usual
                 if height > -math.inf:
@@ -113,7 +120,8 @@ def sweep(
                     row[CALLS] += 1
                     height -= _log_density(guides, rung, room.latent, room, 1 - now) if beta else 0.0
                     cost = beta * (energy - row[ENERGY]) - (height - excess)
-                    if beta == 0 or (energy < ZERO and cost <= rng.exponential()):
+                    allowed = energy < ZERO and height - beta * energy >= floor
+                    if beta == 0 or (allowed and cost <= rng.exponential()):
                         _take(row, energy, target.slot.point, room.latent)
                         excess, now = height, 1 - now
                         up, down = _bridges(guides, rung, energy)
@@ -121,6 +129,7 @@ def sweep(
                         counts[point, ACCEPTED] += usual
                 row[UP] += up / moves
                 row[DOWN] += down / moves
+        counts[point, MISSED] = excess - beta * row[ENERGY]
 
 
 @inline
@@ -182,7 +191,7 @@ def _jump(guides: Guides, rung: int, prior: Prior, room: Room, rng: Any) -> floa
         while part + 1 < guides.first[rung + 1] and guides.below[part] < chosen:
             part += 1
         room.latent[:] = 0.0
-        _add_noise(guides, part, math.sqrt(freedom / _chi_squared(freedom, rng)), room.latent, rng)
+        _add_noise(guides, part, math.sqrt(freedom / _chi_squared(freedom, rng)), room, rng)
         height = log_prior(prior, room.latent)
         if height > -math.inf:
             break
@@ -194,7 +203,7 @@ def _step(
     guides: Guides, rung: int, prior: Prior, latent: Floats, size: float, room: Room, now: int, rng: Any
 ) -> float:
     """A t distribution is a Gaussian whose width is random. The step draws that width, given the point."""
-    place, chosen = 0, rng.random() - room.shares[now, 0]
+    place, chosen = 0, rng.random() * room.totals[now] - room.shares[now, 0]
     while chosen > 0 and place + 1 < guides.first[rung + 1] - guides.first[rung]:
         place += 1
         chosen -= room.shares[now, place]
@@ -202,37 +211,41 @@ def _step(
     width = math.sqrt((twice_power - len(latent) + room.distances[now, place]) / _chi_squared(twice_power, rng))
     for index in range(len(latent)):
         room.latent[index] = kept * (latent[index] - guides.means[part, index])
-    _add_noise(guides, part, size * width, room.latent, rng)
+    _add_noise(guides, part, size * width, room, rng)
     return float(log_prior(prior, room.latent))
 
 
 @inline
-def _add_noise(guides: Guides, part: int, width: float, latent: Floats, rng: Any) -> None:
-    """And the part's mean."""
-    for column in range(len(latent)):
-        noise, factor = width * rng.normal(), guides.factors[part, column]
-        for index in range(np.uint64(column), np.uint64(len(latent))):
-            latent[index] += factor[index] * noise
-        latent[column] += guides.means[part, column]
+def _add_noise(guides: Guides, part: int, width: float, room: Room, rng: Any) -> None:
+    """To the offer, with the part's mean."""
+    latent, noise = room.latent, room.spare
+    for index in range(np.uint64(len(latent))):
+        noise[index] = width * rng.normal()
+        latent[index] += guides.means[part, index] + _times_row(guides.factors, np.uint64(part), index, noise)
+
+
+@inline
+def _times_row(triangles: Floats, part: Any, row: Any, vector: Floats) -> float:
+    total, column = triangles[part, row, 0] * vector[0], np.uint64(0)
+    while column < row:  # LLVM would unroll a counted loop, at a loss for so few terms
+        column += np.uint64(1)
+        total += triangles[part, row, column] * vector[column]
+    return float(total)
 
 
 @inline
 def _log_density(guides: Guides, rung: int, latent: Floats, room: Room, side: int) -> float:
     """ln q, up to a constant. It leaves each part's share and distance on this side of the room."""
-    first, power, whitened = guides.first[rung], 2**guides.squarings, room.spare
-    shares, parts, least = room.shares[side], guides.first[rung + 1] - first, math.inf
+    first, power, offsets = np.uint64(guides.first[rung]), 2**guides.squarings, room.spare
+    shares, parts, least = room.shares[side], np.uint64(guides.first[rung + 1]) - first, math.inf
+    per_distance = 1 / (2 * power - len(latent))
     for place in range(parts):
-        distance, whitened[:] = 0.0, 0.0
-        for column in range(len(latent)):
-            offset, inverse = (
-                latent[column] - guides.means[first + place, column],
-                guides.inverses[first + place, column],
-            )
-            for index in range(np.uint64(column), np.uint64(len(latent))):
-                whitened[index] += inverse[index] * offset
-            distance += whitened[column] ** 2
+        part, distance = first + place, 0.0
+        for index in range(np.uint64(len(latent))):
+            offsets[index] = latent[index] - guides.means[part, index]
+            distance += _times_row(guides.inverses, part, index, offsets) ** 2
         room.distances[side, place] = distance
-        shares[place] = guides.sizes[first + place] * (1 + distance / (2 * power - len(latent)))
+        shares[place] = guides.sizes[part] * (1 + distance * per_distance)
         least = min(least, shares[place])
     total = 0.0
     for place in range(parts):
@@ -240,8 +253,7 @@ def _log_density(guides: Guides, rung: int, latent: Floats, room: Room, side: in
         for _ in range(guides.squarings):
             share *= share
         shares[place], total = share, total + share
-    for place in range(parts):
-        shares[place] /= total
+    room.totals[side] = total
     return math.log(total) - power * math.log(least)
 
 

@@ -25,7 +25,7 @@ class PosteriorSpec(UserSpec, frozen=True, kw_only=True):
         """A file is not opened yet, but any other model in one needs a ladder with a range."""
         if not isinstance(kind, str):
             return isinstance(kind, Posterior)
-        ranged = ladder.keys() - {"count", "acceptance", "pilot_sweeps"}
+        ranged = ladder.keys() - {"count", "acceptance", "pilot_points"}
         return str(ladder.get("parameter")).lower() == "beta" or not ranged
 
     @classmethod
