@@ -53,7 +53,7 @@ class LadderTable(Spec, frozen=True, kw_only=True):
 
     def _check_count(self, listing: str) -> None:
         if self.count != "auto" and not 2 <= self.count <= MAX_RUNGS:
-            hint = f"; for one rung, list it in ladder.{listing}" if self.count == 1 else ""
+            hint = f"; for one {listing[:-1]}, list it in ladder.{listing}" if self.count == 1 else ""
             raise InputError(f"ladder.count must be from 2 to {MAX_RUNGS}, not {self.count}{hint}")
         if self.acceptance is not None:
             if not 0 < self.acceptance < 1:

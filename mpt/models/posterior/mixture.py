@@ -51,9 +51,9 @@ def _best(points: Floats, weights: Floats, cuts: int) -> tuple[float, list[tuple
 def _examine(
     points: Floats, weights: Floats, mean: Floats, factor: Floats, cut: bool
 ) -> tuple[float, float, float, int]:
-    """Fill in `mean` and `factor`. Returns the weight, the effective count, ln det `factor`, and the points below a cut.
+    """Fill in `mean` and `factor`. Returns the weight, the effective count, ln det `factor`, and a number of points.
 
-    Those are moved to the front. There are none if too few are left to cut.
+    Those lie below a cut, and are moved to the front. There are none if too few are left to cut.
     """
     (size, dimensions), total, squares = points.shape, 0.0, 0.0
     for point in range(size):

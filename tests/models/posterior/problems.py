@@ -1,4 +1,4 @@
-"""Posteriors whose evidence is known, with likelihoods written as people write them. Each prior is uniform on a cube."""
+"""Posteriors whose evidence is known, with likelihoods written as people write them. Priors are uniform on a cube."""
 
 import math
 from collections.abc import Callable
