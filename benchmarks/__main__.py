@@ -8,6 +8,7 @@ from tabulate import tabulate
 PARTS = (
     "critical",
     "choice",
+    "houdayer",
     "ising",
     "one_replica",
     "replicas",

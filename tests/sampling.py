@@ -8,6 +8,7 @@ from mpt.config import load_input
 from mpt.parallel.team import Team
 from mpt.runfile.records import to_sample
 from mpt.tempering.budget import Budget
+from mpt.tempering.pairs import is_paired
 from mpt.tempering.plan import Plan
 from mpt.tempering.simulation import Simulation
 
@@ -17,7 +18,8 @@ SMALL = Budget(blocks=128, histogram_blocks=4, bins=32, points=16, controls=True
 def simulation(values, model=None, log_weights=None, budget=SMALL):
     given = load_input(values).resolved(0)
     model = model or given.model.build()
-    plan = Plan(model, model.system, given.run, np.array(given.ladder.listed), log_weights, given.seed)
+    ladder, paired = np.array(given.ladder.listed), is_paired(model, given.run, given.ladder)
+    plan = Plan(model, model.system, given.run, ladder, log_weights, given.seed, paired=paired)
     return Simulation(plan, Team(), 0, model.disorder(0), budget)
 
 

@@ -21,12 +21,13 @@ from mpt.tempering.controls import energies
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
 _FAR_TOO_SHORT = 0.5  # of the length that error bars need
 _OFF_CENTRE = 3e4  # deviations; sums around an energy further from the mean than this lose the variance
+_TRIPS_EACH = 10  # of each replica, before a run with Houdayer moves is judged by the usual length
 
 
 class _Length:
     """Each rung's series, in every tally."""
 
-    def __init__(self, kept: list[Kept], ladder: Floats) -> None:
+    def __init__(self, kept: list[Kept], ladder: Floats, strict: bool = True) -> None:
         series, self.centre = [], np.empty(0)
         for kind in reversed(shared_kinds([part.run for part in kept])):
             sums, self.centre = joined_sums([part.stretch(kind) for part in kept], ladder, FINE_BLOCKS)
@@ -34,8 +35,20 @@ class _Length:
         self.measured = series[-1]
         adequacies = np.array([one.adequacy for one in series])
         self.adequacy = adequacies.min(axis=0)
+        if strict and any("houdayer" in part.sample.rates for part in kept):
+            self.adequacy = _between_copies(self.adequacy, kept, ladder)
         self.slowest = [series[place].slowest[rung] for rung, place in enumerate(adequacies.argmin(axis=0))]
         self.short = (self.adequacy < 1) & (self.measured.count > 0)
+
+
+def _between_copies(adequacy: Floats, kept: list[Kept], ladder: Floats) -> Floats:
+    """Houdayer moves only deal out again what the copies hold, and their quick noise hides how slowly that changes.
+
+    New states come down the ladder. So a rung is no better than any hotter one, and few round trips call for more.
+    """
+    few = any(part.sample.journeys.round_trips.mean() < _TRIPS_EACH for part in kept)
+    downwards = slice(None, None, -1 if kept[0].run.model.path.hottest(ladder) else 1)
+    return np.fmin.accumulate(adequacy[downwards])[downwards] / (2 if few else 1)
 
 
 def _hotter(path: Path) -> str:
@@ -55,7 +68,7 @@ def doubts_of_sample(part: Kept, round_trips: float) -> dict[str, Array]:
     Samples may be short, but their round trips mean nothing unless the hottest rung forgets quickly.
     """
     ladder, path = part.run.ladder, part.run.model.path
-    length, hottest = _Length([part], ladder), path.hottest(ladder)
+    length, hottest = _Length([part], ladder, strict=False), path.hottest(ladder)
     remembers = remembers_start(part, length.measured, np.arange(len(ladder)), round_trips)
     doubts = {_depends_on_start(ladder[remembers], path): remembers} if remembers.any() else {}
     slow = (length.adequacy < _FAR_TOO_SHORT) & (length.measured.count >= 2 * MIN_INDEPENDENT)

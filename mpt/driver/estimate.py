@@ -30,8 +30,8 @@ class Needs(NamedTuple):
     file_bytes: int = 0  # before compression
 
 
-def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks: int) -> Needs:
-    run, most = given.run, method_of(given.run).most_ranks(given.run, rungs)
+def estimate(given: Input, model: BatchModel, system: System, rungs: int, ranks: int, paired: bool) -> Needs:
+    run, most = given.run, method_of(given.run).most_ranks(given.run, rungs, paired)
     tallies = system.tallies(run.copies).values()
     state, configuration = model.state_bytes, model.configuration_bytes
     orbits, ladder = model.displacements.orbits if run.structure_factor else 0, rungs

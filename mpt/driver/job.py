@@ -35,6 +35,7 @@ from mpt.runfile.read import identity_of
 from mpt.runfile.run import IN_MEMORY, Run
 from mpt.runfile.sides import missing_text
 from mpt.tempering.methods import method_of
+from mpt.tempering.pairs import is_paired
 from mpt.tempering.plan import Plan
 
 _log, _version = logging.getLogger(__name__), cache(version)
@@ -124,6 +125,8 @@ class Job:
         system = self.model.system
         if (local := method_of(resolved.run).local_move) not in self.model.local_moves:
             raise InputError(f"run.protocol = {resolved.run.protocol!r} needs {local} moves, which this model lacks")
+        began_with = self.stored.header.kernels if self.stored else None
+        self.paired = is_paired(self.model, resolved.run, resolved.ladder, began_with)
         self.model.check_moves(resolved.run.clusters, resolved.run.overrelaxation)
         if self.stored:
             check_continues(self.path, self.stored.header, resolved, system, options.model_edit_is_harmless)
@@ -139,6 +142,7 @@ class Job:
         identity = team.broadcast(secrets.token_hex(8))
         kernels = self.model.kernel_versions(local)
         kernels |= dict(self.model.cluster_kernels if resolved.run.clusters != "none" else ())
+        kernels |= dict(self.model.pair_kernels if self.paired else ())
         fresh = Header(resolved, system, self.model.definition(), None, None, [], _versions(team), identity, kernels)
         begun = self.stored.header if self.stored else fresh
         begun = replace(begun, definition=fresh.definition)  # a list of graphs may have grown
@@ -202,14 +206,17 @@ class Job:
         from mpt.driver.sampling import run_samples  # loads numba, after all that can be refused
 
         pace.begin(self.stored.sweeps_done if self.stored else 0, pace.seconds)
-        used = method_of(given.run).most_ranks(given.run, len(ladder)) * len(pending)
+        used = method_of(given.run).most_ranks(given.run, len(ladder), self.paired) * len(pending)
         if 0 < used < self.team.size:
-            self.say(f"this run can use {used} of the {self.team.size} ranks; the others stay idle", logging.WARNING)
-        plan = Plan(self.model, header.system, given.run, ladder, header.log_weights, given.seed or 0)
+            idle = f"this run can use {used} of the {self.team.size} ranks; the others stay idle"
+            self.say(idle + ", since Houdayer moves keep each sample on one rank" * self.paired, logging.WARNING)
+        plan = Plan(
+            self.model, header.system, given.run, ladder, header.log_weights, given.seed or 0, paired=self.paired
+        )
         return run_samples(self.team, plan, pending, store, pace)
 
     def _check_fits(self, rungs: int) -> None:
-        needs = estimate(self.header.input, self.model, self.header.system, rungs, self.team.size)
+        needs = estimate(self.header.input, self.model, self.header.system, rungs, self.team.size, self.paired)
         kept = 0 if self._has_file else needs.file_bytes
         check_fits(self.team, needs._replace(rank_bytes=needs.rank_bytes + kept))
 

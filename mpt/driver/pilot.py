@@ -29,7 +29,8 @@ _ANNEALING_STEPS = 1000  # of its progress
 def pilot_plan(given: Input, model: BatchModel, request: PilotRequest, phase: int) -> Plan:
     assert given.seed is not None
     run = RunSpec(request.sweeps, request.warmup, min(given.run.sweeps_per_round, _MAX_SWEEPS_PER_ROUND))
-    run = replace(run, clusters=given.run.clusters if given.run.protocol == "sweeps" else "none")
+    alike = given.run.protocol == "sweeps" and given.run.clusters != "houdayer"  # a pilot has one copy
+    run = replace(run, clusters=given.run.clusters if alike else "none")
     run = replace(run, overrelaxation=given.run.overrelaxation)
     return Plan(model, model.system, run, request.values, None, given.seed, phase)
 

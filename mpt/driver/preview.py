@@ -44,7 +44,7 @@ def preview(source: Source, options: Options, ranks: int) -> Preview | None:
 
         def fitting(rungs: int) -> Needs:
             """The job may have other machines than this one, which need only hold the rank that is timed."""
-            needs = estimate(resolved, job.model, job.header.system, rungs, ranks)
+            needs = estimate(resolved, job.model, job.header.system, rungs, ranks, job.paired)
             check_fits(Team(), needs)
             return needs
 
@@ -83,7 +83,7 @@ def _seconds(job: Job, ladder: Floats, needs: Needs, ranks: int) -> float:
     warmup = trial_rounds(job.model, run) * run.sweeps_per_round
     trial = replace(run, warmup=warmup, sweeps=10**12, target_energy=None, walkers=share if weighted else None)
     weights = np.zeros(rungs) if weighted else None
-    plan = Plan(job.model, job.header.system, trial, ladder, weights, 0)
+    plan = Plan(job.model, job.header.system, trial, ladder, weights, 0, paired=job.paired)
 
     def start() -> Simulation:
         simulation = Simulation(plan, Team(), 0, job.model.disorder(0), LATER_SAMPLE)

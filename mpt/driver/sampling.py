@@ -24,7 +24,7 @@ def run_samples(world: Team, plan: Plan, pending: list[int], store: Store, pace:
     """Whether every sample is finished afterwards."""
     compile_once(world, plan)
     store.open()
-    most = method_of(plan.run).most_ranks(plan.run, len(plan.ladder))
+    most = method_of(plan.run).most_ranks(plan.run, len(plan.ladder), plan.paired)
     number, teams = team_of(world.rank, world.size, max(len(pending), 1), most)
     mine, done, each = [] if number is None else pending[number::teams], 0, plan.run.total_sweeps
     used = machines(world, working=number is not None)

@@ -110,6 +110,7 @@ class Mix(NamedTuple):
     overrelaxation: int | str = 0
     sweeps_per_round: int = 1
     tuned: bool = False  # whether there is a warm-up to choose their rates in
+    paired: bool = False  # whether moves between copies are made; the batch then holds all of them
 
 
 @dataclass(frozen=True)

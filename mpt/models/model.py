@@ -208,6 +208,7 @@ class BatchModel(ABC):
     system: System
     local_moves: tuple[str, ...] = (SWEEP,)
     cluster_kernels: tuple[tuple[str, int], ...] = ()  # if it has cluster moves: as in `kernel_versions`
+    pair_kernels: tuple[tuple[str, int], ...] = ()  # likewise, if it has Houdayer moves
     fast = False  # whether a move takes a nanosecond or so, and not a hundred
     step_size: float | None = None  # where tuning starts, for a model whose moves have a size
     max_step_size = math.inf
@@ -240,6 +241,10 @@ class BatchModel(ABC):
             raise InputError(f"run.clusters = {clusters!r} needs a model with cluster moves")
         if overrelaxation not in ("auto", 0):
             raise InputError("run.overrelaxation needs model.kind = 'xy' or 'heisenberg'")
+
+    def pairs_pay(self, coldest: float) -> bool:
+        """Whether Houdayer moves pay on a ladder that reaches down to this temperature."""
+        return False
 
     def memory(self, replicas: int) -> int:
         """About the most bytes that a batch of this many replicas needs."""

@@ -45,11 +45,13 @@ class Method(Part):
         """Refuse an input that the method cannot run."""
         if run.walkers is not None:
             raise InputError("run.walkers needs run.method = 'simulated-tempering'")
+        if run.clusters == "houdayer" and run.copies < 2:
+            raise InputError("run.clusters = 'houdayer' swaps clusters between two copies; set run.copies = 2 or more")
 
     @classmethod
-    def most_ranks(cls, run: RunSpec, rungs: int) -> int:
-        """That one sample can use."""
-        return 1 if cls.one_rank else run.replicas(rungs)
+    def most_ranks(cls, run: RunSpec, rungs: int, paired: bool) -> int:
+        """That one sample can use. `paired` is as in `Plan`."""
+        return 1 if cls.one_rank or paired else run.replicas(rungs)
 
 
 class ParallelTempering(Method):
@@ -90,6 +92,8 @@ class SimulatedTempering(Method):
 
     @staticmethod
     def check(run: RunSpec, samples: int, rungs: int | None) -> None:
+        if run.clusters == "houdayer":
+            raise InputError("run.clusters = 'houdayer' needs parallel tempering, which has two copies at every rung")
         if run.copies > 1:
             raise InputError("run.copies needs parallel tempering; simulated tempering has run.walkers")
         if run.exchange == "random-pair":
@@ -122,13 +126,13 @@ class SaboProtocol(Method):
 
     @staticmethod
     def check(run: RunSpec, samples: int, rungs: int | None) -> None:
+        if run.clusters not in ("auto", "none"):
+            raise InputError("run.protocol = 'sabo2008' makes single moves only; leave out run.clusters")
         Method.check(run, samples, rungs)
         if (run.method, run.exchange, run.copies) != ("parallel-tempering", "random-pair", 1):
             raise InputError(
                 "run.protocol = 'sabo2008' needs parallel tempering, run.exchange = 'random-pair' and one copy"
             )
-        if run.clusters not in ("auto", "none"):
-            raise InputError("run.protocol = 'sabo2008' makes single moves only; leave out run.clusters")
         if rungs == 1:
             raise InputError("run.protocol = 'sabo2008' needs at least two temperatures")
 

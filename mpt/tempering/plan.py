@@ -31,6 +31,7 @@ class Plan:
     log_weights: Floats | None
     seed: int
     phase: int = 0
+    paired: bool = False  # whether moves between copies are made
 
     @property
     def path(self) -> Path:

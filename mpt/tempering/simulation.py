@@ -48,7 +48,8 @@ class Simulation:
         words = self.measurements.compared_words
         replicas = plan.model.replicas(seeds, disorder, plan.ladder, journeys.rung, words, method.local_move)
         if method.local_move == SWEEP:
-            replicas = replace(replicas, mix=Mix(run.clusters, run.overrelaxation, run.sweeps_per_round, can_tune(run)))
+            mix = Mix(run.clusters, run.overrelaxation, run.sweeps_per_round, can_tune(run), plan.paired)
+            replicas = replace(replicas, mix=mix)
         with plan.model.blame():
             batch = plan.model.batch(replicas)
             self._controls = (

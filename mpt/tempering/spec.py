@@ -16,7 +16,7 @@ class RunSpec(Spec, frozen=True):
     method: str = "parallel-tempering"
     exchange: Literal["lifted", "reversible", "random-pair"] = "lifted"
     protocol: Literal["sweeps", "sabo2008"] = "sweeps"
-    clusters: Literal["auto", "none", "wolff", "swendsen-wang"] = "auto"
+    clusters: Literal["auto", "none", "wolff", "swendsen-wang", "houdayer"] = "auto"
     overrelaxation: Literal["auto"] | Annotated[int, Meta(ge=0, le=10_000)] = "auto"
     copies: Annotated[int, Meta(ge=1, le=64)] = 1
     walkers: Annotated[int, Meta(ge=1, le=65_536)] | None = None

@@ -10,7 +10,7 @@ from mpt.kernels.cache import inline
 from mpt.kernels.seeds import ReplicaPart, part_of
 from mpt.kernels.step import Handle, Step, call
 from mpt.models.base import LOCAL, Arrays, Batch, Move, Replicas, Start
-from mpt.models.ising import cluster_choice
+from mpt.models.ising import cluster_choice, pair_clusters
 from mpt.models.ising.kernel import Kernel
 from mpt.models.ising.observer import Observer, observe, without_empty
 
@@ -20,6 +20,7 @@ MOVES: dict[str, Callable[[Kernel, Replicas], Move | None]] = {
     "wolff": cluster_choice.wolff,
     "swendsen_wang": cluster_choice.swendsen_wang,
     "stiff_bonds": cluster_choice.stiff_bonds,
+    "houdayer": pair_clusters.houdayer,
 }
 
 

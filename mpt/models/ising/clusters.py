@@ -6,6 +6,7 @@ A satisfied bond of strength |J| is open with probability 1 - exp(-2β|J|), and 
 
 import math
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,14 @@ class Flood(ABC):
     @abstractmethod
     def stiff_bonds(self, replicas: Replicas) -> Move | None:
         """Clusters of the stiff bonds alone, if there are any."""
+
+
+class Pairs(NamedTuple):
+    """What a Houdayer move needs to know, however its cluster grows."""
+
+    partners: Ints  # (replica,)
+    streams: Words  # (replica, 4)
+    signed: bool  # if not, the nearer of the partner and its mirror image is taken
 
 
 def bond_probability(strength: float) -> float:

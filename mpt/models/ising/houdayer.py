@@ -6,6 +6,8 @@ through such sites. Flip the cluster in both copies, which swaps it between them
 The copies agree all round the cluster, so one gains the energy that the other loses, for any couplings and fields.
 The sites where they differ stay the same, so the way back is as likely. The move is therefore always accepted.
 It keeps the total energy and the overlap, and so needs other moves beside it.
+
+Without fields, the mirror image of a copy serves as well as the copy. The nearer of the two gives the better clusters.
 """
 
 from mpt.kernels.arrays import Array, Floats

@@ -1,6 +1,7 @@
 """What the Metropolis kernels have in common. In all, a set bit is a spin of -1."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from mpt.kernels.arrays import Array, Floats, Ints, Words
 from mpt.kernels.step import Known, Step
 from mpt.models.base import Replicas
-from mpt.models.ising.clusters import Flood
+from mpt.models.ising.clusters import Flood, Pairs
 
 # In a fixed order of sites, moves that are always made can trap a chain in a cycle. Scaling every
 # acceptance keeps detailed balance and breaks the cycles, for any couplings and fields.
@@ -35,6 +36,9 @@ class Kernel(ABC):
     energies: Floats  # per replica
     rows: Words  # (replica, word), with unused bits 0
     flood: Flood  # how clusters grow among its spins
+    houdayer: Callable[[Pairs], Step]  # makes the step (replica) of one move, between that replica and its partner
+    signed = True  # whether a field tells a state from its mirror image
+    freezing = 0.0  # the temperature below which `auto` makes Houdayer moves
     orders = False  # whether the couplings are so little frustrated that clusters follow the correlations
     has_loose_parts = False  # whether groups of spins may be tied far more strongly to each other than to the rest
     keeps_idle_moves = False  # whether other samples of its campaign may need them, since all save the same arrays

@@ -6,12 +6,13 @@ The kernels are imported where they are used, so that choosing a ladder never lo
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from mpt.kernels.arrays import Array
+from mpt.lattices.lattice import Lattice
 from mpt.models.base import SWEEP, Replicas
 from mpt.models.ising.packable import MAX_CLASSES, MAX_DEGREE, class_count
 from mpt.models.ising.table import IsingTable
@@ -19,6 +20,7 @@ from mpt.models.spins.hamiltonian import Hamiltonian
 
 if TYPE_CHECKING:
     from mpt.models.ising.kernel import Kernel
+    from mpt.models.ising.packed import PackedKernel
     from mpt.models.ising.packing import Packing
     from mpt.models.ising.uniform import UniformKernel
     from mpt.models.spins.network import Couplings, Lists, Network
@@ -52,23 +54,29 @@ class KernelChoice:
 
     def for_moves(self, hamiltonian: Hamiltonian, replicas: Replicas) -> Kernel:
         from mpt.models.ising.graph_clusters import GraphFlood
+        from mpt.models.ising.pair_clusters import over_lists, over_tiles
         from mpt.models.ising.tile_clusters import TileFlood
 
         count, name = len(replicas.seeds), self.name(replicas.local)
         kernel: Kernel
         if name == UNIFORM:
             kernel = uniform = self._uniform(hamiltonian, count, self._spec.magnitude or 0.0, self._spec.uniform_field)
-            if len(self._packing.lattice.cell.bonds) <= _MOST_TILED_KINDS and self._packing.lattice.basis <= 64:
-                uniform.flood = TileFlood(uniform)
-                uniform.flood.has_field = self._spec.has_field
-                return uniform
         else:
             kernel = self._weighted(hamiltonian, count) if name == WEIGHTED else self._general(hamiltonian, replicas)
 
         def couplings() -> Couplings:
             return self._couplings(self._network.lists if name == GENERAL else self._packed_lists, hamiltonian)
 
-        kernel.flood = GraphFlood(kernel, couplings, self._spec.has_field or bool(np.any(hamiltonian.fields)))
+        tiled = name != GENERAL and _fits_tiles(self._packing.lattice)
+        if tiled and name == UNIFORM:
+            kernel.flood = TileFlood(uniform)
+            kernel.flood.has_field = self._spec.has_field
+        else:
+            kernel.flood = GraphFlood(kernel, couplings, self._spec.has_field or bool(np.any(hamiltonian.fields)))
+        if tiled:
+            kernel.houdayer = partial(over_tiles, self._packing, cast("PackedKernel", kernel).spins, hamiltonian)
+        else:
+            kernel.houdayer = partial(over_lists, kernel.copier, kernel.words, couplings)
         return kernel
 
     def for_overlaps(self, ferromagnet: Hamiltonian, count: int) -> Kernel:
@@ -130,6 +138,10 @@ class KernelChoice:
         from mpt.models.spins.network import Lists
 
         return Lists(64 * self._packing.words, self._packing.position, self._edges()[self._inside])
+
+
+def _fits_tiles(lattice: Lattice) -> bool:
+    return len(lattice.cell.bonds) <= _MOST_TILED_KINDS and lattice.basis <= 64
 
 
 def _fastest(spec: IsingTable) -> str:

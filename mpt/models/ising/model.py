@@ -5,6 +5,7 @@ Compiled code is imported where it is used, so that choosing a ladder never load
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -27,12 +28,15 @@ if TYPE_CHECKING:
 
 _MAX_LANDMARKS = 64
 _FEW_NEGATIVE_BONDS = 0.03
+_PAIRS_SITES, _PAIRS_WIDTH, _PAIRS_DEGREE = 400, 8, 6  # for Houdayer moves under `auto`: the least, least and most
+_PAIRS_PAY, _PAIRS_MADE = 0.3, 0.5  # the hottest that the coldest rung may be, and a rung with them, in local fields
 
 
 class Ising(SpinModel):
     spec: IsingTable
     fast = True
     local_moves, cluster_kernels = (SWEEP, SINGLE_SITE), (("ising-clusters", 1),)
+    pair_kernels = (("ising-houdayer", 1),)
 
     def __init__(self, spec: IsingTable, magnet: Magnet) -> None:
         super().__init__(spec, magnet)
@@ -69,13 +73,32 @@ class Ising(SpinModel):
             mirrored = not self.observed.signed or (self.observed.staggered and ordered[0] != ordered[1])
             return ordered ^ np.uint8(source.random_raw() & 1) if mirrored else ordered
 
-        kernel, share = self._kernels.for_moves(self.hamiltonian(replicas.disorder), replicas), self.spec.negative_share
-        nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
-        kernel.orders = self.ground_state() is not None or nearly
+        kernel = self._kernels.for_moves(self.hamiltonian(replicas.disorder), replicas)
+        kernel.orders, kernel.signed = self._orders, self.observed.signed
         kernel.has_loose_parts = self.magnet.has_loose_parts(1 / replicas.betas.min())
         kernel.keeps_idle_moves = kernel.has_loose_parts and self.spec.samples > 1
+        kernel.freezing = _PAIRS_MADE * self._local_field if self.spec.has_geometry else 0.0
         observer = self._observer(kernel, self.observed, replicas.disorder)
         return self._along_path(IsingBatch(kernel, replicas, observer, self.magnet.shape, start), replicas)
+
+    def pairs_pay(self, coldest: float) -> bool:
+        """In a two-dimensional glass. With more neighbours, one cluster holds nearly all the sites that differ."""
+        spec = self.spec
+        if not (spec.has_geometry and spec.distributions) or self._orders:
+            return False
+        flat = len(spec.lengths) == 2 and min(spec.lengths) >= _PAIRS_WIDTH and spec.geometry.degree <= _PAIRS_DEGREE
+        return flat and self.sites >= _PAIRS_SITES and coldest <= _PAIRS_PAY * self._local_field
+
+    @cached_property
+    def _local_field(self) -> float:
+        """The root mean square of what a lattice's bonds give at a site, among random spins."""
+        return math.sqrt(2 * sum(kind.strength * kind.strength for kind in self.spec.kinds) / self.spec.geometry.basis)
+
+    @cached_property
+    def _orders(self) -> bool:
+        share = self.spec.negative_share
+        nearly = share is not None and share <= _FEW_NEGATIVE_BONDS and not self.spec.random_fields
+        return nearly or self.ground_state() is not None
 
     def kernel_versions(self, local: str) -> dict[str, int]:
         return self._kernels.versions(local)
