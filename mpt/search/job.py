@@ -21,9 +21,10 @@ from mpt.search.best import Best
 from mpt.search.problem import Problem
 from mpt.search.reduction import Reduced, reduce, unreduced
 from mpt.search.search import Search, load_kernels
-from mpt.search.terms import Spins
+from mpt.search.terms import Spins, make_terms
 
-FINDS, PATIENT_FINDS = 10, 100  # without, and with, a target or a time of the user's
+FINDS, MOST_FINDS, SITES_PER_FIND = 10, 50, 50  # Larger problems hide their best state behind more near misses.
+PATIENCE = 5  # times as many, with a target or a time of the user's
 DEFAULT_SECONDS = 60.0
 MOST_STATES = 100_000
 
@@ -54,10 +55,11 @@ class Goal:
         if self.max_time is not None and not (isinstance(self.max_time, Real) and float(self.max_time) >= 0):
             raise InputError(f"max_time must be a number of seconds from 0, not {self.max_time!r}")
 
-    def limits(self) -> tuple[float, float]:
+    def limits(self, sites: int) -> tuple[float, float]:
         """The finds and the seconds that end the search."""
         plain = self.target is None and self.max_time is None
-        finds = (FINDS if plain else PATIENT_FINDS) if self.finds is None else self.finds or math.inf
+        usual = min(FINDS + sites // SITES_PER_FIND, MOST_FINDS) * (1 if plain else PATIENCE)
+        finds = usual if self.finds is None else self.finds or math.inf
         if self.max_time is not None:
             return finds, self.max_time
         return finds, DEFAULT_SECONDS if plain and self.finds is None else math.inf
@@ -134,10 +136,9 @@ def run_search(problem: Problem, goal: Goal, team: Team, stop: Stop, progress: P
 
 @cache
 def _load(searching: bool) -> None:
-    terms = Problem("ising", "ab", np.array([[0, 1]]), np.ones(1), np.ones(2), "").terms()
+    make_terms(np.zeros((0, 2)), np.zeros(0), np.zeros(0), 0.0)
     if searching:
-        reduce(terms)
-        load_kernels(terms)
+        load_kernels()
 
 
 def _found(problem: Problem, reduced: Reduced, spins: Spins) -> Found:
@@ -153,7 +154,7 @@ class _Watch:
         self._target = -math.inf
         if goal.target is not None:
             self._target = problem.energy_of(goal.target) + (math.ulp(goal.target) if problem.offset % 1 else 0)
-        self._finds, seconds = goal.limits()
+        self._finds, seconds = goal.limits(len(problem.labels))
         self._deadline = began + seconds
 
     def over(self, search: Search, progress: Progress | None) -> _Report:

@@ -12,7 +12,7 @@ import numpy as np
 
 from mpt.kernels.arrays import Array, Floats, Ints, aligned_zeros
 from mpt.kernels.cache import inline, jit
-from mpt.kernels.step import Step
+from mpt.kernels.step import Known, Step
 from mpt.kernels.vector import astype, from_bits, load, scratch, select, splat, store, to_bits
 from mpt.models.spins.network import colour
 from mpt.search.terms import Spins, Terms
@@ -31,10 +31,12 @@ class _Rows(NamedTuple):
     """In the order of a sweep. A lane holds 0 for a spin of +1, and all ones for -1."""
 
     sites: Array
-    ends: Array  # of each site's entries, which are whole groups
+    ends: Array  # of each site's entries, which are filled up to whole groups with a site that is always up
     places: Array  # (entry,): where the neighbour's lanes start
     changes: Array  # (entry,): -2 w, which the field gains if that neighbour is down. It may wrap round; no sum does.
     fields: Array  # with all neighbours up
+    alike: Known  # whether all weights are equal, so that it is enough to count the neighbours that are down
+    step: Any  # and then 2 w
 
 
 @cache
@@ -52,13 +54,15 @@ def _next(word: Any) -> Any:
 
 @inline
 def _sweep(spins: Array, rows: _Rows, thresholds: Array, word: Any) -> Any:
-    entry = _U(0)
+    entry, up = _U(0), splat(spins.dtype.type(0), LANES)
     for row in range(len(rows.sites)):
-        field = splat(rows.fields[row], LANES)
+        total = up
         while entry < rows.ends[row]:
             for _ in range(_GROUP):
-                field += load(spins, rows.places[entry], LANES) & rows.changes[entry]
+                down = load(spins, rows.places[entry], LANES)
+                total += down if rows.alike else down & rows.changes[entry]
                 entry += _U(1)
+        field = rows.fields[row] + (total * rows.step if rows.alike else total)
         place, word = rows.sites[row] * LANES, _next(word)
         down = load(spins, place, LANES)
         half_cost = down - (field ^ down)  # -s × field
@@ -131,14 +135,15 @@ class Lanes:
         colours = colour(terms.starts.astype(np.int64), terms.neighbours.view(np.int32))
         self._order = np.lexsort((colours, groups)).astype(np.uint32)
         self._ends = (_GROUP * groups[self._order].cumsum()).astype(np.uint32)
-        self._places, self._weights = np.zeros(self._ends[-1], np.uint32), np.zeros(self._ends[-1])
+        self._places, self._weights = np.full(self._ends[-1], terms.sites * LANES, np.uint32), np.zeros(self._ends[-1])
         _lay_out(terms, self._order, self._ends, self._places, self._weights)
-        sizes = abs(np.append(terms.weights, terms.fields))
-        self.finest = float(sizes.min(where=sizes > terms.reach.max() * 2.0**-60, initial=terms.reach.max())) or 1.0
+        sizes, largest = abs(np.append(terms.bonds, terms.fields)), terms.reach.max()
+        self.finest = float(sizes[sizes > largest * 2.0**-60].min(initial=largest)) or 1.0
+        self._alike = len(terms.weights) > 0 and terms.weights.min() == terms.weights.max()
         self.states = np.zeros(terms.sites, np.uint32)  # a bit for each lane, set where the spin is down
         self._scales, self._stream = np.zeros(MOST_SWEEPS, np.float32), np.zeros(1, np.uint64)
         self._wider, self._error = list(LIMITS), math.inf
-        if terms.reach.max() > 1.001 * LIMITS[np.int8] * self.finest:
+        if largest > 1.001 * LIMITS[np.int8] * self.finest:
             self._wider.remove(np.int8)
 
     def resolve(self, error: float) -> None:
@@ -157,11 +162,12 @@ class Lanes:
             if largest <= limit:
                 break
             self._unit *= 2
+        alike, step = Known(self._alike and limit < 2**16), (-changes.sum() // max(len(terms.weights), 1)).astype(dtype)
         self._anneal = Step(
             _anneal,
             states=self.states,
-            spins=aligned_zeros((terms.sites * LANES,), dtype),
-            rows=_Rows(self._order, self._ends, self._places, changes.astype(dtype), all_up.astype(dtype)),
+            spins=aligned_zeros(((terms.sites + 1) * LANES,), dtype),
+            rows=_Rows(self._order, self._ends, self._places, changes.astype(dtype), all_up.astype(dtype), alike, step),
             scales=self._scales,
             pool=_exponentials(),
             limit=np.float32(limit),

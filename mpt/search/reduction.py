@@ -31,28 +31,40 @@ def unreduced(terms: Terms) -> Reduced:
 
 def reduce(terms: Terms) -> Reduced:
     """A problem with the same lowest energy, and as few sites as the rule leaves."""
-    _, leaders, signs = unreduced(terms)
-    while terms.sites:
-        roots, turns = np.arange(terms.sites + 1), np.ones(terms.sites + 1, np.int8)
-        if _follow(terms, roots, turns) < _LEAST_SHARE * terms.sites:
+    return _further(unreduced(terms))
+
+
+def tie_alike(terms: Terms, patterns: Ints, spins: Spins) -> Reduced:
+    """Tie neighbours with equal patterns together, as they stand in `spins`, and reduce what is left."""
+    roots = np.arange(terms.sites + 1)
+    _join(terms.edges, patterns, roots, np.ones(terms.sites + 1, np.int8))
+    return _further(_tied(unreduced(terms), roots, np.append(spins, np.int8(1))))
+
+
+def _further(reduced: Reduced) -> Reduced:
+    while sites := reduced.terms.sites:
+        roots, signs = np.arange(sites + 1), np.ones(sites + 1, np.int8)
+        if _follow(reduced.terms, roots, signs) < _LEAST_SHARE * sites:
             break
-        blocks = (np.cumsum(roots == np.arange(len(roots))) - 1)[roots]
-        terms, leaders, signs = merged(terms, blocks, turns), blocks[leaders], signs * turns[leaders]
-    return Reduced(terms, leaders, signs)
+        reduced = _tied(reduced, roots, signs)
+    return reduced
 
 
-def merged(terms: Terms, blocks: Ints, signs: Spins) -> Terms:
-    """The terms of blocks, where s_i = signs[i] × its block's spin. One more entry names the block that is +1."""
+def _tied(reduced: Reduced, roots: Ints, signs: Spins) -> Reduced:
+    """Sites with one root become a block, where s_i = signs[i] × its spin. The last root is the spin that is +1."""
+    terms, blocks = reduced.terms, (np.cumsum(roots == np.arange(len(roots))) - 1)[roots]
     fixed = blocks[-1]
     ends = terms.edges.T
-    low, high = np.minimum(*blocks[ends]), np.maximum(*blocks[ends])
+    first, second = blocks[ends[0]], blocks[ends[1]]
+    low, high = np.minimum(first, second), np.maximum(first, second)
     bonds = terms.bonds * (signs[ends[0]] * signs[ends[1]])
     inner, outer = low == high, (low != high) & (high == fixed)
     fields = np.bincount(blocks[:-1], terms.fields * signs[:-1], fixed + 1).astype(float)
     fields += np.bincount(low[outer], bonds[outer], fixed + 1)
     between = ~(inner | outer)
     constant = terms.constant + bonds[inner].sum() + fields[-1]
-    return make_terms(np.column_stack([low[between], high[between]]), bonds[between], fields[:-1], constant)
+    terms = make_terms(np.column_stack([low[between], high[between]]), bonds[between], fields[:-1], constant)
+    return Reduced(terms, blocks[reduced.leaders], reduced.signs * signs[reduced.leaders])
 
 
 @inline
@@ -86,3 +98,14 @@ def _follow(terms: Terms, parents: Array, signs: Spins) -> int:
     for site in range(sites):
         parents[site], signs[site] = _root(parents, signs, site)
     return followers
+
+
+@jit
+def _join(edges: Array, patterns: Ints, parents: Ints, signs: Spins) -> None:
+    for edge in range(len(edges)):
+        first, second = np.int64(edges[edge, 0]), np.int64(edges[edge, 1])
+        if patterns[first] == patterns[second]:
+            first, second = _root(parents, signs, first)[0], _root(parents, signs, second)[0]
+            parents[max(first, second)] = min(first, second)
+    for site in range(len(patterns)):
+        parents[site] = parents[parents[site]]

@@ -30,12 +30,14 @@ class Tabu:
         """Roughly, in nanoseconds."""
         return 30 + 0.25 * terms.sites + 1.5 * len(terms.weights) / terms.sites
 
-    def walk(self, steps: int) -> None:
+    def walk(self, steps: int) -> bool:
+        """Returns whether `best` has changed."""
         above = weigh(self._terms, self._spins, self._costs) - self._energy  # afresh, so that rounding can't pile up
         steps_and_key = self._step, self._step + steps, self._tenure, int(self._random.integers(2**62))
         state = self._spins, self._costs, self._barred_until, self.best
-        self._energy -= _walk(self._terms, *state, above, self._resolution, *steps_and_key)
-        self._step += steps
+        gain = _walk(self._terms, *state, above, self._resolution, *steps_and_key)
+        self._energy, self._step = self._energy - gain, self._step + steps
+        return bool(gain)
 
 
 @jit

@@ -23,19 +23,18 @@ class Cooling(NamedTuple):
 
     @staticmethod
     def from_weights(terms: Terms, finest: float) -> "Cooling":
-        scale = float(terms.reach.max()) or 1.0
-        squares = np.add.reduceat(np.append(terms.weights / scale, 0) ** 2, terms.starts[:-1])
-        squares = squares[np.diff(terms.starts) > 0] if len(terms.weights) else np.ones(1)
-        spread = max(scale * math.sqrt(squares.mean()), finest)
-        return Cooling(_HOT * scale * math.sqrt(squares.max()) / 3, _HOT * spread, _COLD * spread, finest / 8)
+        firsts = terms.starts[:-1][np.diff(terms.starts) > 0]
+        squares = np.add.reduceat(terms.weights**2, firsts) if len(firsts) else np.zeros(1)
+        spread = max(math.sqrt(squares.mean()), finest)
+        return Cooling(_HOT * math.sqrt(squares.max()) / 3, _HOT * spread, _COLD * spread, finest / 8)
 
     def after_trial(self, costs: Floats) -> "Cooling":
         """From the costs of single flips in a local minimum. Under constraints, these are far below the spread."""
         if not len(costs):
             return self
         low, middle = np.sort(costs)[[len(costs) // 10, len(costs) // 2]]
-        hot = min(self.hot, 0.35 * middle)
-        return self._replace(hot=hot, cold=min(low / 8, hot / 2))
+        hot = min(self.hot, 0.3 * middle)
+        return self._replace(hot=hot, cold=min(low / 6, hot / 2))
 
     def varied(self, random: np.random.Generator) -> "Cooling":
         factor = _VARIATION ** (1 if random.random() < 0.5 else -1)
@@ -47,7 +46,7 @@ class Cooling(NamedTuple):
         """For these sweeps of an anneal. The last of all is at zero."""
         head = _HEAD if self.top > self.hot else 0.0
         last = max(min(self.bottom, self.cold / 2), self.cold / 1000)
-        # Halfway stands between the two means, geometric and arithmetic, and no nearer than 4 to the latter.
+        # Over a narrow range the fall is linear, and over a wide one nearly geometric.
         middle = min((self.hot + self.cold) / 2, 1.25 * math.sqrt(self.hot * self.cold))
         times = [0, head, (head + 1 - _TAIL) / 2, 1 - _TAIL, 1 - _TAIL / 4, 1]
         logs = np.log([max(self.top, self.hot), self.hot, middle, self.cold, self.cold / 2, last])

@@ -42,7 +42,7 @@ def test_removal_keeps_energies_and_a_ground_state(weights):
 
 @pytest.mark.parametrize("dtype", LIMITS)
 @pytest.mark.parametrize("hub", [1, 127, 40_000])
-def test_lanes_of_every_width_descend_to_true_local_minima(dtype, hub):
+def test_lanes_of_every_width_never_climb_at_zero_temperature(dtype, hub):
     """A local field that wrapped round would push its spin uphill."""
     random = np.random.default_rng(hub)
     unit = 2 ** max(int(np.ceil(np.log2(hub / LIMITS[dtype]))), 0)  # so that rounding loses nothing
@@ -60,6 +60,15 @@ def test_lanes_of_every_width_descend_to_true_local_minima(dtype, hub):
     assert (energies[-1] < energies[0]).all()
     states = np.array([lanes.spins(lane) for lane in range(LANES)], float)
     assert energies[-1].tolist() == value_of("ising", rows, states.T).tolist()
+
+
+@pytest.mark.parametrize("leaves", [127, 128, 300])
+def test_the_hub_of_a_star_with_equal_weights_follows_its_leaves(leaves):
+    lanes = Lanes(terms_of([(0, leaf + 1, -1.0) for leaf in range(leaves)], leaves + 1))
+    lanes.resolve(0.0)
+    lanes.scramble(np.random.default_rng(1))
+    lanes.sweep(np.zeros(3))
+    assert (lanes.energies() == -leaves).all()
 
 
 @pytest.mark.parametrize("dtype", LIMITS)

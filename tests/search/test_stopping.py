@@ -43,10 +43,10 @@ def test_each_reason_to_stop(best, monkeypatch):
         assert 0 < found.seconds <= found.total_seconds
         return found.stopped, found.value == best, found.finds
 
-    assert ending() == ("repeated", True, job.FINDS)
+    assert ending() == ("repeated", True, 12)
     assert ending(target=best)[:2] == ("target", True)
     assert ending(target=-1000)[::2] == ("target", 0)
-    assert ending(target=best + 1) == ("repeated", True, job.PATIENT_FINDS)
+    assert ending(target=best + 1) == ("repeated", True, 60)
     assert ending(max_time=0)[0] == "time"
     monkeypatch.setattr(job, "DEFAULT_SECONDS", 0)
     assert ending()[0] == "time"

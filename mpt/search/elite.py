@@ -1,0 +1,30 @@
+"""Good states from separate attempts, and the smaller problem that they leave open.
+
+Neighbours that stand alike in all of several good states are tied into blocks (Houdayer and Martin, Phys. Rev. Lett.
+83, 1030). The blocks' own problem holds each of those states and all their mixtures, and is far easier.
+"""
+
+import numpy as np
+
+from mpt.search.reduction import Reduced, tie_alike
+from mpt.search.terms import Spins, Terms
+
+_MOST, LEAST = 16, 4
+
+
+class Elite:
+    def __init__(self) -> None:
+        self.states: list[tuple[float, Spins]] = []
+
+    def add(self, energy: float, spins: Spins) -> None:
+        """Among equals, the oldest leaves first."""
+        if not any(energy == other and abs(int((spins * kept).sum())) == len(spins) for other, kept in self.states):
+            self.states = sorted([(energy, spins), *self.states], key=lambda state: state[0])[:_MOST]
+
+    def blocks(self, terms: Terms, random: np.random.Generator) -> Reduced:
+        """From the lowest few. More parents leave a larger problem, with more to find."""
+        first, *others = (spins for _, spins in self.states[: random.integers(LEAST, _MOST + 1)])
+        patterns = np.zeros(terms.sites, np.int64)
+        for spins in others:
+            patterns = 2 * patterns + (spins != first)
+        return tie_alike(terms, patterns, first)
