@@ -29,6 +29,7 @@ PARTS = (
     "entropy",
     "structure",
     "conductance",
+    "solve",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

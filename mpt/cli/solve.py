@@ -90,7 +90,8 @@ def main(args: argparse.Namespace) -> int:
 
     from mpt.driver.stopping import Stop
     from mpt.parallel.team import world
-    from mpt.search.job import Goal, run_search
+    from mpt.search.ending import Goal
+    from mpt.search.job import run_search
     from mpt.search.reading import Conventions, read_problem
 
     goal, team, stop = Goal(args.target, args.max_time, args.finds, args.states, args.seed), world(), Stop()

@@ -7,7 +7,8 @@ from typing import Any
 from mpt.driver.stopping import Stop
 from mpt.parallel.signals import on_stop_signals
 from mpt.parallel.team import world
-from mpt.search.job import Goal, Solution, run_search
+from mpt.search.ending import Goal
+from mpt.search.job import Solution, run_search
 from mpt.search.reading import Conventions, read_problem
 
 log = logging.getLogger("mpt")

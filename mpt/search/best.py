@@ -15,7 +15,8 @@ class Best:
         self.count, self.resolution, self._mirrored = count, resolution, mirrored
         self.states: list[tuple[float, Spins]] = []  # lowest first
         self._known: set[bytes] = set()
-        self.finds = 0  # independent ones, of the lowest energy
+        self.attempts = 0
+        self.finds = 0  # the attempts that ended at the lowest energy
         self.seen_at = math.inf  # when the lowest energy first was, on the monotonic clock
 
     @property
@@ -49,13 +50,15 @@ class Best:
             for site in np.argsort(costs, kind="stable"):
                 if energy + costs[site] >= self.bar:
                     break
-                spins[site] *= -1
-                self.offer(energy + costs[site], spins)
-                spins[site] *= -1
+                if costs[site] >= -self.resolution:  # so that the states before this one keep their places
+                    spins[site] *= -1
+                    self.offer(energy + max(costs[site], 0), spins)
+                    spins[site] *= -1
             place += 1
 
     def reaches(self, energy: float) -> bool:
         return self.energy <= energy + self.resolution
 
-    def is_matched_by(self, energy: float) -> bool:
-        return energy <= self.energy + self.resolution
+    def count_attempt(self, energy: float) -> None:
+        self.attempts += 1
+        self.finds += energy <= self.energy + self.resolution

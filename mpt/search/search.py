@@ -74,6 +74,7 @@ class Search:
         yield
         self._lanes.resolve(_ROUNDING * cooling.cold)
         length = min(_FIRST_SWEEPS * math.sqrt(self._terms.sites), _MOST_FIRST_SWEEPS)
+        recurring = 0.0
         for stage in count():
             finds = self._best.finds
             energies = yield from self._attempt(cooling, round(length))
@@ -82,8 +83,9 @@ class Search:
                 cooling = rival if is_better((yield from self._attempt(rival, round(length))), energies) else cooling
             if self._ending:
                 return
-            # Quickly to the length that the problem needs, and then ever more attempts at each.
-            length *= 1 + (6 if self._best.finds <= finds else 1) / (stage + 8)
+            # Anneals grow quickly until the best value begins to recur, and then there are ever more at each length.
+            recurring = 0.85 * recurring + max(self._best.finds - max(finds, 1), 0)
+            length *= 1 + 6 / (stage + 8) / (1 + 1.5 * recurring)
 
     def end(self) -> None:
         self._ending = True
@@ -119,7 +121,7 @@ class Search:
         yield
         energy = yield from self._cross(spins, energy, ranking[1:], work)
         energy, spins = yield from self._walk(spins, energy, work)
-        self._best.finds += self._best.is_matched_by(energy)
+        self._best.count_attempt(energy)
         self._elite.add(energy, spins)
         self._work += work + _ATTEMPT_COST
         self._credit += self._blocking.value * (work + _ATTEMPT_COST)
@@ -161,7 +163,7 @@ class Search:
         """A search like this one, of the problem that the elite leave open."""
         if self._ending:
             return
-        blocks, before = self._elite.blocks(self._terms, self._random), self._best.energy
+        blocks, before = self._elite.blocks(self._terms, self._best.states[0][1], self._random), self._best.energy
         best, self._credit = Best(1, self._resolution, mirrored=False), self._credit - _BLOCKS_COST
         if not blocks.terms.sites:
             best.offer(blocks.terms.constant, np.zeros(0, np.int8))
@@ -174,7 +176,7 @@ class Search:
             self._credit -= inner._work
         self._credit = min(self._credit, 0.0)
         for _, spins in best.states:
-            self.adopt(blocks.expand(spins))
+            self._settle(blocks.expand(spins))  # It stays out of the elite, which would soon be all alike.
         self._blocking.judge(self._best.energy < before - self._resolution)
         yield
 

@@ -55,5 +55,5 @@ class Cooling(NamedTuple):
 
 
 def is_better(energies: Floats, others: Floats) -> bool:
-    """Whether one set of anneals ended lower than another, by a standard error of the difference."""
-    return bool(others.mean() - energies.mean() > math.sqrt((energies.var() + others.var()) / len(energies)))
+    """Whether one set of anneals ended lower than another, by well over a standard error of the difference."""
+    return bool(others.mean() - energies.mean() > 1.5 * math.sqrt((energies.var() + others.var()) / len(energies)))

@@ -9,7 +9,7 @@ import pytest
 
 import mpt
 from mpt.cli import main
-from mpt.search import job
+from mpt.search import ending as limits
 from tests.search.problems import matrix_of, random_rows, value_of, write_rows
 from tests.support import command, mpt_command
 
@@ -43,12 +43,13 @@ def test_each_reason_to_stop(best, monkeypatch):
         assert 0 < found.seconds <= found.total_seconds
         return found.stopped, found.value == best, found.finds
 
-    assert ending() == ("repeated", True, 12)
+    assert ending(finds=3) == ("repeated", True, 3)
+    assert ("repeated", True, limits.FINDS) <= ending() < ("repeated", True, 2 * limits.FINDS)
     assert ending(target=best)[:2] == ("target", True)
     assert ending(target=-1000)[::2] == ("target", 0)
-    assert ending(target=best + 1) == ("repeated", True, 60)
+    assert ("repeated", True, 5 * limits.FINDS) <= ending(target=best + 1) < ("repeated", True, 10 * limits.FINDS)
     assert ending(max_time=0)[0] == "time"
-    monkeypatch.setattr(job, "DEFAULT_SECONDS", 0)
+    monkeypatch.setattr(limits, "DEFAULT_SECONDS", 0)
     assert ending()[0] == "time"
 
 
