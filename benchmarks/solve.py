@@ -30,7 +30,8 @@ HARD = {"G22.txt": 13359, "G32.txt": 1410, "G14.txt": 3064}  # Five seeds of at 
 
 def public(name):
     graph, kind = read_graph(DATA / name), "qubo" if name.startswith("bqp") else "maxcut"
-    pairs = sparse.coo_array((graph.weights * (2 if kind == "qubo" else 1), graph.edges.T), (graph.sites,) * 2)
+    weights = graph.weights * (2 if kind == "qubo" else 1)
+    pairs = sparse.coo_array((weights, np.sort(graph.edges).T), (graph.sites,) * 2)
     return sparse.csr_array(pairs + sparse.diags_array(graph.fields)), kind
 
 

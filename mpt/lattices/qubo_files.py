@@ -45,6 +45,7 @@ def qbsolv_rows(text: str, path: Path) -> EdgeList | None:
 
 def or_library_rows(text: str, path: Path, instance: int | None) -> EdgeList | None:
     """The number of problems, and for each a line `variables rows` and those rows. `instance` counts from 1."""
+    text = re.sub("#.*", "", text)
     if not ((start := _OR_LIBRARY.match(text, 0, _HEAD)) and _THREE_NUMBERS.search(text, 0, _HEAD)):
         return None
     count, sizes = int(start[1]), list(re.compile(_SIZES, re.MULTILINE).finditer(text, start.end()))

@@ -79,7 +79,7 @@ class Watch:
         self._problem, self._team, self._stop, self._best, self._began = problem, team, stop, best, began
         self._target = -math.inf
         if goal.target is not None:
-            self._target = problem.energy_of(goal.target) + (math.ulp(goal.target) if problem.offset % 1 else 0)
+            self._target = problem.energy_of(goal.target) + min(math.ulp(goal.target), 0.1)  # it too was rounded
         self._finds, self._attempts, seconds = goal.limits(len(problem.labels))
         self._deadline = began + seconds
 

@@ -43,9 +43,9 @@ class Problem:
         bonds, fields, constant = self.weights, self.diagonal, 0.0
         if self.kind == "maxcut":  # an edge is cut where (1 - s s) / 2 is 1
             bonds, fields, constant = -bonds / 2, np.zeros(len(fields)), bonds.sum() / 2
-        elif self.kind == "qubo":  # x = (1 + s) / 2
+        elif self.kind == "qubo":  # x = (1 - s) / 2, so that a variable without weights is 0
             bonds, constant = bonds / 4, bonds.sum() / 4 + fields.sum() / 2
-            fields = fields / 2 + sum(np.bincount(ends, bonds, len(fields)) for ends in self.edges.T)
+            fields = -fields / 2 - sum(np.bincount(ends, bonds, len(fields)) for ends in self.edges.T)
         sense = -1.0 if self.maximises else 1.0
         return make_terms(self.edges, sense * bonds, sense * fields, sense * constant)
 
@@ -54,7 +54,7 @@ class Problem:
         return (value - self.offset) * (-1 if self.maximises else 1)
 
     def variables(self, spins: Spins) -> Array:
-        return (spins + 1) // 2 if self.kind == "qubo" else spins
+        return (1 - spins) // 2 if self.kind == "qubo" else spins
 
     def value(self, spins: Spins) -> int | float:
         """From the input's own weights: exact if they are whole, and otherwise rounded once."""

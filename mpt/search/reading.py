@@ -20,6 +20,7 @@ REPEATS = {
     "first": "each pair counts once, with its first row",
     None: "each pair counts once",
 }
+_LEAST_WEIGHT = 1e-100  # Products of temperatures must not vanish.
 _DIMOD_MAGIC = b"DIMODBQM"
 
 
@@ -47,6 +48,8 @@ def read_problem(source: Any, conventions: Conventions) -> Problem:
     if problem.kind == "maxcut" and problem.diagonal.any():
         note = "weights with i = j were left out, since no cut holds a self-loop; as fields they need --problem ising"
         problem = replace(problem, diagonal=0 * problem.diagonal, notes=(*problem.notes, note))
+    if 0 < max(abs(problem.weights).max(initial=0), abs(problem.diagonal).max(initial=0)) < _LEAST_WEIGHT:
+        raise InputError(f"all the weights are below {_LEAST_WEIGHT:g} in size; scale them up")
     return replace(problem, turned=conventions.maximize)
 
 
@@ -69,7 +72,8 @@ def _from_file(path: Path, conventions: Conventions) -> Problem:
         _refuse_instance(conventions, path)
     elif kind == "qubo" and not (conventions.symmetric and conventions.maximize):
         notes = (f"{path} has the OR-Library's form, whose own problems need --symmetric --maximize",)
-    if is_matrix_market(text) and kind == "qubo":
+    # A file that holds half of a symmetric matrix must not be doubled twice.
+    if is_matrix_market(text) and kind == "qubo" and not conventions.symmetric:
         matrix = parse_matrix_market(text, path, graphs.MAX_GRAPH_SITES, graphs.MAX_ROWS).matrix
         try:
             return from_matrix(matrix, kind, base=1)

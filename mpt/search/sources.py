@@ -1,6 +1,7 @@
 """Problems from Python's objects: matrices, dicts, networkx graphs and dimod's models."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,12 @@ def from_object(source: Any, given: str | None) -> Problem:
         rows = [(*pair, weight) for pair, weight in source.items()]
         labels = dict.fromkeys(end for pair in source for end in pair)
         return _from_triples(settled_kind(given, None, "a dict"), labels, rows, "each item counts once")
-    return from_matrix(source, settled_kind(given, None, "a matrix"))
+    problem = from_matrix(source, settled_kind(given, None, "a matrix"))
+    if not hasattr(source, "columns"):
+        return problem
+    if list(source.columns) != list(source.index) or len(set(source.index)) < len(source.index):
+        raise InputError("a data frame's rows and columns must have the same distinct labels; or pass its to_numpy()")
+    return replace(problem, labels=list(source.index))
 
 
 def from_matrix(matrix: Any, kind: str, base: int = 0) -> Problem:

@@ -29,7 +29,9 @@ class Terms(NamedTuple):
         """Energies closer than this are equal, but for rounding. Sums of quarters, as from a whole QUBO, have none."""
         quarters = 4 * np.concatenate([self.bonds, self.fields, [self.constant]])
         total = float(abs(quarters).sum())
-        return 0.0 if total < 2**52 and (np.rint(quarters) == quarters).all() else total * 2.0**-50
+        if total < 2**52 and (np.rint(quarters) == quarters).all():
+            return 0.0
+        return total * 2.0**-53 * (self.sites + 16) ** 0.5
 
 
 def make_terms(edges: Array, bonds: Floats, fields: Floats, constant: float) -> Terms:

@@ -95,6 +95,13 @@ def test_every_kind_of_object_gives_one_answer():
         assert mpt.solve(form(np.array([[1, -3], [-1, 2]])), "qubo").value == -1
 
 
+def test_a_data_frame_keeps_its_labels():
+    frame = pytest.importorskip("pandas").DataFrame([[-1, 0], [0, 0]], index=["a", "b"], columns=["a", "b"])
+    assert mpt.solve(frame, "qubo").state == {"a": 1, "b": 0}
+    with pytest.raises(mpt.InputError, match="same distinct labels"):
+        mpt.solve(frame[["b", "a"]], "qubo")
+
+
 @pytest.mark.parametrize("kind", ["maxcut", "ising", "qubo"])
 @pytest.mark.parametrize("states", [1, 3])
 def test_problems_without_weights(kind, states):
@@ -111,6 +118,7 @@ def test_problems_without_weights(kind, states):
         ([[np.nan]], {}, "finite"),
         ({(0, 1): "a"}, {}, "real number"),
         ({0: 1}, {}, "pairs"),
+        ([[1e-300]], {}, "scale them up"),
         (nx.DiGraph([(0, 1)]), {"problem": "maxcut"}, "directed"),
         (np.eye(2), {"states": 0}, "states must be"),
         (np.eye(2), {"seed": -1}, "seed must be"),

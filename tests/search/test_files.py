@@ -50,7 +50,7 @@ def test_qbsolv(tmp_path, rows, change):
 def test_the_or_library_with_several_problems(tmp_path, rows):
     text = "3\n"
     for block in (problems := [rows[::2], rows, rows[1::2]]):
-        text = write_rows(tmp_path / "a", block, f"{text} 10 {len(block)}\n", base=1).read_text()
+        text = write_rows(tmp_path / "a", block, f"{text}# next\n 10 {len(block)}\n", base=1).read_text()
     for number, block in enumerate(problems, 1):
         found = mpt.solve(tmp_path / "a", "qubo", symmetric=True, maximize=True, instance=number)
         check(found, "qubo", doubled(block), base=1, maximize=True)
@@ -87,7 +87,8 @@ def test_dimods_files(tmp_path, rows, vartype, kind):
 def test_a_matrix_market_qubo_is_its_matrix(tmp_path, rows, form):
     matrix = matrix_of(rows, 10)
     mmwrite(tmp_path / "a.mtx", form(matrix + np.triu(matrix, 1).T), symmetry="symmetric")
-    check(mpt.solve(tmp_path / "a.mtx", "qubo"), "qubo", doubled(rows), base=1)
+    for symmetric in False, True:
+        check(mpt.solve(tmp_path / "a.mtx", "qubo", symmetric=symmetric), "qubo", doubled(rows), base=1)
     check(mpt.solve(tmp_path / "a.mtx", "ising"), "ising", rows, base=1)
 
 

@@ -53,6 +53,13 @@ def test_each_reason_to_stop(best, monkeypatch):
     assert ending()[0] == "time"
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_real_value_serves_as_a_target_despite_rounding(seed):
+    matrix = np.random.default_rng(seed).normal(size=(60, 60)) + 1e6 * np.eye(60, k=1)
+    value = mpt.solve(matrix, "qubo", seed=1, finds=1).value
+    assert mpt.solve(matrix, "qubo", seed=1, target=value).stopped in ("target", "proved")
+
+
 def test_the_commands_text_and_json(path, best, capsys):
     assert main(["solve", str(path), "--problem", "maxcut", "--seed", "1", "--states", "2"]) == 0
     printed = capsys.readouterr()
