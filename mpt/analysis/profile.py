@@ -30,8 +30,9 @@ def profile_of(reweighter: Reweighter, path: Umbrella, trusted: bool) -> Profile
     linked = slice(np.argmax(np.append(reweighter.gaps, True)) + 1)
     means, deviations = windows.energy[linked], np.sqrt(windows.variance[linked])
     low, high = (means - deviations).min(), (means + deviations).max()
-    if path.period and high - low > 1:
-        low = reweighter.ladder[0] / path.unit
+    centres = reweighter.ladder[linked] / path.unit
+    if path.period and (high - low > 1 or centres[0] + 1 - centres[-1] < 1.5 * np.diff(centres).max(initial=0)):
+        low, high = centres[0], centres[0] + 1  # the ring is closed
     width, positions, cell_of_bin = _cells(reweighter, low if path.period else None, deviations.min())
     rows = np.array(
         [_log_sums(each.log_states, cell_of_bin[each.bin], len(positions)) for each in reweighter.densities()]

@@ -16,7 +16,7 @@ from mpt.analysis.overlap import OverlapDistribution, overlap_distribution
 from mpt.analysis.peaks import Peak, find_peaks
 from mpt.analysis.phases import MIN_PASSAGES, FirstOrder, find_phases
 from mpt.analysis.profile import profile_of
-from mpt.analysis.quantities import Means, constant_parts, moments_of, named, thermal, with_ratios
+from mpt.analysis.quantities import Means, Moments, constant_parts, moments_of, named, thermal, with_ratios
 from mpt.analysis.random_fields import unbiased_rows
 from mpt.analysis.result import Analysis, Autocorrelation, Curves
 from mpt.analysis.reweighting import DensityOfStates, Reweighter
@@ -58,7 +58,7 @@ class _Averages:
             self._joint.append((Reweighter(stretches), shapes))
         self.doubted = doubted
         self.first_order, self.unmixed = self._first_order()
-        self.inconsistent = self._inconsistent(jackknife(moments.energy)) & ~doubted
+        self.inconsistent = self._inconsistent(moments) & ~doubted
         self.doubted = doubted | self.unmixed | self.inconsistent
         self._direct = self._curves(means, ladder, self.doubted)
 
@@ -74,14 +74,16 @@ class _Averages:
         trusted = mixed and not self.doubted[felt].any()
         return phases.summary(self.system.sites, passages, trusted), felt & (not mixed)
 
-    def _inconsistent(self, own: Estimate) -> Array:
-        """The windows whose mean is not where all windows together put it. An author's sweep may mistake the bias."""
-        if not isinstance(self.path, Umbrella):
-            return np.zeros(len(self.ladder), bool)
-        expected = np.interp(
-            self.ladder, self.reweighter.ladder, self.reweighter.whole.moments(self.reweighter.rungs).energy
-        )
-        return abs(own.mean - expected) > _INCONSISTENT * own.error + 0.01 * np.sqrt(self._variance)
+    def _inconsistent(self, own: Moments) -> Array:
+        """The windows whose mean or width is not what all together imply. An author's sweep may mistake the bias."""
+        found = np.zeros(len(self.ladder), bool)
+        if isinstance(self.path, Umbrella):
+            sampled, implied = self.counts > 0, self.reweighter.whole.moments(self.reweighter.rungs)
+            deviation = np.sqrt(implied.variance)
+            for rows, expected in (own.energy, implied.energy), (np.sqrt(own.variance), deviation):
+                seen = jackknife(rows[:, sampled])
+                found[sampled] |= abs(seen.mean - expected) > _INCONSISTENT * seen.error + 0.01 * deviation
+        return found
 
     def _curves(self, means: Means, values: Floats, doubted: Array) -> Curves:
         constants = constant_parts(self._zero, values, self.reweighter.ladder[0], self.system)

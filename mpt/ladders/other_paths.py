@@ -112,6 +112,8 @@ LADDERS: dict[str, type[LadderTable]] = {
 def table_for(values: Mapping[str, Any], default: str) -> type[LadderTable]:
     """The kind of ladder that a `[ladder]` table names."""
     name = str(values.get("parameter", default))
+    if name == "beta" and (given := values.keys() & {"t_min", "t_max", "temperatures"}):
+        raise InputError(f"a posterior finds its own ladder, from the prior on; leave out ladder.{min(given)}")
     if name.lower() not in LADDERS:
         raise InputError(f"ladder.parameter = {name!r} is unknown; {suggestion(name, LADDERS)}")
     return LADDERS[name.lower()]

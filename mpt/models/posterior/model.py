@@ -32,12 +32,12 @@ class Tempered(BatchModel):
     def __init__(self, spec: ModelSpec, posterior: Posterior, source: bytes, kept: Arrays | None) -> None:
         self.spec, self._posterior, count = spec, posterior, len(posterior.names)
         distributions, transform = posterior.distributions, posterior.transform
-        prior = None if transform else prior_of(distributions, posterior.names)
-        if not (prior or transform):
-            transform = partial(_quantiles, distributions)
+        prior, left = (unit_cube(count), []) if transform else prior_of(distributions, posterior.names)
+        if left:
+            transform = partial(_with_quantiles, {index: distributions[index] for index in left})
         self._likelihood = Likelihood(posterior.log_likelihood, transform, posterior.names)
-        self._target = Target(prior or unit_cube(count), self._likelihood.slot)
-        self._stages = Stages.from_arrays(kept) if kept else Stages.at_the_prior(self._target.prior)
+        self._target = Target(prior, self._likelihood.slot)
+        self._stages = Stages.from_arrays(kept) if kept else Stages.at_the_prior(prior)
         survey, probes = Survey(places=False), [0.01, 0.3, 0.5, 0.9]
         survey.add((source, posterior.log_likelihood, posterior.transform, tuple(posterior.names)))
         survey.note([[f"{x:.9g}" for x in quantile(each, probes)] for each in distributions])
@@ -65,8 +65,10 @@ class Tempered(BatchModel):
         return self._likelihood.blame()
 
 
-def _quantiles(distributions: list[object], cube: Floats) -> list[float]:
-    return [quantile(distribution, below) for distribution, below in zip(distributions, cube, strict=True)]
+def _with_quantiles(distributions: dict[int, object], point: Floats) -> Floats:
+    for index, distribution in distributions.items():
+        point[index] = quantile(distribution, point[index])
+    return point
 
 
 class _Points(Batch):

@@ -4,9 +4,11 @@ The move works on the latent numbers. Uniform and normal priors map linearly, so
 """
 
 import math
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr
 
 from mpt.errors import InputError
@@ -34,9 +36,9 @@ def unit_cube(count: int) -> Prior:
     return Prior(np.ones(count, bool), np.full(count, LINEAR), *lines, np.zeros((count, 0)))
 
 
-def prior_of(distributions: list[Any], names: list[str]) -> Prior | None:
-    """None if some distribution has steps or gaps, which no table follows."""
-    prior, tables = unit_cube(len(names)), {}
+def prior_of(distributions: list[Any], names: list[str]) -> tuple[Prior, list[int]]:
+    """With the parameters that it leaves uniform, since their distributions have steps or gaps that no table follows."""
+    prior, tables, left = unit_cube(len(names)), {}, []
     for index, (name, distribution) in enumerate(zip(names, distributions, strict=True)):
         family = getattr(getattr(distribution, "dist", None), "name", "")
         low, high = _support(distribution, name)
@@ -51,10 +53,11 @@ def prior_of(distributions: list[Any], names: list[str]) -> Prior | None:
             if id(distribution) not in tables and (table := _table(distribution)):
                 tables[id(distribution)] = table
             if id(distribution) not in tables:
-                return None
+                left.append(index)
+                continue
             prior.uniform[index], prior.form[index], prior.reach[index] = False, TABULATED, tables[id(distribution)][1]
     unused = np.zeros(2 * _KNOTS_PER_UNIT * _REACH + 1 if tables else 0), ()
-    return prior._replace(tables=np.array([tables.get(id(each), unused)[0] for each in distributions]))
+    return prior._replace(tables=np.array([tables.get(id(each), unused)[0] for each in distributions])), left
 
 
 def quantile(distribution: Any, below: Any) -> Any:
@@ -76,9 +79,10 @@ def _table(distribution: Any) -> tuple[Floats, tuple[float, float]] | None:
     """The parameter at each knot, and the latent numbers between which it is known."""
     knots = np.arange(-_KNOTS_PER_UNIT * _REACH, _KNOTS_PER_UNIT * _REACH + 1) / _KNOTS_PER_UNIT
     tails, from_above = ndtr(knots[knots <= 0]), getattr(distribution, "isf", None) or distribution.iccdf
-    with np.errstate(all="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         table = np.r_[quantile(distribution, tails), from_above(tails[-2::-1])].astype(float)
-        # Far out, scipy's quantiles overflow or lose their order.
+        # In the tails, scipy's quantiles go astray here and there; further out they overflow or lose their order.
+        table = np.median(sliding_window_view(np.pad(table, 2, "edge"), 5), axis=1)
         broken = knots[1:][~((np.diff(table) >= 0) & (abs(table[1:]) < 1e300) & (abs(table[:-1]) < 1e300))]
     low, high = broken[broken <= 0].max(initial=-_REACH) + 0.1, broken[broken > 0].min(initial=_REACH) - 0.1
     if max(low, -high) > -6:
