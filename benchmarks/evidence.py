@@ -2,7 +2,7 @@
 
 mpt runs to that target with its defaults, pilot and analysis included: the mean of several seeds. A peer's time is
 scaled by the square of its own error, after its answer is checked. dynesty gets the live points that 0.05 needs where
-that takes under a minute. reddemcee starts from mpt's ladder, and its burn-in is not counted. Compiling is left out.
+that takes under a minute. reddemcee starts from mpt's ladder, with a third as burn-in. Compiling is left out.
 """
 
 import time
@@ -22,7 +22,7 @@ ERROR = 0.05
 
 def ours(problem, compiled):
     posterior, found = problem.posterior(compiled), []
-    mpt.run({"model": posterior, "ladder": {"pilot_points": 256}, "run": {"sweeps": 1}}, False) if compiled else None
+    mpt.run({"model": posterior, "ladder": {"pilot_points": 256, "acceptance": 0.01}, "run": {"sweeps": 1}}, False)
     while len(found) < 10 and sum(seconds for seconds, _ in found) < 8:
         began = time.process_time()
         result = mpt.run({"seed": len(found), "model": posterior, "run": {"sweeps": 1e7, "target_error": ERROR}}, False)
@@ -57,18 +57,22 @@ def tempered(problem, function, betas):
         calls[0] += inside
         return 0.0 if inside else -np.inf
 
-    np.random.seed(1)  # noqa: NPY002, since it draws from there
-    sampler = reddemcee.PTSampler(walkers, problem.parameters, function, log_prior, betas=betas[::-1].copy())
-    state, sweeps = np.random.uniform(problem.low, problem.high, (len(betas), walkers, problem.parameters)), 500  # noqa: NPY002
-    try:
-        state = sampler.run_mcmc(state, sweeps)
-        sampler.select_adjustment("NONE")
+    def run(sweeps):
+        """A third of them are burn-in."""
+        np.random.seed(1)  # noqa: NPY002, since it draws from there
         began, calls[0] = time.process_time(), 0
-        sampler.run_mcmc(state, sweeps)
-        found, error = sampler.get_evidence_ss(discard=sweeps)
+        sampler = reddemcee.PTSampler(walkers, problem.parameters, function, log_prior, betas=betas[::-1].copy())
+        start = np.random.default_rng(1).uniform(problem.low, problem.high, (len(betas), walkers, problem.parameters))
+        state = sampler.run_mcmc(start, sweeps // 3)
+        sampler.select_adjustment("NONE")
+        sampler.run_mcmc(state, sweeps - sweeps // 3)
+        found, error = sampler.get_evidence_ss(discard=sweeps // 3)
+        return scaled(problem, found, error, time.process_time() - began, calls[0])
+
+    try:
+        return run(600)
     except ValueError:  # it can't start where the likelihood is zero
         return np.full(2, np.inf)
-    return scaled(problem, found, error, time.process_time() - began, calls[0])
 
 
 def row(name, compiled):

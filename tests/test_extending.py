@@ -124,7 +124,7 @@ def swap_upwards(now, walk, turns):
     lower, upper = np.argmax(walk.journeys.rung == pair), np.argmax(walk.journeys.rung == pair + 1)
     turns[0] += 1
     walk.counts.attempts[pair] += 1
-    if swaps(walk.path, pair, walk.values[lower, 0], walk.values[upper, 0], keyed(walk.keys[0], now)):
+    if swaps(walk.places, pair, walk.values[lower, 0], walk.values[upper, 0], keyed(walk.keys[0], now)):
         walk.counts.accepts[pair] += 1
         arrive(walk, lower, pair + 1, now)
         arrive(walk, upper, pair, now)

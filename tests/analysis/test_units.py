@@ -21,7 +21,7 @@ POWERS = {
     **dict.fromkeys(["energy", "width", "lowest_energy", "cut", "binder_slope", "log_magnetization_slope"], 1),
     **dict.fromkeys(["helicity_modulus", "twist_curvature", "twist_current"], 1),
     **dict.fromkeys(["susceptibility", "staggered_susceptibility", "order_susceptibility"], -1),
-    **dict.fromkeys(["temperature", "time", "effective_samples"], 0),
+    **dict.fromkeys(["temperature", "value", "time", "effective_samples"], 0),
     "twist_current_squared": 2,
 }
 DIFFERENT = {"timing", "hamiltonian", "units", "file"}
@@ -133,7 +133,9 @@ def test_what_python_computes_later_scales(name, pair):
 
 def test_a_latent_heat_scales(pair):
     found = Estimate(np.array(2.0), np.array(0.5))
-    phases = in_units(replace(mpt.load(pair("ferromagnet")[1]), first_order=FirstOrder(found, found, 40))).first_order
+    phases = in_units(
+        replace(mpt.load(pair("ferromagnet")[1]), first_order=FirstOrder(found, found, 40, found, found))
+    ).first_order
     assert (phases.temperature.mean, phases.latent_heat.mean, phases.latent_heat.error) == (2, 2 * K, K / 2)
 
 

@@ -1,7 +1,6 @@
 import signal
 import time
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
@@ -117,7 +116,7 @@ def test_checkpoints_are_steady_and_cost_under_two_percent(monkeypatch, cost):
         monotonic = time = classmethod(lambda clock: clock.now)
 
     class Simulation:
-        team, method = mpt.parallel.team.Team(), SimpleNamespace(waited=0.0)
+        team, waited = mpt.parallel.team.Team(), 0.0
         finished = property(lambda _: Clock.now > 3000 * max(cost, 1))
 
         def epoch(self):

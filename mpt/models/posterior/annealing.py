@@ -40,12 +40,16 @@ from mpt.models.posterior.move import (
 from mpt.models.posterior.stages import STARTS, Stages
 from mpt.parallel.team import Team
 
-_POINTS = 4096
 _EPOCH_SECONDS = 0.1
 _FORGOTTEN = 0.25  # the points' mean correlation with where the stage began
 _STEP_ACCEPTANCE = 0.3
 _MISSED, _MISSED_SHARE, _RESCUE_MOVES = 2.5, 0.02, 12  # in ln(target / q), over the median; for each parameter
 _LEAST_RISE = 1e-80  # in β
+
+
+def _cloud_size(parameters: int) -> int:
+    """With more parameters a narrow mode has less of the volume; and with many, an ellipsoid needs many points."""
+    return max(1024 * min(max(parameters, 2), 4), 64 * parameters)
 
 
 class Annealing:
@@ -65,7 +69,7 @@ class Annealing:
         self._team, self._seed, self._stops, self._learn = team, seed, stops, learn
         self._acceptance = spec.acceptance or ACCEPTANCE
         self._bound, self._parameters = {"target": target, "likelihood": likelihood}, len(target.slot.point)
-        count, self._chunk = spec.pilot_points or max(_POINTS, 64 * self._parameters), team.size
+        count, self._chunk = spec.pilot_points or _cloud_size(self._parameters), team.size
         self._rows, self._counts = np.zeros((count, PARAMETERS + 2 * self._parameters)), np.zeros((count, COUNTS))
         self._streams = np.random.PCG64(seed).random_raw((count, 4))
         self._clock = np.zeros(3, np.int64)  # the points moved in this pass; the stage's passes; whether all is done
