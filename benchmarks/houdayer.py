@@ -3,7 +3,7 @@
 Runs start from random spins, with two copies of 16 geometric rungs up to T = 1.5. A quantity at time t is its mean from
 t/2 to t, over all samples and seeds. It is in equilibrium from the time after which it stays this near its true value.
 That is exact for the energy of the whole lattice, whose gap is 4. For q² it comes from a far longer run of each sample.
-The gains' errors are from resampling the samples.
+The gains' ranges are from resampling the samples.
 """
 
 import time
@@ -20,10 +20,10 @@ from mpt.tempering.plan import Plan
 from mpt.tempering.simulation import Simulation
 from mpt.tempering.tally import COUNT, ENERGY, OBSERVABLES
 
-HEADERS = ("within", "none", "houdayer", "auto", "gain of houdayer", "error", "gain of auto", "error")
+HEADERS = ("within", "none", "houdayer", "auto", "gain of houdayer", "gain of auto")
 SIZE, LADDER, BLOCKS = 32, np.geomspace(0.3, 1.5, 16), 1024
-SWEEPS = {"none": 640 * BLOCKS, "houdayer": 80 * BLOCKS, "auto": 80 * BLOCKS}
-SAMPLES, SEEDS = range(101, 117), range(3)
+SWEEPS = {"none": 640 * BLOCKS, "houdayer": 160 * BLOCKS, "auto": 160 * BLOCKS}
+SAMPLES, SEEDS = range(101, 117), range(4)
 CRITERIA = [("energy", 0, 1.0), ("energy", 0, 0.25), ("q²", 1, 0.05), ("q²", 1, 0.02)]
 
 
@@ -71,6 +71,15 @@ def settled(excess, tolerance):
     return np.inf if outside[-1] else (ends[outside].max(initial=0) + 1) / len(excess)
 
 
+def gains(times, resampled):
+    """Over the first setting, for each of the others, with the range that holds two thirds of the resampled gains."""
+    with np.errstate(invalid="ignore"):
+        ranges = np.nanpercentile(resampled[:, :1] / resampled[:, 1:], [16, 84], axis=0, method="nearest").T
+    return [
+        f"{times[0] / own:.3g} ({low:.2g} to {high:.2g})" for own, (low, high) in zip(times[1:], ranges, strict=True)
+    ]
+
+
 def table(found):
     seconds = np.array([[each for each, _ in sample] for sample in found])
     excess = np.array([[each for _, each in sample] for sample in found])  # (sample, setting, quantity, block)
@@ -78,9 +87,10 @@ def table(found):
     for name, quantity, tolerance in CRITERIA:
         shares = [[settled(each, tolerance) for each in excess[draw, :, quantity].mean(axis=0)] for draw in draws]
         times = np.array(shares) * seconds.mean(axis=0)
-        gains = times[:, :1] / times[:, 1:]
-        errors = np.diff(np.nanpercentile(gains[1:], [16, 84], axis=0, method="nearest"), axis=0)[0] / 2
-        yield f"{tolerance:g} in {name}", *times[0], gains[0, 0], errors[0], gains[0, 1], errors[1]
+        yield f"{tolerance:g} in {name}", *times[0], *gains(times[0], times[1:])
+    own = seconds * [[settled(each[0], 1.0) for each in sample] for sample in excess]
+    medians = np.median(own[np.array(draws)], axis=1)
+    yield "1 in energy, for the median sample", *medians[0], *gains(medians[0], medians[1:])
 
 
 def rows():
