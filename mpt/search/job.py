@@ -48,15 +48,15 @@ def run_search(problem: Problem, goal: Goal, team: Team, stop: Stop, progress: P
     if (needed := (_BYTES_PER_SITE + 100 * goal.states) * sites + _BYTES_PER_EDGE * len(problem.edges)) > 2**26:
         require_memory(needed, f"a search for {goal.states:,} state(s) of {sites:,} variables")
     seed = team.broadcast(secrets.randbits(32) if goal.seed is None else int(goal.seed))
-    _load(searching=sites > exhaustive.MOST_SITES)
+    _load(large := sites > exhaustive.MOST_SITES)
     team.meet()
     began = time.monotonic()
     terms = problem.terms()
     # Removal keeps one ground state, but not the others.
-    reduced = reduce(terms) if goal.states == 1 and sites > exhaustive.MOST_SITES else unreduced(terms)
+    reduced = reduce(terms) if goal.states == 1 and large else unreduced(terms)
     mirrored, resolution = problem.kind != "qubo" and not terms.fields.any(), terms.resolution()
     best = Best(goal.states, resolution, mirrored)
-    if reduced.terms.sites <= exhaustive.MOST_SITES:
+    if not large or reduced.terms.sites <= exhaustive.MOST_SITES_LEFT:
         for state in exhaustive.lowest_states(reduced.terms, goal.states, mirrored):
             best.offer(*state)
         report = Report(best.energy, 1, 1, best.seen_at - began, "proved")

@@ -52,11 +52,14 @@ def from_matrix(matrix: Any, kind: str, base: int = 0) -> Problem:
         return Problem(kind, range(graph.sites), graph.edges, graph.weights, graph.fields, "each pair counts once")
     matrix = square_matrix(matrix)
     _check_size(matrix.shape[0], int(matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)) // 2)
-    matrix = matrix.astype(float)
-    pairs = sparse.triu(matrix + matrix.T, 1, "coo")
-    ends, diagonal = np.column_stack(pairs.coords), np.asarray(matrix.diagonal())
+    entries = sparse.coo_array(matrix, dtype=float)
+    diagonal, kept = entries.diagonal(), entries.row != entries.col
+    if (entries.row < entries.col).any() and (entries.row > entries.col).any():  # Half as many pairs are quicker.
+        entries = (entries + entries.T).tocoo()
+        kept = entries.row < entries.col
+    ends = np.column_stack([entries.row[kept], entries.col[kept]])
     counting = "every entry of the matrix counts, on both sides of the diagonal"
-    return _checked(Problem(kind, range(base, base + len(diagonal)), ends, pairs.data, diagonal, counting))
+    return _checked(Problem(kind, range(base, base + len(diagonal)), ends, entries.data[kept], diagonal, counting))
 
 
 def from_dimod(model: Any, given: str | None, where: object) -> Problem:

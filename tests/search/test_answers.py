@@ -18,6 +18,8 @@ from tests.search.problems import WEIGHTS, all_values, best_value, matrix_of, pl
 def route(request, monkeypatch):
     if request.param == "searched":
         monkeypatch.setattr(exhaustive, "MOST_SITES", 1)
+        monkeypatch.setattr(exhaustive, "MOST_SITES_LEFT", 1)
+    monkeypatch.setattr(exhaustive, "_AT_ONCE", 2**9)
     return request.param
 
 
