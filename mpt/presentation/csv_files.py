@@ -32,10 +32,15 @@ def csv_text(result: Analysis, per_sample: bool = False) -> str:
         for name, values in samples.observables.items():
             columns |= _columns(name, {"": np.concatenate(values)})
     else:
-        columns = {result.path.name: result.values}
-        for name, estimate in result.observables.items():
-            columns |= _columns(name, {"": estimate.mean, "_error": estimate.error})
+        columns = {result.path.name: result.values} | observable_columns(result)
     return _csv(result, facts, columns)
+
+
+def observable_columns(result: Analysis) -> dict[str, Floats]:
+    columns: dict[str, Floats] = {}
+    for name, estimate in result.observables.items():
+        columns |= _columns(name, {"": estimate.mean, "_error": estimate.error})
+    return columns
 
 
 def density_of_states_csv(result: Analysis) -> str:

@@ -6,6 +6,33 @@ from matplotlib.figure import Figure
 from mpt.analysis.jackknife import Estimate
 from mpt.kernels.arrays import Floats
 
+NOTATION = {
+    "energy": "⟨E⟩ / N",
+    "heat_capacity": "C / N",
+    "entropy": "S / N",
+    "entropy_difference": "ΔS / N",
+    "free_energy_difference": "Δ(F / T) / N",
+    "magnetization": "⟨m⟩",
+    "abs_magnetization": "⟨|m|⟩",
+    "susceptibility": "χ",
+    "disconnected_susceptibility": r"$\chi_\mathrm{dis}$",
+    "binder": "U",
+    "staggered_magnetization": r"⟨|$m_s$|⟩",
+    "staggered_susceptibility": r"$\chi_s$",
+    "staggered_binder": "$U_s$",
+    "order_parameter": r"⟨|$m_Q$|⟩",
+    "order_susceptibility": r"$\chi_Q$",
+    "order_binder": "$U_Q$",
+    "xi_over_length": "ξ / L",
+    "helicity_modulus": "Υ",
+    "link_overlap": "$q_l$",
+    "spin_glass_susceptibility": r"$\chi_\mathrm{SG}$",
+    "overlap_binder": "$g_q$",
+    "overlap_xi_over_length": r"$\xi_q$ / L",
+    "log_likelihood": "⟨ln L⟩",
+    "log_evidence": "ln Z",
+}
+
 
 def new_panels(count: int, columns: int = 3, height: float = 3.0) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)

@@ -17,7 +17,7 @@ from mpt.analysis.result import Analysis, arithmetic
 from mpt.analysis.scaling import Scaling
 from mpt.kernels.arrays import Floats
 from mpt.presentation.distributions import corner, profile
-from mpt.presentation.drawing import band, literal, new_panels, points
+from mpt.presentation.drawing import NOTATION, band, literal, new_panels, points
 from mpt.presentation.pictures import configurations, structure_factor
 from mpt.presentation.tables import heading, main_observables, parameter_heading, short_name
 from mpt.tempering.tally import COUNT, ENERGY
@@ -64,8 +64,9 @@ def _curves(result: Analysis) -> Figure:
             xs = np.union1d(grid, np.linspace(low, high, 100))
             panel.plot(xs, exact[name](xs) / result.sites, "k--", linewidth=0.8, label="exact")
         panel.set(xlabel=parameter_heading(result), title=heading(literal(name), name, result))
+        panel.set_ylabel(heading(NOTATION[name], name, result) if name in NOTATION else "")
         if result.posterior and len(result.values) > 2:
-            panel.set(xscale="log", xlabel="β", yscale="symlog" if name == "log_likelihood" else "linear")
+            panel.set(xscale="log", xlabel="β")
     panels[0].legend(frameon=False)
     return figure
 

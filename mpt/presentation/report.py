@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
@@ -17,6 +16,7 @@ from mpt.analysis.result import Analysis
 from mpt.files.outputs import REPORT_SUFFIXES, PathName, write_output
 from mpt.presentation import tables
 from mpt.presentation.figures import comparison_figures, figures
+from mpt.presentation.pages import rendered
 
 _FORMULAS = {
     "energy": "⟨E⟩/N",
@@ -95,10 +95,8 @@ def _page(results: Sequence[Analysis], figures: dict[str, Figure], **values: Any
     recorded = {name for result in results for name in result.system.observables}
     derived = {name for result in results for name in result.observables} - recorded
     formulas = _FORMULAS | _OTHER_FORMULAS.get(results[0].parameter, {})
-    environment = Environment(
-        loader=PackageLoader("mpt.presentation"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    return environment.get_template("report.html").render(
+    return rendered(
+        "report.html",
         title=", ".join(run.path.name for run in runs),
         complete=all(run.complete for run in runs),
         figures=[(*_CAPTIONS[name], _embedded(figure)) for name, figure in figures.items()],

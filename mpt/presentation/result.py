@@ -12,6 +12,7 @@ from mpt.analysis.result import Analysis, checked_values
 from mpt.analysis.runs import read_runs
 from mpt.errors import InputError
 from mpt.files.outputs import PathName
+from mpt.presentation import libraries
 from mpt.presentation.dicts import analysis_dict
 
 if TYPE_CHECKING:
@@ -31,11 +32,22 @@ class Result(Analysis):
 
         write_page(path, result_page(self), self)
 
+    def _repr_html_(self) -> str:
+        from mpt.presentation.pages import notebook_cell
+
+        return notebook_cell(self)
+
+    def to_xarray(self) -> Any:
+        """A dataset with each observable and its `_error`, along the parameter."""
+        return libraries.dataset(self)
+
+    def to_pandas(self) -> Any:
+        """A data frame with the columns of `mpt analyze --csv`, indexed by the parameter."""
+        return libraries.data_frame(self)
+
     def to_arviz(self) -> Any:
         """A posterior's draws for ArviZ, with a chain for each copy of each run, all cut to the shortest."""
-        from mpt.presentation.arviz_form import inference_data
-
-        return inference_data(self._inference)
+        return libraries.inference_data(self._inference)
 
     def to_dict(self, per_sample: bool = False) -> dict[str, Any]:
         """What `mpt analyze --json` prints."""

@@ -37,7 +37,7 @@ def unit_cube(count: int) -> Prior:
 
 
 def prior_of(distributions: list[Any], names: list[str]) -> tuple[Prior, list[int]]:
-    """With the parameters that it leaves uniform, since their distributions have steps or gaps that no table follows."""
+    """With the parameters that it leaves uniform, as their distributions have steps or gaps that no table follows."""
     prior, tables, left = unit_cube(len(names)), {}, []
     for index, (name, distribution) in enumerate(zip(names, distributions, strict=True)):
         family = getattr(getattr(distribution, "dist", None), "name", "")
