@@ -48,8 +48,16 @@ def _read(kept: Kept, discard: int | None) -> _Reading:
     rows = {"log_likelihood": likelihood, "log_evidence": log_evidence_rows(header, sums)}
     weak = ~(jackknife(np.diff(rows["log_evidence"])).error < _LARGEST_PAIR_ERROR)
     warnings = [*trust.warnings(), *_weak_bridges(run, weak & ~trust.doubted[1:]), *travel_warnings([kept])]
+    if unsettled := not header.definition["pilot_settled"][0]:
+        warnings.append(
+            "no error bars: the pilot never came to the end of the likeliest region, as in a funnel or on a spike. "
+            "Write a hierarchical model in its non-centred form, or raise ladder.pilot_points"
+        )
     # Only round trips bring the modes that the pilot has missed.
-    trusted = not (trust.doubted.any() or weak.any()) and kept.sample.journeys.round_trips.sum() >= MIN_ROUND_TRIPS
+    trusted = (
+        not (trust.doubted.any() or weak.any() or unsettled)
+        and kept.sample.journeys.round_trips.sum() >= MIN_ROUND_TRIPS
+    )
     observables = {name: jackknife(values).trusted_where(np.array(trusted)) for name, values in rows.items()}
     calls = means["likelihood_calls"][0].sum() * kept.sample.sweeps * header.input.run.copies
     return _Reading(kept, rows, observables, calls + header.definition["pilot_calls"][0], warnings, bool(trusted))

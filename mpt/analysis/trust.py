@@ -18,6 +18,7 @@ from mpt.kernels.arrays import Array, Floats
 from mpt.ladders.path import Path
 from mpt.tempering.controls import energies
 
+_OF_BRIDGES = "bridge_up", "bridge_down", "likelihood_calls"
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
 _FAR_TOO_SHORT = 0.5  # of the length that error bars need
 _OFF_CENTRE = 3e4  # deviations; sums around an energy further from the mean than this lose the variance
@@ -141,7 +142,9 @@ class Trust:
         if self._remembering.any():
             yield _depends_on_start(ladder[self._remembering], path)
         if self._short.any():
-            own = {} if path.symbol == "T" else dict.fromkeys(("energy", "heat_capacity"), f"the {path.coordinate}")
+            # What only feeds the path's own formulas means nothing to users.
+            inner = () if path.symbol == "T" else ("energy", "heat_capacity", *_OF_BRIDGES)
+            own = dict.fromkeys(inner, f"the {path.coordinate}") | dict.fromkeys(path.recorded, "the energy")
             names = list(dict.fromkeys(own.get(name, name) for name in np.array(length.slowest)[self._short]))
             longest = max(part.measured_sweeps for part in self.kept)
             # A short series understates its correlation time, so aim well past the least that would do.

@@ -6,11 +6,12 @@ asked for is imported.
 
 import argparse
 import os
+import re
 import sys
 import time
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mpt import __version__
 from mpt.errors import InputError, RunError
@@ -35,6 +36,10 @@ COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # as Python 3.13 has it: -1e-2 and -1:1:5 are values
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see '{self.prog} --help')")
 

@@ -46,11 +46,15 @@ def main(args: argparse.Namespace) -> int:
         raise InputError(f"--per-sample: {args.runs[0]} holds no campaign's measurements")
     if args.report:
         result.report(args.report)
+    for option, found in ("profile", result.profile), ("draws", result.posterior):
+        if getattr(args, option) and not found:
+            source = "measurements in umbrella windows" if option == "profile" else "draws from a posterior"
+            raise InputError(f"--{option}: {args.runs[0]} holds no {source}")
     asked = {density_of_states_csv: args.density_of_states, profile_csv: args.profile, draws_csv: args.draws}
     extras = [write for write, wanted in asked.items() if wanted]
     if args.json:
         states = {"density_of_states": result.density_of_states()} if args.density_of_states else {}
-        draws = {"draws": result.draws} if args.draws and result.posterior else {}
+        draws = {"draws": result.draws} if args.draws else {}
         warn(*result.warnings)
         print_json(result.to_dict(args.per_sample) | states | draws)
     elif args.csv or args.per_sample or extras:

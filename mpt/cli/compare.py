@@ -38,5 +38,7 @@ def main(args: argparse.Namespace) -> int:
         print()
         print_fields({f"{label}:": text for label, text in tables.scaling_summary(comparison.scaling)})
     elif len({result.sites for result in comparison.results}) > 2 and not comparison.sizes:
-        note("no scaling fit: these models differ in more than their size")
+        in_field = comparison.results[0].parameter != "temperature"
+        reason = "it needs ladders of temperatures" if in_field else "these models differ in more than their size"
+        note(f"no scaling fit: {reason}")
     return 0

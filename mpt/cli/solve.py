@@ -42,7 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="default: a new one, which is printed")
     add("-n", "--ranks", type=int, default=1, help="start this many ranks on this machine")
     add("--json", action="store_true", help="print the result as JSON")
-    parser._negative_number_matcher = re.compile(r"-\.?\d")  # argparse would take -1e6 for an option
 
 
 def _seconds(text: str) -> float:

@@ -90,14 +90,16 @@ def _seconds(job: Job, ladder: Floats, needs: Needs, ranks: int) -> float:
         simulation.epoch()
         return simulation
 
+    # A likelihood may wait for another program. Other models' processor time says more on a busy machine.
+    clock = time.perf_counter if job.model.keeps_draws else time.process_time
     simulation, overhead = start(), 0.0  # which compiles
     if samples > 1:
         del simulation
-        began = time.process_time()
+        began = clock()
         (simulation := start()).save()
-        overhead = time.process_time() - began
-    began, before = time.process_time(), simulation.sweeps
-    while (spent := time.process_time() - began) < _TIMED_SECONDS:
+        overhead = clock() - began
+    began, before = clock(), simulation.sweeps
+    while (spent := clock() - began) < _TIMED_SECONDS:
         simulation.epoch()
     per_sweep = spent / (simulation.sweeps - before) * share / plan.replicas
     left = samples * run.total_sweeps

@@ -13,7 +13,7 @@ class Purpose(IntEnum):
     DISORDER = 3  # keyed by sites, sample; from the disorder's own seed
     CONTROL = 4  # keyed by sites, control; its children are those of a replica
     ANNEALING = 5  # keyed by phase; its children, by stage, are for resampling
-    SEARCH = 19  # of `mpt solve`, keyed by rank
+    SEARCH = 6  # of `mpt solve`, keyed by rank
 
 
 class ReplicaPart(IntEnum):

@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from mpt.analysis.result import Analysis
-from mpt.errors import InputError
 from mpt.kernels.arrays import Floats
 from mpt.ladders.path import Isothermal
 
@@ -51,16 +50,16 @@ def density_of_states_csv(result: Analysis) -> str:
 
 
 def profile_csv(result: Analysis) -> str:
-    if not (profile := result.profile):
-        raise InputError(f"--profile: {result.runs[0].path} holds no measurements in umbrella windows")
+    profile = result.profile
+    assert profile
     columns = _columns(result.system.coordinate, {"": profile.coordinate})
     columns |= _columns("free_energy", {"": profile.free_energy.mean, "_error": profile.free_energy.error})
     return _csv(result, {"width": profile.width, "complete": str(result.complete).lower()}, columns)
 
 
 def draws_csv(result: Analysis) -> str:
-    if not (posterior := result.posterior):
-        raise InputError(f"--draws: {result.runs[0].path} holds no draws from a posterior")
+    posterior = result.posterior
+    assert posterior
     columns: dict[str, Floats] = {}
     for name, values in zip(posterior.names, posterior.draws.T, strict=True):
         columns |= _columns(name, {"": values})

@@ -38,7 +38,8 @@ def data_frame(result: Analysis) -> Any:
 def inference_data(posterior: Inference) -> Any:
     arviz, length = _library("arviz"), min(map(len, posterior.chains))
     likelihood, *parameters = np.stack([chain[-length:].T for chain in posterior.chains], axis=1)
-    groups = {"posterior": dict(zip(posterior.names, parameters, strict=True)), "sample_stats": {"log_l": likelihood}}
+    names = [name + "_" * (name in ("chain", "draw")) for name in posterior.names]  # those are its axes
+    groups = {"posterior": dict(zip(names, parameters, strict=True)), "sample_stats": {"log_l": likelihood}}
     data = arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
     evidence = posterior.log_evidence
     data.posterior.attrs.update(log_evidence=float(evidence.mean), log_evidence_error=float(evidence.error))

@@ -1,6 +1,9 @@
-"""Models for umbrella windows, in plain Python."""
+"""Models for umbrella windows."""
 
 import math
+
+import numpy as np
+from numba import njit
 
 import mpt
 
@@ -42,3 +45,31 @@ class Clock(Rotor):
 
     def offer(self, old, rng):
         return (round(old * 6 / math.pi) + 2 * rng.integers(2) - 1) % 12 * math.pi / 6
+
+
+class Flat(mpt.Model):
+    """A free particle on levels this far apart, or on a line, that stays above a wall."""
+
+    sites, observables, coordinate = 1, ("x",), "x"
+
+    def __init__(self, spacing: float = 0.0, wall: float = -9.0):
+        self.spacing, self.wall = spacing, wall
+
+    def initial(self, rng):
+        return np.full(1, 0.2)
+
+    @njit
+    def x(self, state):
+        return state[0]
+
+    @njit
+    def energy(self, state):
+        return 0.0
+
+    @njit
+    def sweep(self, state, beta, rng, window):
+        step = rng.uniform(-0.15, 0.15)
+        new = np.rint((state[0] + step) / self.spacing) * self.spacing if self.spacing else state[0] + step
+        if new > self.wall and beta * (window.bias(new) - window.bias(state[0])) < rng.exponential():
+            state[0] = new
+        return 0.0

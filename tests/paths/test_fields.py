@@ -158,7 +158,7 @@ def test_the_kagome_plateau_through_the_command(tmp_path, capsys):
     assert "\nfield,energy," in capsys.readouterr().out
     with xarray.open_dataset(path, engine="h5netcdf") as file:
         assert (file.measured_sums.dims[0], file.field[-1]) == ("field", 5)
-    for command, words in (["analyze", path, "--at", "7"], "h = 7"), (["export", path], "no lowest state"):
+    for command, words in (["analyze", path, "--at", "-1:1:3"], "h = -1"), (["export", path], "no lowest state"):
         assert main(command) == 2
         assert words in capsys.readouterr().err
 

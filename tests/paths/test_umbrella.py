@@ -70,6 +70,14 @@ def test_a_discrete_coordinate_keeps_its_levels():
     assert abs(deviations(profile, turning)).max() < 4
 
 
+@pytest.mark.parametrize("keys", [{"spacing": 0.002}, {"spacing": 0.0035}, {"wall": -0.107}])
+def test_close_levels_and_walls_leave_a_flat_profile_flat(keys):
+    ladder = {"parameter": "umbrella", "temperature": 1, "stiffness": 1 / 0.06**2, "min": -0.15, "max": 0.15}
+    profile = mpt.run(rotor("Flat", 1_000_000, **keys) | {"ladder": ladder}, False).profile
+    assert abs(deviations(profile, np.zeros_like)).max() < 4.5
+    assert np.median(profile.free_energy.error) < 0.01
+
+
 def test_a_sweep_that_mistakes_the_bias_gets_no_error_bars_and_fails_the_check(tmp_path, capsys):
     result = mpt.run(rotor(bias=0.5), False)
     assert np.isnan(result.profile.free_energy.error).all()

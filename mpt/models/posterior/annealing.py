@@ -2,7 +2,9 @@
 
 Each *stage* picks the next β, fits a mixture to the reweighted cloud, resamples the cloud, and moves it until it has
 forgotten where it was. The few points that the mixture misses then get many short steps, since they may be all that has
-found a narrow mode. The stages become the rungs. Nothing found here enters an average: it only guides the run.
+found a narrow mode. If the cloud has outrun its mixture, it is fitted and moved again.
+
+The stages become the rungs. Nothing found here enters an average: it only guides the run.
 """
 
 import math
@@ -44,7 +46,11 @@ _EPOCH_SECONDS = 0.1
 _FORGOTTEN = 0.25  # the points' mean correlation with where the stage began
 _STEP_ACCEPTANCE = 0.3
 _MISSED, _MISSED_SHARE, _RESCUE_MOVES = 2.5, 0.02, 12  # in ln(target / q), over the median; for each parameter
+_PRESSING, _DRIFTING = 0.7, 4  # in ln(target / q); in standard errors
+_MOST_REFITS = 8, 40  # of a stage; of the last
 _LEAST_RISE = 1e-80  # in β
+_MOVED, _PASSES, _REFITS, _CALM_NEEDED, _FINISHED = range(5)  # the clock; the first counts points, in this pass
+_FLOOR, _ENERGY = range(2)  # the marks: the floor of `move.sweep`, and the cloud's mean energy before it moved
 
 
 def _cloud_size(parameters: int) -> int:
@@ -72,14 +78,13 @@ class Annealing:
         count, self._chunk = spec.pilot_points or _cloud_size(self._parameters), team.size
         self._rows, self._counts = np.zeros((count, PARAMETERS + 2 * self._parameters)), np.zeros((count, COUNTS))
         self._streams = np.random.PCG64(seed).random_raw((count, 4))
-        self._clock = np.zeros(3, np.int64)  # the points moved in this pass; the stage's passes; whether all is done
-        self._floor = np.array([-np.inf])  # of `move.sweep`
+        self._clock, self._marks = np.zeros(5, np.int64), np.array([-np.inf, 0.0])
         self.stages = Stages.at_the_prior(target.prior)
         self._step = self._bind()
 
     @property
     def finished(self) -> bool:
-        return bool(self._clock[2])
+        return bool(self._clock[_FINISHED])
 
     @property
     def share_done(self) -> float:
@@ -90,13 +95,13 @@ class Annealing:
     def arrays(self) -> Arrays:
         """All that `restore` needs."""
         own = {"rows": self._rows, "counts": self._counts, "streams": self._streams, "clock": self._clock}
-        return own | {"floor": self._floor} | self.stages.arrays()
+        return own | {"marks": self._marks} | self.stages.arrays()
 
     def restore(self, arrays: Arrays) -> None:
         self._rows, self._counts, self._streams, self._clock = (
             arrays[n] for n in ("rows", "counts", "streams", "clock")
         )
-        self._floor, self.stages = arrays["floor"], Stages.from_arrays(arrays)
+        self._marks, self.stages = arrays["marks"], Stages.from_arrays(arrays)
         self._step = self._bind()
         if self.finished:
             self._learn(self.stages)
@@ -107,13 +112,13 @@ class Annealing:
         data = {"rows": self._rows, "streams": self._streams, "room": Room.for_(guides)} | self._bound
         if len(self.stages.betas) == 1:
             return Step(move.scatter, **data)
-        self._steps, rungs, floor = guides.steps, np.zeros(len(self._rows), np.int64), float(self._floor[0])
+        self._steps, rungs, floor = guides.steps, np.zeros(len(self._rows), np.int64), float(self._marks[_FLOOR])
         moves = 2 if floor == -np.inf else _RESCUE_MOVES * self._parameters
         return Step(move.sweep, rungs=rungs, counts=self._counts, moves=moves, floor=floor, guides=guides, **data)
 
     def epoch(self) -> None:
         """Collective."""
-        began, first = time.perf_counter(), int(self._clock[0])
+        began, first = time.perf_counter(), int(self._clock[_MOVED])
         last = min(first + self._chunk, len(self._rows))
         share, arrays = self._team.share(last - first), (self._rows, self._streams, self._counts)
         own = [array[first + share.start : first + share.stop] for array in arrays]
@@ -124,38 +129,64 @@ class Annealing:
             array[first:last] = np.concatenate(pieces)
         each = int((last - first) * _EPOCH_SECONDS / max(seconds)) // self._team.size
         self._chunk = self._team.size * max(1, min(each, 32 * self._chunk))
-        self._clock[0] = last % len(self._rows)
+        self._clock[_MOVED] = last % len(self._rows)
         if last == len(self._rows):
             self._end_pass()
 
     def _end_pass(self) -> None:
-        stages, rows = self.stages, self._rows
-        stages.calls += int(rows[:, CALLS].sum())
-        self._clock[1] += 1
-        if len(stages.betas) > 1 and self._floor[0] == -np.inf:
-            accepted, tried = self._counts[:, [ACCEPTED, STEPS]].sum(axis=0)
-            self._counts[:, [ACCEPTED, STEPS]] = 0
-            factor = 0.4 + 0.6 * accepted / tried / _STEP_ACCEPTANCE
-            stages.steps[-1] = self._steps[0] = min(float(stages.steps[-1] * factor), 1.0)
-            if self._counts[:, MEMORY].mean() > _FORGOTTEN and self._clock[1] < 20 + 5 * self._parameters:
-                return
-            missed = np.sort(self._counts[:, MISSED])
-            floor = max(missed[len(missed) // 2] + _MISSED, missed[-int(_MISSED_SHARE * len(missed))])
-            if missed[-1] > floor and stages.betas[-1] < 1:
-                self._floor[0] = floor
-                self._step = self._bind()
-                return
-        self._floor[0] = -np.inf
-        stages.starts[-1] = rows[:: len(rows) // STARTS][:STARTS]
-        if stages.betas[-1] == 1:
-            self._clock[2] = 1
-            self._learn(stages)
+        """Choose the next pass."""
+        self.stages.calls += int(self._rows[:, CALLS].sum())
+        self._clock[_PASSES] += 1
+        moving, rescued, self._marks[_FLOOR] = len(self.stages.betas) > 1, self._marks[_FLOOR] > -np.inf, -np.inf
+        if moving and not rescued and not self._has_forgotten():
             return
+        missed = self._counts[:, MISSED] - (middle := np.median(self._counts[:, MISSED]))
         with one_thread():
-            found: Any = self._next_stage() if self._team.root else None
-            self.stages, chosen = self._team.broadcast(found)
-            self._rows, self._counts[:, MEMORY], self._clock[1] = rows[chosen], 1, 0
+            if moving and not rescued and missed.max() > _MISSED:
+                self._marks[_FLOOR] = middle + max(_MISSED, np.quantile(missed, 1 - _MISSED_SHARE))
+            elif moving and self._needs_refit(missed):
+                # Points that the mixture misses count for more, so that it reaches out past them.
+                weights, latent = np.exp(missed.clip(0, 3)), self._rows[:, PARAMETERS + self._parameters :]
+                self.stages.mixtures[-1] = self._on_root(lambda: fit(latent, weights))
+                self._start_moving()
+            else:
+                self._end_stage()
             self._step = self._bind()
+
+    def _has_forgotten(self) -> bool:
+        """It also tunes the size of the steps."""
+        accepted, tried = self._counts[:, [ACCEPTED, STEPS]].sum(axis=0)
+        self._counts[:, [ACCEPTED, STEPS]] = 0
+        factor = 0.4 + 0.6 * accepted / tried / _STEP_ACCEPTANCE
+        self.stages.steps[-1] = self._steps[0] = min(float(self.stages.steps[-1] * factor), 1.0)
+        return bool(self._counts[:, MEMORY].mean() < _FORGOTTEN or self._clock[_PASSES] >= 20 + 5 * self._parameters)
+
+    def _needs_refit(self, missed: Floats) -> bool:
+        """While the cloud drifts, or its likeliest points press on the mixture's edge, as in the neck of a funnel."""
+        energies, count = self._rows[:, ENERGY], len(self._rows)
+        ranked = missed[np.argsort(energies, kind="stable")]
+        presses = ranked[: max(count // 200, 10)].mean() - min(ranked[count // 50 : count // 10].mean(), 1) > _PRESSING
+        drifts = abs(energies.mean() - self._marks[_ENERGY]) > _DRIFTING * energies.std() / math.sqrt(count) + 1e-9
+        self._clock[_CALM_NEEDED] = 2 if presses or drifts else max(self._clock[_CALM_NEEDED] - 1, 0)
+        self._clock[_REFITS] += 1
+        return bool(self._clock[_CALM_NEEDED] and self._clock[_REFITS] <= _MOST_REFITS[self.stages.betas[-1] == 1])
+
+    def _start_moving(self) -> None:
+        self._counts[:, MEMORY], self._clock[_PASSES], self._marks[_ENERGY] = 1, 0, self._rows[:, ENERGY].mean()
+
+    def _end_stage(self) -> None:
+        self.stages.starts[-1] = self._rows[:: len(self._rows) // STARTS][:STARTS].copy()
+        if self.stages.betas[-1] == 1:
+            self._clock[_FINISHED], self.stages.settled = 1, not self._clock[_CALM_NEEDED]
+            self._learn(self.stages)
+            return
+        self.stages, chosen = self._on_root(self._next_stage)
+        self._rows, self._clock[[_REFITS, _CALM_NEEDED]] = self._rows[chosen], 0
+        self._start_moving()
+
+    def _on_root(self, function: Callable[[], Any]) -> Any:
+        """Other ranks may have other processors."""
+        return self._team.broadcast(function() if self._team.root else None)
 
     def _next_stage(self) -> tuple[Stages, np.ndarray]:
         """The stages with one more, and the points that it begins with."""

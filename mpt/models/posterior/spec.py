@@ -1,6 +1,6 @@
 """`kind = "file.py:name"` with no ladder, or from Python an `mpt.Posterior`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from msgspec.structs import replace
@@ -25,8 +25,14 @@ class PosteriorSpec(UserSpec, frozen=True, kw_only=True):
         """A file is not opened yet, but any other model in one needs a ladder with a range."""
         if not isinstance(kind, str):
             return isinstance(kind, Posterior)
-        ranged = ladder.keys() - {"count", "acceptance", "pilot_points"}
-        return str(ladder.get("parameter")).lower() == "beta" or not ranged
+        if "parameter" in ladder:
+            return str(ladder["parameter"]).lower() == "beta"
+        values = ladder.get("values", [0])  # no temperature is 0
+        return (
+            isinstance(values, Iterable)
+            and 0 in [*values]
+            and not ladder.keys() & {"t_min", "t_max", "temperatures", "min", "max", "heat_capacity"}
+        )
 
     @classmethod
     def from_table(cls, values: Mapping[str, Any]) -> Self:

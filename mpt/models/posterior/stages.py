@@ -24,6 +24,7 @@ class Stages:
     starts: list[Floats]  # (start, column): rows of points
     mixtures: list[Mixture]
     calls: int = 0  # of the likelihood
+    settled: bool = True  # whether the last mixture came to follow its cloud
 
     @classmethod
     def at_the_prior(cls, prior: Prior) -> "Stages":
@@ -51,7 +52,7 @@ class Stages:
         arrays["stage_parts"] = np.array([len(each.weights) for each in self.mixtures])
         joined = map(np.concatenate, zip(*self.mixtures, strict=True))
         arrays |= {f"part_{name}": values for name, values in zip(Mixture._fields, joined, strict=True)}
-        return arrays | {"pilot_calls": np.array([self.calls])}
+        return arrays | {"pilot_calls": np.array([self.calls]), "pilot_settled": np.array([int(self.settled)])}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Stages":
@@ -59,4 +60,13 @@ class Stages:
         cuts = arrays["stage_parts"].cumsum()[:-1]
         parts = zip(*(np.split(arrays[f"part_{name}"], cuts) for name in Mixture._fields), strict=True)
         mixtures, calls = [Mixture(*each) for each in parts], int(arrays["pilot_calls"][0])
-        return cls(betas, log_z, acceptance, steps, list(arrays["stage_starts"]), mixtures, calls)
+        return cls(
+            betas,
+            log_z,
+            acceptance,
+            steps,
+            list(arrays["stage_starts"]),
+            mixtures,
+            calls,
+            bool(arrays["pilot_settled"][0]),
+        )

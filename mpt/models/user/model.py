@@ -81,8 +81,8 @@ def _sweep_arguments(model: Model) -> list[str]:
 
 
 def takes_window(model: Model) -> bool:
-    names_one = isinstance(inspect.getattr_static(model, "coordinate", None), str)
-    return names_one and _takes(model, "sweep", len(_sweep_arguments(model)) + 1)
+    name = inspect.getattr_static(model, "coordinate", None)
+    return isinstance(name, str) and name in _shapes(model) and _takes(model, "sweep", len(_sweep_arguments(model)) + 1)
 
 
 def validated_coordinate(model: Model, shapes: Shapes) -> str:

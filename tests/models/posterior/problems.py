@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 from scipy import stats
+from scipy.integrate import quad
 
 import mpt
 
@@ -62,10 +63,21 @@ def two_modes(x):
     return np.logaddexp(wide, np.log(0.8 / 0.2**4) - 0.5 * np.sum((x - 4) ** 2) / 0.2**2) - 2 * np.log(2 * np.pi)
 
 
+def funnel(x):
+    """Neal's: x[0] is the logarithm of the others' variance."""
+    others = np.sum(x[1:] ** 2) * np.exp(-x[0]) + (len(x) - 1) * (x[0] + np.log(2 * np.pi))
+    return -0.5 * (x[0] ** 2 / 9 + np.log(18 * np.pi) + others)
+
+
+def _in_the_funnel(v):
+    return stats.norm.pdf(v, 0, 3) * (2 * stats.norm.cdf(15 * np.exp(-v / 2)) - 1) ** 4
+
+
 PROBLEMS = {
     "eggbox": Problem(eggbox, 2, 0, 10 * math.pi, 235.85594),
     **{f"shells, {count}": Problem(shells, count, -6, 6, known) for count, known in SHELLS.items()},
     "ridge": Problem(ridge, 6, -10, 10, np.log(SCALES * math.sqrt(2 * math.pi) / 20).sum()),
     "mostly zero": Problem(mostly_zero, 2, -10, 10, math.log(math.pi / 2 * -math.expm1(-5) / 400)),
     "two modes": Problem(two_modes, 4, -10, 10, -4 * math.log(20)),
+    "funnel": Problem(funnel, 5, -15, 15, math.log(quad(_in_the_funnel, -15, 15)[0] / 30**5)),
 }

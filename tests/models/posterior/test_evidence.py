@@ -55,6 +55,13 @@ def test_errors_are_right_or_absent(sweeps):
     assert sweeps < 2000 or (len(known) > 36 and 0.7 < np.sqrt(np.mean(known**2)) < 1.35)
 
 
+def test_the_neck_of_a_funnel_is_found():
+    problem = PROBLEMS["funnel"]
+    results = [run(problem.posterior(), seed, sweeps=2000) for seed in range(3)]
+    assert [result.log_evidence.mean for result in results] == pytest.approx([problem.log_evidence] * 3, abs=0.2)
+    assert not any(abs(deviation(result, problem.log_evidence)) > 3.5 for result in results)
+
+
 def test_a_move_that_mistakes_its_own_density_fails(monkeypatch):
     def guides(*arguments, usual=Guides.of):
         return (right := usual(*arguments))._replace(factors=0.85 * right.factors)
@@ -70,6 +77,7 @@ def peaked(x):
 PRIORS = [stats.norm(-8, 1), stats.loguniform(1e-3, 50), stats.gamma(0.5), stats.cauchy(), stats.beta(0.5, 3, 1, 4)]
 
 
+@pytest.mark.filterwarnings("ignore::scipy.integrate.IntegrationWarning")  # at the singular ends of two priors
 def test_every_kind_of_distribution():
     priors = [*PRIORS, stats.Normal(mu=1, sigma=2)]
     result = run(mpt.Posterior(jitted(peaked), priors), sweeps=10_000)

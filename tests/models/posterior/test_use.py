@@ -61,6 +61,8 @@ def test_a_function_in_the_file_takes_the_models_keys(tmp_path):
         "def make(mean: float):\n    return mpt.Posterior(lambda x: -(x[0] - mean) ** 2, {'=a': stats.norm(0, 50)})\n"
     )
     model = {"kind": f"{tmp_path / 'fit.py'}:make", "mean": 7}
+    listed = {"ladder": {"values": [0, 0.001, 0.03, 1], "pilot_points": 256}}
+    assert mpt.run({"seed": 1, "model": model} | QUICK | listed, False).values.tolist() == [0, 0.001, 0.03, 1]
     result = mpt.run({"seed": 1, "model": model} | QUICK, tmp_path / "run.h5")
     assert result.marginals["=a"].mean.mean == pytest.approx(7, abs=0.2)
     (tmp_path / "fit.py").write_text((tmp_path / "fit.py").read_text().replace("50", "60"))
