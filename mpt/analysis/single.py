@@ -33,6 +33,8 @@ _UNSEEN = 1e-10  # per site; smaller effects of excitations that were never seen
 _LEANING = 3  # a rung's histogram shapes the places whose coordinates are within this many of its deviations
 _INCONSISTENT = 5  # standard errors
 _FROM_COLDEST = ("free_energy_difference", "entropy_difference")
+_HEAVY_TAIL = 10  # ⟨Q⁴⟩/⟨Q²⟩², which is 3 in a paramagnet
+_FROM_CONNECTED = ("spin_glass_susceptibility", "overlap_binder", "overlap_xi_over_length")
 
 
 class _Averages:
@@ -50,17 +52,19 @@ class _Averages:
         moments = moments_of(leave_one_out(sums), centre)
         self.counts, self._energy, self._variance = sums[..., COUNT].sum(axis=0), moments.energy[0], moments.variance[0]
         means = thermal(moments, ladder, self.system, path)
-        self._joint = []
+        self._joint, self._joint_counts = [], {}
         for kind in shared_kinds([part.run for part in kept])[1:]:
             stretches, shapes = [part.stretch(kind) for part in kept], kept[0].run.tallies[kind]
             sums, centre = joined_sums(stretches, ladder)
             means |= named(moments_of(leave_one_out(sums), centre).values, shapes)
             self._joint.append((Reweighter(stretches), shapes))
+            self._joint_counts[kind] = sums[..., COUNT].sum(axis=0)
         self.doubted = doubted
         self.first_order, self.unmixed = self._first_order()
         self.inconsistent = self._inconsistent(moments) & ~doubted
         self.doubted = doubted | self.unmixed | self.inconsistent
         self._direct = self._curves(means, ladder, self.doubted)
+        self.seldom_connected = self._seldom_connected(means, ladder) & ~self.doubted & (self.counts > 0)
 
     def _first_order(self) -> tuple[FirstOrder | None, Array]:
         """The transition, if any, and the rungs that too few passages between its phases leave in doubt."""
@@ -85,6 +89,17 @@ class _Averages:
                 found[sampled] |= abs(seen.mean - expected) > _INCONSISTENT * seen.error + 0.01 * deviation
         return found
 
+    def _seldom_connected(self, means: Means, values: Floats) -> Array:
+        """Where a few measurements carry Q². It is zero unless two copies are excited at the same sites at once.
+
+        So a run that sees many excitations may still miss the large ones that dominate it.
+        """
+        if "connected" not in self._joint_counts:
+            return np.zeros(len(values), bool)
+        count = np.interp(values, self.ladder, self._joint_counts["connected"])
+        squared, fourth = (means[f"connected_overlap_{power}"][0] for power in ("squared", "fourth"))
+        return count * squared**2 <= np.minimum(_RARE, count / _HEAVY_TAIL) * fourth
+
     def _curves(self, means: Means, values: Floats, doubted: Array) -> Curves:
         constants = constant_parts(self._zero, values, self.reweighter.ladder[0], self.system)
         doubted_from = self.ladder[self.doubted].min(initial=np.inf)
@@ -93,8 +108,10 @@ class _Averages:
             with_ratios(unbiased_rows(means, self.path.temperatures(values), self.system), self.system),
             {},
         )
+        lost = dict.fromkeys(_FROM_COLDEST, colder)
+        lost |= dict.fromkeys((*self.system.connected, *_FROM_CONNECTED), self._seldom_connected(means, values))
         for name, each in rows.items():
-            estimate = jackknife(each).trusted_where(~(doubted | (colder & (name in _FROM_COLDEST))))
+            estimate = jackknife(each).trusted_where(~(doubted | lost.get(name, False)))
             estimates[name] = replace(estimate, mean=estimate.mean + constants[name]) if name in constants else estimate
         anchor = None
         if self._entropy:
@@ -251,6 +268,11 @@ def _warnings(kept: list[Kept], averages: _Averages, curves: Curves) -> Iterator
         yield (
             f"the windows at {verdict.rungs_text(ladder[averages.inconsistent], path)} disagree with their "
             "neighbours; see that the sweep's acceptance has the change in window.bias, and run 'mpt check'"
+        )
+    if averages.seldom_connected.any():
+        yield (
+            f"at {verdict.rungs_text(ladder[averages.seldom_connected], path)} too few measurements found two copies "
+            "excited at the same sites, so connected correlations have no error bars there; raise run.sweeps"
         )
     if isinstance(path, Umbrella) and reweighter.gaps.any():
         last = reweighter.ladder[:-1][reweighter.gaps][:1]

@@ -22,7 +22,7 @@ _OF_BRIDGES = "bridge_up", "bridge_down", "likelihood_calls"
 _EXCUSED = 32  # a discard of up to one part in this many is like a longer warm-up
 _FAR_TOO_SHORT = 0.5  # of the length that error bars need
 _OFF_CENTRE = 3e4  # deviations; sums around an energy further from the mean than this lose the variance
-_TRIPS_EACH = 10  # of each replica, before a run with Houdayer moves is judged by the usual length
+_TRIPS_EACH = 10  # of each replica, before a glass is judged by the usual length
 
 
 class _Length:
@@ -36,20 +36,27 @@ class _Length:
         self.measured = series[-1]
         adequacies = np.array([one.adequacy for one in series])
         self.adequacy = adequacies.min(axis=0)
-        if strict and any("houdayer" in part.sample.rates for part in kept):
-            self.adequacy = _between_copies(self.adequacy, kept, ladder)
+        if strict and any(map(_has_valleys, kept)):
+            self.adequacy = _across_valleys(self.adequacy, kept, ladder)
         self.slowest = [series[place].slowest[rung] for rung, place in enumerate(adequacies.argmin(axis=0))]
         self.short = (self.adequacy < 1) & (self.measured.count > 0)
 
 
-def _between_copies(adequacy: Floats, kept: list[Kept], ladder: Floats) -> Floats:
-    """Houdayer moves only deal out again what the copies hold, and their quick noise hides how slowly that changes.
+def _has_valleys(part: Kept) -> bool:
+    """As in a glass; and Houdayer moves, in any model, only deal out again what the copies hold."""
+    model, sample = part.run.model, part.sample
+    return "houdayer" in sample.rates or model.is_glass(model.definition_of(sample.index, part.run.header.definition))
 
-    New states come down the ladder. So a rung is no better than any hotter one, and few round trips call for more.
+
+def _across_valleys(adequacy: Floats, kept: list[Kept], ladder: Floats) -> Floats:
+    """Quick noise within the valleys that the replicas hold hides how slowly they find others.
+
+    New valleys come down the ladder. So a rung is no better than any hotter one, and few round trips call for more.
     """
-    few = any(part.sample.journeys.round_trips.mean() < _TRIPS_EACH for part in kept)
+    trips = min(part.sample.journeys.round_trips.mean() for part in kept)
+    lengths = 1 if trips >= _TRIPS_EACH else 2 if trips >= 1 or len(ladder) == 1 else 3
     downwards = slice(None, None, -1 if kept[0].run.model.path.hottest(ladder) else 1)
-    return np.fmin.accumulate(adequacy[downwards])[downwards] / (2 if few else 1)
+    return np.fmin.accumulate(adequacy[downwards])[downwards] / lengths
 
 
 def _hotter(path: Path) -> str:

@@ -126,6 +126,10 @@ class ModelSpec(Spec, frozen=True, kw_only=True):
     def disordered(self) -> bool:
         return False
 
+    def is_glass(self, definition: Arrays) -> bool:
+        """Whether its bonds are irregular and compete, so that its cold states lie in many separate valleys."""
+        return False
+
     def draw_disorder(self, random: np.random.Generator) -> Arrays:
         raise NotImplementedError
 

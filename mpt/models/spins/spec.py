@@ -88,6 +88,12 @@ class SpinSpec(SpinTable, frozen=True, kw_only=True):
         """Whether only fields tell one direction of a spin from another."""
         return True
 
+    def is_glass(self, definition: Arrays) -> bool:
+        """With random bonds of both signs, or on any frustrated graph."""
+        if self.graph is None:
+            return "gaussian" in self.distributions or (bool(self.distributions) and self.negative_share not in (0, 1))
+        return GraphMagnet(self, Graph.from_arrays(definition)).ground_state(0.0) is None
+
     def draw_disorder(self, random: np.random.Generator) -> Arrays:
         return draw(self, random) if self.graph is None else {}
 

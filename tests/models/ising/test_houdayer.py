@@ -130,12 +130,12 @@ def test_short_runs_lose_the_error_bars_that_the_usual_length_would_leave_wrong(
         return np.array([(result[name].mean, result[name].error) for name in ("link_overlap", "overlap_squared")]).T
 
     def worst():
-        mean, error = np.moveaxis([measured(seed, 2000) for seed in range(500, 505)], -2, 0)
+        mean, error = np.moveaxis([measured(seed, 6000) for seed in range(500, 505)], -2, 0)
         return np.nanmax(abs(mean - long[:, 0]) / np.hypot(error, np.nan_to_num(long[:, 1])))
 
     long = measured(1, 200_000)
     assert worst() < LIMIT
-    monkeypatch.setattr(trust, "_between_copies", lambda adequacy, *_: adequacy)
+    monkeypatch.setattr(trust, "_across_valleys", lambda adequacy, *_: adequacy)
     assert worst() > LIMIT
 
 
