@@ -1,4 +1,4 @@
-"""The evidence, by Bennett's bridge between each two rungs (J. Comput. Phys. 22, 245).
+"""The evidence, by Bennett's bridge between each two rungs.
 
 With x = (β' - β)(-ln L) + a, the ratio Z'/Z is e^a ⟨1/(1 + e^x)⟩ / ⟨1/(1 + e^-x)⟩', for any a. The pilot's guess at
 ln(Z'/Z) makes it the most precise. Both functions lie between 0 and 1, however small the likelihood, and the first rung

@@ -18,7 +18,7 @@ from mpt.ladders.pilot import PilotRequest, PilotResult, Pilots
 from mpt.ladders.spacing import equalise, rounded
 from mpt.ladders.spec import MAX_RUNGS, LadderTable
 
-ACCEPTANCE = 0.5  # by default; it gives the most round trips for the work (Syed et al., JRSS B 84, 321)
+ACCEPTANCE = 0.5  # by default; it gives the most round trips for the work (Syed et al. 2022)
 _SURVEYED_RUNGS = (32, 256)
 _SURVEYS, _POLISHES = 4, 2
 

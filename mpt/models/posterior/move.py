@@ -4,7 +4,7 @@ Each offer leaves q unchanged, so Metropolis and Hastings accept it by the chang
 
 - a *jump* draws afresh from q, and so crosses between modes;
 - a *step* picks one of q's parts by its share at the point, and takes Crank and Nicolson's step of size s in it:
-  y' = μ + √(1 - s²) (y - μ) + s ξ, with ξ drawn from that part (Cotter et al., Stat. Sci. 28, 424).
+  y' = μ + √(1 - s²) (y - μ) + s ξ, with ξ drawn from that part.
 
 At β = 0 each offer is drawn from the prior itself.
 """
@@ -259,7 +259,7 @@ def _log_density(guides: Guides, rung: int, latent: Floats, room: Room, side: in
 
 @inline
 def _chi_squared(freedom: int, rng: Any) -> float:
-    """By the method of Marsaglia and Tsang, ACM TOMS 26, 363."""
+    """By the method of Marsaglia and Tsang."""
     shape, cube, accepted = freedom / 2 - 1 / 3, 1.0, False
     while not accepted:
         normal = rng.normal()
