@@ -11,10 +11,10 @@ import numpy as np
 from mpt.kernels.arrays import Floats
 from mpt.kernels.cache import inline, jit
 
-_MOST_CUTS = 7  # on the way to any part
+_MOST_CUTS = 12  # on the way to any part
 _CAUTION = 1.5  # points are not independent, and the cuts are chosen to suit them
 _LEAST_GAIN = 0.003  # in the mean logarithm of the density; each part slows the move
-_LEAST_CUT = 0.02  # a part with less of the weight is left whole
+_LEAST_CUT = 0.04  # a part with less of the weight is left whole
 _BINS = 24
 _EVEN = 0.35  # a bonus for even cuts, which pay only further down, as along a curved ridge
 
