@@ -1,7 +1,7 @@
 """Good states from separate attempts, and the smaller problem that they leave open.
 
-Neighbours that stand alike in all of several good states are tied into blocks (Houdayer and Martin, Phys. Rev. Lett.
-83, 1030). The blocks' own problem holds each of those states and all their mixtures, and is far easier.
+Neighbours that stand alike in all of several good states are tied into blocks (Houdayer and Martin 1999).
+The blocks' own problem holds each of those states and all their mixtures, and is far easier.
 """
 
 import numpy as np

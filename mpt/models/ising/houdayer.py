@@ -1,4 +1,4 @@
-"""Houdayer's move, one site at a time: J. Houdayer, Eur. Phys. J. B 22, 479 (2001).
+"""Houdayer's move, one site at a time (Houdayer 2001).
 
 Take two copies at one temperature, and a random site where they differ. Its cluster is all that bonds join to it
 through such sites. Flip the cluster in both copies, which swaps it between them.
@@ -16,27 +16,19 @@ from mpt.kernels.cache import inline
 
 @inline
 def move(
-    first: Array,
-    second: Array,
-    starts: Array,
-    neighbours: Array,
-    couplings: Floats,
-    fields: Floats,
-    uniform: float,
-    members: Array,
-) -> tuple[int, float]:
-    """Returns the cluster's size, and the change in the energy of `first`. That of `second` is its negative.
+    first: Array, second: Array, starts: Array, neighbours: Array, couplings: Floats, uniform: float, members: Array
+) -> int:
+    """Returns the cluster's size. `members` has room for every site, and begins with the cluster afterwards.
 
-    Spins are 1 or -1, or 0 at an empty site. H = -Σ J s s - Σ h s, with J in compressed rows that list each bond at
-    both ends. `uniform` is a random number in [0, 1). `members` has room for every site, and begins with the cluster
-    afterwards.
+    Spins are 1 or -1, or 0 at an empty site. The couplings are in compressed rows that list each bond at both ends.
+    `uniform` is a random number in [0, 1).
     """
     differing = 0
     for site in range(len(first)):
         members[differing] = site
         differing += first[site] != second[site]
     if not differing:
-        return 0, 0.0
+        return 0
     members[0] = members[int(uniform * differing)]
 
     # Flipping a site in one copy makes the two agree there, so it can't join twice.
@@ -49,12 +41,6 @@ def move(
             if first[other] != second[other] and couplings[entry] != 0:
                 second[other], members[size] = first[other], other
                 size += 1
-
-    energy_change = 0.0
     for site in members[:size]:
-        local_field = fields[site]
-        for entry in range(starts[site], starts[site + 1]):
-            local_field += couplings[entry] * first[neighbours[entry]]
-        energy_change += 2 * first[site] * local_field
         first[site] = -first[site]
-    return size, energy_change
+    return size

@@ -86,8 +86,8 @@ def _over_lists(
         overlap += spins[0, site] * spins[1, site]
     for site in range(len(bonded) if overlap < 0 and not pairs.signed else 0):
         spins[1, site] = -spins[1, site]
-    (starts, _, neighbours, weights, fields), uniform = couplings, to_uniform(draw(pairs.streams, replica))
-    size, _ = move(spins[0], spins[1], starts, neighbours, weights, fields, uniform, members)
+    uniform = to_uniform(draw(pairs.streams, replica))
+    size = move(spins[0], spins[1], couplings.starts, couplings.neighbours, couplings.weights, uniform, members)
     for copy in range(2):
         for site in members[:size]:
             rows[copy, site >> 6] ^= _U(1) << _U(site & 63)
