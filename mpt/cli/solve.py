@@ -22,8 +22,8 @@ _ENDINGS = {
     "proved": "no state is better",
     "target": "it reaches the target",
     "repeated": "it was found {} times independently",
-    "time": "time ran out, after {} independent find(s)",
-    "signal": "the search was stopped, after {} independent find(s)",
+    "time": "time ran out; {} finished attempt(s) ended at that value",
+    "signal": "the search was stopped; {} finished attempt(s) ended at that value",
 }
 
 

@@ -251,6 +251,8 @@ def _take_header_from_pairs(edge_list: EdgeList) -> EdgeList:
     if edge_list.header or edge_list.weights is not None or edge_list.ends.dtype == object:
         return edge_list
     (sites, edges), rest = edge_list.ends[0], edge_list.ends[1:]
+    if not len(rest) and edges == 0:
+        raise edge_list.error(0, "this may be an edge or the header of a graph without any; give an edge a weight")
     if not len(rest) or sites < rest.max() or (edges not in (len(rest), sites) and edges <= sites + 1):
         return edge_list
     if edges < sites and not (np.sort(rest) == (edges, sites)).all(axis=1).any():

@@ -43,4 +43,8 @@ def solve(
             solution = run_search(posed, goal, team, stop)
     if stop.signal == signal.SIGTERM:  # It was meant for the whole script.
         signal.raise_signal(stop.signal)
+    elif stop.signal == signal.SIGINT and solution.stopped != "signal":  # It cut nothing short, and must not be lost.
+        raise KeyboardInterrupt
+    elif solution.stopped == "signal" and team.root:
+        log.warning(f"the search was stopped; {solution.value} is the best value so far")
     return solution

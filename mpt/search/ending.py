@@ -18,6 +18,7 @@ from mpt.search.search import Search
 
 FINDS = 8
 SITES_PER_ATTEMPT, MOST_ATTEMPTS = 10, 200  # In a large problem, a near miss may be found far more often than the best.
+ATTEMPTS_IF_FROZEN = 50  # Among penalties the anneals freeze, and the first attempts may all end in one near miss.
 PATIENCE = 5  # times as many of both, with a target or a time of the user's
 DEFAULT_SECONDS = 60.0
 MOST_STATES = 100_000
@@ -67,6 +68,7 @@ class Report(NamedTuple):
     attempts: int
     seconds: float
     stopped: str | None
+    annealed: float = math.inf
 
 
 Progress = Callable[[float, float, int], None]  # takes the best value, its seconds, and its finds
@@ -81,6 +83,7 @@ class Watch:
         if goal.target is not None:
             self._target = problem.energy_of(goal.target) + min(math.ulp(goal.target), 0.1)  # it too was rounded
         self._finds, self._attempts, seconds = goal.limits(len(problem.labels))
+        self._attempts_if_frozen = max(self._attempts, ATTEMPTS_IF_FROZEN * (goal.finds is None))
         self._deadline = began + seconds
 
     def over(self, search: Search, progress: Progress | None) -> Report:
@@ -115,9 +118,8 @@ class Watch:
     def _meet(self, search: Search, reason: str | None) -> Report:
         """The whole team's report. Ranks that lag are given the best state."""
         best = self._best
-        reports = self._team.gather(
-            Report(best.energy, best.finds, best.attempts, best.seen_at - self._began, reason or self._reason())
-        )
+        seconds, reason = best.seen_at - self._began, reason or self._reason()
+        reports = self._team.gather(Report(best.energy, best.finds, best.attempts, seconds, reason, search.annealed))
         leader = min(range(len(reports)), key=lambda rank: reports[rank].energy)
         level = [report for report in reports if report.energy <= reports[leader].energy + best.resolution]
         if len(level) < len(reports):
@@ -125,6 +127,8 @@ class Watch:
             search.adopt(self._team.broadcast(mine, leader))
         finds, reasons = sum(report.finds for report in level), {report.stopped for report in reports}
         attempts = sum(report.attempts for report in reports)
-        reasons |= {"repeated"} if finds >= self._finds and attempts >= self._attempts else set()
+        frozen = min(report.annealed for report in reports) > level[0].energy + best.resolution
+        if finds >= self._finds and attempts >= (self._attempts_if_frozen if frozen else self._attempts):
+            reasons.add("repeated")
         stopped = next((reason for reason in ("target", "signal", "time", "repeated") if reason in reasons), None)
         return Report(level[0].energy, finds, attempts, min(report.seconds for report in level), stopped)

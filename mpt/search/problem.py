@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,10 @@ class Problem:
     def variables(self, spins: Spins) -> Array:
         return (1 - spins) // 2 if self.kind == "qubo" else spins
 
+    @cached_property
+    def _is_whole(self) -> bool:
+        return all((np.rint(part) == part).all() for part in (self.weights, self.diagonal, np.array(self.offset)))
+
     def value(self, spins: Spins) -> int | float:
         """From the input's own weights: exact if they are whole, and otherwise rounded once."""
         x = self.variables(spins)
@@ -64,6 +69,6 @@ class Problem:
             parts = np.append(self.weights * (first != second), self.offset)
         else:
             parts = np.concatenate([self.weights * (first * second), self.diagonal * x, [self.offset]])
-        if not all((np.rint(part) == part).all() for part in (self.weights, self.diagonal, np.array(self.offset))):
+        if not self._is_whole:
             return math.fsum(parts[parts != 0].tolist())
         return int(parts.sum()) if abs(parts).sum() < 2**53 else sum(map(int, parts.tolist()))

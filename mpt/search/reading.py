@@ -2,14 +2,18 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mpt.errors import InputError
 from mpt.files.matrices import is_matrix_market, parse_matrix_market
+from mpt.kernels.arrays import Floats
 from mpt.lattices import graph as graphs
-from mpt.lattices.edge_list import parse_edge_list
+from mpt.lattices.edge_list import EdgeList, parse_edge_list
 from mpt.lattices.qubo_files import or_library_rows, qbsolv_rows, stated_problem
 from mpt.search.problem import Problem
 from mpt.search.sources import from_dimod, from_matrix, from_object, settled_kind
@@ -73,8 +77,12 @@ def _from_file(path: Path, conventions: Conventions) -> Problem:
     elif kind == "qubo" and not (conventions.symmetric and conventions.maximize):
         notes = (f"{path} has the OR-Library's form, whose own problems need --symmetric --maximize",)
     # A file that holds half of a symmetric matrix must not be doubled twice.
+    matrix: Any = _dense_matrix(text, path)
     if is_matrix_market(text) and kind == "qubo" and not conventions.symmetric:
         matrix = parse_matrix_market(text, path, graphs.MAX_GRAPH_SITES, graphs.MAX_ROWS).matrix
+    if matrix is not None:
+        if conventions.symmetric and np.tril(matrix, -1).any():
+            raise InputError(f"{path} holds a whole matrix, so leave out --symmetric")
         try:
             return from_matrix(matrix, kind, base=1)
         except InputError as error:
@@ -85,8 +93,10 @@ def _from_file(path: Path, conventions: Conventions) -> Problem:
     def read(repeated: str | None) -> Problem:
         graph = graphs.graph_from_rows(rows, repeated) if rows else graphs.graph_from_text(text, path, repeated)
         labels = [label.decode() if isinstance(label, bytes) else label for label in graph.site_labels().tolist()]
-        counting = REPEATS[repeated]
-        return Problem(kind, labels, graph.edges, graph.weights, graph.fields, counting, notes=graph.notes + notes)
+        said = graph.notes + notes
+        if repeated == "sum" and not conventions.repeated_edges and kind != "qubo" and _is_mirrored(rows):
+            said += (f"{path} has every edge in both directions, and both count; --repeated-edges first counts one",)
+        return Problem(kind, labels, graph.edges, graph.weights, graph.fields, REPEATS[repeated], notes=said)
 
     # A QUBO's rows add up, and so do dimod's. A graph may list each edge in both directions.
     try:
@@ -96,6 +106,23 @@ def _from_file(path: Path, conventions: Conventions) -> Problem:
             raise InputError(error.naming("--repeated-edges")) from None
         notes += (f"{error.args[0]}; such rows add up",)
         return read("sum")
+
+
+def _dense_matrix(text: str, path: Path) -> Floats | None:
+    """N, and then N rows of N numbers."""
+    size, _, rest = text.strip().partition("\n")
+    matrix = np.zeros((0, 0))
+    if size.strip().isdecimal() and len(rest.lstrip().partition("\n")[0].split()) == int(size) > 2:
+        with suppress(ValueError):
+            matrix = np.loadtxt(rest.splitlines(), ndmin=2)
+    if len(matrix) == 3 and np.array_equal(matrix, matrix.T):
+        raise InputError(f"{path}: this may be a matrix or three edges; write it as edges, under the line '3 3'")
+    return matrix if len(matrix) > 3 and len(matrix) == int(size) else None
+
+
+def _is_mirrored(rows: EdgeList | None) -> bool:
+    pairs = {(i, j) for i, j in rows.ends.tolist() if i != j} if rows else set()
+    return bool(pairs) and all((j, i) in pairs for i, j in pairs)
 
 
 def _is_dimods(path: Path) -> bool:

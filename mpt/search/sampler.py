@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mpt.errors import InputError
 from mpt.search.api import solve
 
 try:
@@ -26,7 +27,13 @@ class DimodSampler(dimod.Sampler):
     def sample(self, bqm: Any, num_reads: int | None = None, **parameters: Any) -> Any:
         """`num_reads` samples from the best down, as distinct as those found allow. Unknown parameters only warn."""
         reads = 1 if num_reads is None else num_reads
+        if not isinstance(bqm, dimod.BinaryQuadraticModel):
+            raise InputError(f"the sampler needs a BinaryQuadraticModel, not a {type(bqm).__name__}")
+        if reads < 1:
+            raise InputError(f"num_reads must be at least 1, not {reads}")
         solution = solve(bqm, states=reads, **self.remove_unknown_kwargs(**parameters))
+        if solution.stopped == "signal":  # An Ocean program would take the samples as final, and go on.
+            raise KeyboardInterrupt
         states = solution.states[:1] * (reads - len(solution.states)) + solution.states
         samples = np.array([list(found.state.values()) for found in states], np.int8).reshape(reads, len(bqm.variables))
         info = {name: getattr(solution, name) for name in ("seconds", "total_seconds", "stopped", "finds", "seed")}

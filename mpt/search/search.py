@@ -63,6 +63,7 @@ class Search:
         self._crossing_cost = 8000 + 5 * terms.sites + 2 * len(terms.weights)
         self._work = self._credit = 0.0  # on attempts so far, and what may go to blocks
         self._ending = False
+        self.annealed = math.inf  # the lowest energy that an anneal reached without help
 
     def slices(self) -> Iterator[None]:
         """Search until `end`, and soon after that stop with what there is."""
@@ -115,6 +116,7 @@ class Search:
         ranking = np.argsort(energies, kind="stable")
         spins = self._lanes.spins(ranking[0])
         energy = self._settle(spins)
+        self.annealed = min(self.annealed, energy)
         for lane in ranking[1:] if self._best.count > 1 else ():
             if energies[lane] < self._best.bar:
                 self._settle(self._lanes.spins(lane))

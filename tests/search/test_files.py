@@ -124,3 +124,26 @@ def test_mistakes_are_named(tmp_path, text, kind, message):
     (tmp_path / "a").write_text(text)
     with pytest.raises(mpt.InputError, match=message):
         mpt.solve(tmp_path / "a", kind)
+
+
+@pytest.mark.parametrize("kind", ["qubo", "ising"])
+def test_a_dense_matrix_in_a_file(tmp_path, kind):
+    matrix = np.random.default_rng(1).integers(-9, 9, (6, 6))
+    np.savetxt(tmp_path / "a", matrix := matrix + matrix.T, "%d", header="6", comments="")
+    assert mpt.solve(tmp_path / "a", kind).value == mpt.solve(matrix, kind).value
+    with pytest.raises(mpt.InputError, match="whole matrix"):
+        mpt.solve(tmp_path / "a", kind, symmetric=True)
+
+
+@pytest.mark.parametrize("text", ["5 0\n", "3\n1 2 3\n2 1 1\n3 1 2\n"])
+def test_a_file_with_two_readings_is_refused(tmp_path, text):
+    (tmp_path / "a").write_text(text)
+    with pytest.raises(mpt.InputError, match="this may be"):
+        mpt.solve(tmp_path / "a", "maxcut")
+
+
+def test_edges_that_count_in_both_directions_get_a_note(tmp_path, caplog):
+    (tmp_path / "a").write_text("# vartype=SPIN\n1 2 1\n2 1 1\n2 3 1\n3 2 1\n")
+    assert mpt.solve(tmp_path / "a").value == -4
+    assert "both count" in caplog.text
+    assert mpt.solve(tmp_path / "a", repeated_edges="first").value == -2

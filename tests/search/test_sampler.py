@@ -1,3 +1,4 @@
+import signal
 import unittest
 
 import dimod
@@ -5,6 +6,7 @@ import dimod.testing
 import pytest
 
 import mpt
+from mpt.search import api
 
 
 @dimod.testing.load_sampler_bqm_tests(mpt.DimodSampler)
@@ -27,3 +29,14 @@ def test_a_program_for_another_sampler_runs():
     assert len(samples) == 100
     dimod.testing.assert_sampleset_energies(samples, model)
     assert len(mpt.DimodSampler().sample_qubo({(0, 0): 1}, num_reads=5)) == 5
+
+
+@pytest.mark.parametrize("variables", [5, 60])
+def test_ctrl_c_stops_the_program(variables, monkeypatch):
+    def interrupted(*arguments, search=api.run_search):
+        signal.raise_signal(signal.SIGINT)
+        return search(*arguments)
+
+    monkeypatch.setattr(api, "run_search", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        mpt.DimodSampler().sample(dimod.generators.ran_r(1, variables, seed=1))

@@ -103,3 +103,13 @@ def test_ranks_pool_their_finds_and_their_states(path, best):
 def test_ranks_tell_of_a_mistake_once(path):
     done = mpt_command("solve", path, "-n", 2)
     assert (done.returncode, done.stderr.count("mpt: error"), done.stdout) == (2, 1, "")
+
+
+def test_frozen_anneals_do_not_end_a_search_at_a_near_miss():
+    """A chain of eight choices among five, each kept to one by a penalty."""
+    random, least = np.random.default_rng(34), np.zeros(5)
+    matrix = 1e6 * (np.kron(np.eye(8), np.ones((5, 5))) - 2 * np.eye(40))
+    for first in range(0, 35, 5):
+        costs = matrix[first : first + 5, first + 5 : first + 10] = random.integers(0, 100, (5, 5))
+        least = (least[:, None] + costs).min(axis=0)
+    assert {mpt.solve(matrix, "qubo", seed=seed).value for seed in range(25)} == {least.min() - 8e6}
