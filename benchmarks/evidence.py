@@ -22,7 +22,7 @@ ERROR = 0.05
 
 def ours(problem, compiled):
     posterior, found = problem.posterior(compiled), []
-    mpt.run({"model": posterior, "ladder": {"pilot_points": 256, "acceptance": 0.01}, "run": {"sweeps": 1}}, False)
+    mpt.run({"model": posterior, "ladder": {"pilot_points": 1000, "acceptance": 0.01}, "run": {"sweeps": 1}}, False)
     while len(found) < 10 and sum(seconds for seconds, _ in found) < 8:
         began = time.process_time()
         result = mpt.run({"seed": len(found), "model": posterior, "run": {"sweeps": 1e7, "target_error": ERROR}}, False)

@@ -60,7 +60,7 @@ def _by_level(reweighter: Reweighter, low: float, high: float, periodic: bool) -
     counts, positions = np.bincount(level_of_bin[whole.bin], whole.count, len(first)), levels[first]
     shown = (counts > 0) & ((low - 1e-7 <= positions) & (positions <= high + 1e-7) | (counts >= _LEAST_COUNT))
     shown[counts.argmax()] = True
-    return positions[shown], -np.array(rows)[:, shown], counts[shown]
+    return positions[shown], -np.array(rows)[:, shown], counts[shown].astype(float)
 
 
 def _smoothed(
@@ -86,7 +86,7 @@ def _smoothed(
     # Take out what the spline's own breadth adds on a slope or in a bend.
     slope = np.gradient(rows, axis=1, edge_order=2)
     rows += (slope**2 - np.gradient(slope, axis=1)) / 8 - slope**4 / 960
-    return (first + np.arange(count) + 0.5) * width, rows, counts
+    return (first + np.arange(count) + 0.5) * width, rows, counts.astype(float)
 
 
 def _log_sums(logs: Floats, places: Ints, count: int) -> Floats:

@@ -20,7 +20,8 @@ def _library(name: str) -> Any:
 
 
 def dataset(result: Analysis) -> Any:
-    axis, variables = result.path.name, {}
+    axis = result.path.name
+    variables: dict[str, Any] = {}
     for name, estimate in result.observables.items():
         axes = axis, *(f"{name}_axis_{number}" for number in range(1, estimate.mean.ndim))
         units = {"units": unit} if (unit := unit_of(name, result)) else {}

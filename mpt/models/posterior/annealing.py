@@ -51,6 +51,7 @@ _MOST_REFITS = 8, 40  # of a stage; of the last
 _LEAST_RISE = 1e-80  # in β
 _MOVED, _PASSES, _REFITS, _CALM_NEEDED, _FINISHED = range(5)  # the clock; the first counts points, in this pass
 _FLOOR, _ENERGY = range(2)  # the marks: the floor of `move.sweep`, and the cloud's mean energy before it moved
+_LEAST_POINTS = 32  # for each parameter; with far fewer, the fits flatten the cloud
 
 
 def _cloud_size(parameters: int) -> int:
@@ -76,6 +77,8 @@ class Annealing:
         self._acceptance = spec.acceptance or ACCEPTANCE
         self._bound, self._parameters = {"target": target, "likelihood": likelihood}, len(target.slot.point)
         count, self._chunk = spec.pilot_points or _cloud_size(self._parameters), team.size
+        if count < (least := _LEAST_POINTS * self._parameters):
+            raise InputError(f"{self._parameters} parameters need ladder.pilot_points of {least} or more, not {count}")
         self._rows, self._counts = np.zeros((count, PARAMETERS + 2 * self._parameters)), np.zeros((count, COUNTS))
         self._streams = np.random.PCG64(seed).random_raw((count, 4))
         self._clock, self._marks = np.zeros(5, np.int64), np.array([-np.inf, 0.0])

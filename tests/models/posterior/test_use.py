@@ -28,7 +28,8 @@ def test_the_example_through_the_command(tmp_path, capsys):
     assert main(["analyze", *paths, "--json", "--report", str(tmp_path / "fit.html")]) == 0
     found, alone = json.loads(capsys.readouterr().out), mpt.load(paths[0])
     assert (found["parameter"], found["values"][0], found["warnings"], found["draw_count"]) == ("beta", 0, [], 10_000)
-    assert found["log_evidence"]["error"] == pytest.approx(alone.log_evidence.error / np.sqrt(2), rel=0.2)
+    errors = [mpt.load(path).log_evidence.error for path in paths]
+    assert found["log_evidence"]["error"] == pytest.approx(np.hypot(*errors) / 2, rel=0.2)
     assert found["marginals"]["frequency"]["quantiles"][2] == pytest.approx(2.1, abs=0.1)
     assert "Each parameter alone" in (tmp_path / "fit.html").read_text()
     assert main(["analyze", paths[0], "--draws"]) == 0
@@ -115,3 +116,9 @@ def test_faults_show_the_parameters(function, words):
 def test_bad_posteriors(arguments, keys, words):
     with pytest.raises(mpt.InputError, match=words):
         mpt.run({"model": mpt.Posterior(not_a_number, *arguments), "run": {"sweeps": 1}} | keys, False)
+
+
+def test_a_cloud_too_small_for_its_parameters_is_refused():
+    posterior = mpt.Posterior(lambda x: -x @ x, [stats.norm()] * 30)
+    with pytest.raises(mpt.InputError, match=r"30 parameters need ladder\.pilot_points of 960"):
+        mpt.run({"model": posterior} | QUICK, False)
