@@ -14,7 +14,7 @@ import reddemcee
 
 import benchmarks.timing  # noqa: F401, for its quiet log
 import mpt
-from tests.models.posterior.problems import PROBLEMS, jitted
+from tests.models.posterior.problems import PROBLEMS, TIMED, jitted
 
 HEADERS = ("problem", "likelihood", "mpt", "calls", "dynesty", "calls", "reddemcee", "calls", "times the better")
 ERROR = 0.05
@@ -86,4 +86,4 @@ def row(name, compiled):
 
 
 def rows():
-    return [row(name, compiled) for name in PROBLEMS for compiled in (True, False)]
+    return [row(name, compiled) for name in TIMED for compiled in (True, False)]

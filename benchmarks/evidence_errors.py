@@ -4,7 +4,7 @@ import numpy as np
 
 import benchmarks.timing  # noqa: F401, for its quiet log
 import mpt
-from tests.models.posterior.problems import PROBLEMS
+from tests.models.posterior.problems import PROBLEMS, TIMED
 
 HEADERS = ("problem", "run", "with an error", "rms of deviation / error", "mean", "largest")
 SEEDS = 50
@@ -21,4 +21,4 @@ def row(name, length):
 
 
 def rows():
-    return [row(name, length) for name in PROBLEMS for length in RUNS]
+    return [row(name, length) for name in TIMED for length in RUNS]

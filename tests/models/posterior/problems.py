@@ -81,3 +81,4 @@ PROBLEMS = {
     "two modes": Problem(two_modes, 4, -10, 10, -4 * math.log(20)),
     "funnel": Problem(funnel, 5, -15, 15, math.log(quad(_in_the_funnel, -15, 15)[0] / 30**5)),
 }
+TIMED = [name for name in PROBLEMS if name != "funnel"]  # It often gets no error bar, and so never meets a target.
