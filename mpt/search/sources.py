@@ -49,7 +49,8 @@ def from_matrix(matrix: Any, kind: str, base: int = 0) -> Problem:
     """A QUBO is x·Qx, with every entry. A graph's matrix is symmetric or triangular, as for `mpt.run`."""
     if kind != "qubo":
         graph = graph_from_matrix(matrix)
-        return Problem(kind, range(graph.sites), graph.edges, graph.weights, graph.fields, "each pair counts once")
+        labels = range(base, base + graph.sites)
+        return Problem(kind, labels, graph.edges, graph.weights, graph.fields, "each pair counts once")
     matrix = square_matrix(matrix)
     _check_size(matrix.shape[0], int(matrix.nnz if sparse.issparse(matrix) else np.count_nonzero(matrix)) // 2)
     entries = sparse.coo_array(matrix, dtype=float)

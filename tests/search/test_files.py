@@ -130,7 +130,8 @@ def test_mistakes_are_named(tmp_path, text, kind, message):
 def test_a_dense_matrix_in_a_file(tmp_path, kind):
     matrix = np.random.default_rng(1).integers(-9, 9, (6, 6))
     np.savetxt(tmp_path / "a", matrix := matrix + matrix.T, "%d", header="6", comments="")
-    assert mpt.solve(tmp_path / "a", kind).value == mpt.solve(matrix, kind).value
+    found = mpt.solve(tmp_path / "a", kind)
+    assert (found.value, list(found.state)) == (mpt.solve(matrix, kind).value, [1, 2, 3, 4, 5, 6])
     with pytest.raises(mpt.InputError, match="whole matrix"):
         mpt.solve(tmp_path / "a", kind, symmetric=True)
 
