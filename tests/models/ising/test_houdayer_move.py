@@ -30,7 +30,7 @@ def test_each_cluster_is_swapped_in_proportion_to_its_size_and_the_total_energy_
     for place, site in enumerate(np.flatnonzero(differ) if differ.any() else [0]):
         after, members, cluster = before.copy(), np.zeros(sites, np.int32), differ & (labels == labels[site])
         uniform = (place + 0.5) / max(differ.sum(), 1)
-        size, change = move(*after, lists.indptr, lists.indices, couplings[lists.nonzero()], fields, uniform, members)
+        size = move(*after, lists.indptr, lists.indices, couplings[lists.nonzero()], uniform, members)
         assert np.array_equal(after, np.where(cluster, before[::-1], before))
         assert sorted(members[:size]) == np.flatnonzero(cluster).tolist()
-        assert energies(after) - energies(before) == pytest.approx([change, -change], abs=1e-12)
+        assert energies(after).sum() == pytest.approx(energies(before).sum(), abs=1e-12)
